@@ -1,0 +1,29 @@
+"""Nested domains (TADs) on Hi-C maps: call them, compare them, and relate them to genes.
+
+The names in `__all__` are the public interface; every submodule is private. They load on first use, so that
+importing the package, and `tadloom --help`, stay quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_PUBLIC = {
+    "InputError": "errors",
+    "Result": "results.result",
+    "TadloomError": "errors",
+    "call": "api.call",
+    "load": "results.result",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'tadloom' has no attribute {name!r}")
+    return getattr(import_module(f"tadloom.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

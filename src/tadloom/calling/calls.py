@@ -1,0 +1,37 @@
+"""What a calling method is, and what it returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from tadloom.band import Band
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The domains of one band, in edge numbers. A boundary is an edge at which a domain starts or ends."""
+
+    measurable: np.ndarray
+    """Per bin: whether the method could use it."""
+    edge_scores: np.ndarray
+    """Per edge, 0 to `n_bins`: the score, NaN where it cannot be measured."""
+    starts: np.ndarray
+    ends: np.ndarray
+    domain_scores: np.ndarray
+    edge_pvalues: np.ndarray | None = None
+    domain_pvalues: np.ndarray | None = None
+    edge_columns: dict[str, np.ndarray] = field(default_factory=dict)
+    """Further values per edge, for the tables of scores and boundaries."""
+
+
+class Caller(Protocol):
+    """A calling method with its options. It is picklable, and the same band always gives the same calls."""
+
+    def band_width(self, resolution: int) -> int:
+        """The number of diagonals that the method reads."""
+
+    def __call__(self, band: Band) -> Calls: ...
+
+    def describe(self) -> dict[str, Any]:
+        """The options, for `run.json`; the entry `model` names the network."""

@@ -1,0 +1,1 @@
+"""Boundaries across samples: differences, consensus and time courses."""

@@ -1,0 +1,33 @@
+"""How kernels are compiled: once, cached on disk, and with a word to the user while it happens."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a pure function on arrays."""
+    try:
+        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:  # Neither the install nor the home folder is writable, so there is nowhere to cache.
+        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+class _CompileNotice(event.Listener):
+    given = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("tadloom."):
+            self.given = True
+            logging.getLogger(__name__).info("Compiling for this machine; later runs reuse the result.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

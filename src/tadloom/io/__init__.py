@@ -1,0 +1,1 @@
+"""Files and objects in, bands and tables out."""

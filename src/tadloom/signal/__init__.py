@@ -1,0 +1,1 @@
+"""What the counts would be without domains: masks, balancing and distance decay."""

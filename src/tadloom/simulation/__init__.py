@@ -1,0 +1,1 @@
+"""Contact maps with planted truth."""
