@@ -1,0 +1,119 @@
+"""The look that all figures share: colours that colour-blind readers can tell apart, genomic units, and saving."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from tadloom.errors import InputError
+from tadloom.genome import format_size
+
+FORMATS = ("png", "svg", "pdf")
+COLUMN, PAGE = 3.5, 7.2
+"""The widths of a journal's column and page, in inches."""
+
+# Okabe and Ito's palette, without its yellow, which is too faint for lines.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1a1a1a", "#8c8c8c", "#dcdcdc"
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
+
+CONTACTS = LinearSegmentedColormap.from_list(
+    "contacts", ["#ffffff", "#fff3c4", "#fed976", "#fd9a43", "#ec4226", "#a50f25", "#3b0010"]
+).with_extremes(bad=FAINT)
+DIVERGING = mpl.colormaps["RdBu_r"].with_extremes(bad=FAINT)
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.labelsize": 8,
+    "axes.linewidth": 0.6,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 8.5,
+    "figure.constrained_layout.use": True,
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "legend.title_fontsize": 7,
+    "lines.linewidth": 1.1,
+    "pdf.fonttype": 42,  # Text stays editable, as journals ask.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "tadloom",
+    "xtick.labelsize": 7,
+    "xtick.major.size": 2.5,
+    "xtick.major.width": 0.6,
+    "ytick.labelsize": 7,
+    "ytick.major.size": 2.5,
+    "ytick.major.width": 0.6,
+}
+_NO_DATE: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Apply the house style, as a context or as the decorator of a function that builds a `Figure`."""
+    with mpl.rc_context(_SETTINGS):
+        yield
+
+
+def plain(text: object) -> str:
+    """A user's text as a label: no `$` starts a formula, and no leading `_` hides a legend entry."""
+    label = str(text).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
+
+
+def genomic_axis(axis: Axis, ticks: int = 7) -> None:
+    """Mark positions or offsets, given in base pairs, in one unit that suits the range shown."""
+
+    def label(position: float, _: int | None) -> str:
+        reach = max(map(abs, axis.get_view_interval()))
+        unit, scale = ("Mb", 1e6) if reach >= 1e6 else ("kb", 1e3) if reach >= 1e3 else ("bp", 1)
+        return f"{position / scale:.9g} {unit}".replace("-", "\N{MINUS SIGN}") if position else "0"
+
+    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(label))
+
+
+def size_axis(axis: Axis) -> None:
+    """Mark a logarithmic axis of sizes in base pairs: 100 kb, 300 kb, 1 Mb."""
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_major_formatter(FuncFormatter(lambda size, _: format_size(round(size))))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def figure_format(path: Path) -> str:
+    """The format that a file's name asks for."""
+    if (suffix := path.suffix.lower().removeprefix(".")) not in FORMATS:
+        raise InputError(f"{path} does not name a picture format; end it in .png, .svg or .pdf.")
+    return suffix
+
+
+@styled()
+def render(figure: Figure, form: str, dpi: int = 300) -> bytes:
+    """The figure as the content of a file. The same figure always gives the same bytes."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=form, dpi=dpi, metadata=_NO_DATE[form], facecolor="white")
+    return buffer.getvalue()
+
+
+def save_figure(figure: Figure, path: Path, dpi: int = 300) -> None:
+    """Write PNG, SVG or PDF, as the name says."""
+    path.write_bytes(render(figure, figure_format(path), dpi))
+
+
+def attachment(build: Callable[..., Figure], *arguments: Any) -> Callable[[Path], None]:
+    """An entry for `Result.attachments`: the figure is only built, in the house style, when it is written."""
+    return partial(_build_and_save, build, arguments)
+
+
+@styled()
+def _build_and_save(build: Callable[..., Figure], arguments: tuple[Any, ...], path: Path) -> None:
+    save_figure(build(*arguments), path)
