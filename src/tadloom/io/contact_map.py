@@ -1,15 +1,50 @@
 """What every opened map offers."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tadloom.band import Band
-from tadloom.genome import Region
+from tadloom.errors import InputError
+from tadloom.genome import Region, find_chrom
+from tadloom.io.limits import check_band
+
+
+class Pixels(NamedTuple):
+    """Cells of one chromosome's upper triangle, in bins. Cells that repeat add up; NaN or Inf marks a missing one."""
+
+    row: np.ndarray
+    col: np.ndarray
+    value: np.ndarray
+
+
+class PixelSource(ABC):
+    """Where a map's cells are kept, at the resolution that they are kept at. It is small and picklable."""
+
+    resolution: int
+
+    @abstractmethod
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        """In bounded pieces, at least the cells of bins `first` to `last - 1` on the first `width` diagonals."""
+
+    @abstractmethod
+    def identity(self) -> Any:
+        """A JSON value that changes when the contents do."""
+
+    def total(self) -> float | None:
+        """The sum of all counts, if it is known without reading them."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class ContactMap(ABC):
-    """A map at one resolution. It is small and picklable, so it is what workers are sent."""
+class ContactMap:
+    """A map at one resolution. It is small and picklable, so it is what workers are sent.
+
+    Regions start on the bin grid, and may spell their chromosome in any way (`chr1` or `1`).
+    """
 
     name: str
     path: str | None
@@ -17,7 +52,88 @@ class ContactMap(ABC):
     resolution: int
     chromsizes: dict[str, int]
     assembly: str | None
+    source: PixelSource = field(repr=False)
+    sizes_known: bool = True
+    """False where the file states no lengths, so that a chromosome ends with its last bin."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The read options that, with `path`, open this map again."""
 
-    @abstractmethod
+    def __str__(self) -> str:
+        return self.path or self.name
+
+    @property
+    def total_contacts(self) -> float | None:
+        """The sum of all counts, those between chromosomes included, if the file states it."""
+        return self.source.total()
+
     def band(self, region: Region, width: int) -> Band:
-        """The first `width` diagonals of a region that starts on the bin grid, under any spelling of its chromosome."""
+        """The first `width` diagonals of a region."""
+        check_band(region, self.resolution, width)
+        counts = np.zeros((self._n_bins(region), width), dtype=np.float32)
+        missing = None
+        for row, col, value in self._pixels(region, width):
+            cells = row * width + (col - row)
+            if not (finite := np.isfinite(value)).all():
+                missing = np.zeros(counts.shape, dtype=bool) if missing is None else missing
+                missing.ravel()[cells[~finite]] = True
+                cells, value = cells[finite], value[finite]
+            np.add.at(counts.ravel(), cells, value.astype(np.float32))
+        if missing is not None:
+            missing &= counts == 0  # A coarsened cell is missing only if nothing in it was measured.
+        return Band(region, self.resolution, counts, missing)
+
+    def row_sums(self, region: Region) -> np.ndarray:
+        """Per bin, its contacts with the whole region, at any distance. Missing cells count as 0."""
+        check_band(region, self.resolution, 1)
+        sums = np.zeros(self._n_bins(region))
+        for row, col, value in self._pixels(region, None):
+            value = np.where(np.isfinite(value), value, 0)
+            sums += np.bincount(row, value, len(sums)) + np.bincount(col, value * (row != col), len(sums))
+        return sums
+
+    def block(self, chrom: str, bins: np.ndarray) -> np.ndarray:
+        """The symmetric matrix of a few ascending bins, numbered from the chromosome's start. Missing cells are 0."""
+        bins = np.asarray(bins, dtype=np.int64)
+        upper = np.zeros((len(bins), len(bins)))
+        region = Region(chrom, int(bins[0]) * self.resolution, (int(bins[-1]) + 1) * self.resolution)
+        place = np.full(self._n_bins(region), -1)
+        place[bins - bins[0]] = np.arange(len(bins))
+        for row, col, value in self._pixels(region, None):
+            wanted = (place[row] >= 0) & (place[col] >= 0) & np.isfinite(value)
+            np.add.at(upper, (place[row[wanted]], place[col[wanted]]), value[wanted])
+        return upper + np.triu(upper, 1).T
+
+    def has_contacts(self, region: Region) -> bool:
+        """Whether any two different bins of the region are in contact. It stops reading at the first such cell."""
+        return any(
+            ((value > 0) & (value < np.inf) & (row != col)).any() for row, col, value in self._pixels(region, None)
+        )
+
+    def _n_bins(self, region: Region) -> int:
+        return -(-(region.end - region.start) // self.resolution)
+
+    def _pixels(self, region: Region, width: int | None) -> Iterator[Pixels]:
+        """Exactly the region's cells on the first `width` diagonals, at this resolution, from its first bin as 0."""
+        if (chrom := find_chrom(region.chrom, self.chromsizes)) is None:
+            raise InputError(f"{self} has no chromosome {region.chrom!r}.")
+        factor = self.resolution // self.source.resolution
+        first, n_bins = region.start // self.resolution, self._n_bins(region)
+        stored_last = min((first + n_bins) * factor, -(-self.chromsizes[chrom] // self.source.resolution))
+        if first * factor >= stored_last:
+            return
+        for row, col, value in self.source.pixels(chrom, first * factor, stored_last, width and width * factor):
+            if factor > 1:
+                row, col = row // factor, col // factor
+            row, col = row.astype(np.int64) - first, col.astype(np.int64) - first
+            keep = (row >= 0) & (col >= row) & (col < (n_bins if width is None else np.minimum(row + width, n_bins)))
+            pixels = Pixels(row, col, value) if keep.all() else Pixels(row[keep], col[keep], value[keep])
+            self._refuse_negative(pixels, region)
+            yield pixels
+
+    def _refuse_negative(self, pixels: Pixels, region: Region) -> None:
+        if len(negative := np.flatnonzero((pixels.value < 0) & (pixels.value > -np.inf))):
+            position = region.start + int(pixels.row[negative[0]]) * self.resolution
+            raise InputError(
+                f"{self} has the negative value {pixels.value[negative[0]]:g} at {region.chrom}:{position:,}; "
+                "give counts or balanced counts, not logarithms or differences."
+            )

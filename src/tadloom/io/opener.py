@@ -1,5 +1,6 @@
 """The one way in for maps."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -7,9 +8,8 @@ from typing import Any, TypedDict, Unpack
 import hictkpy
 import numpy as np
 
-from tadloom.band import Band, from_square
-from tadloom.genome import Region, parse_size
-from tadloom.io.contact_map import ContactMap
+from tadloom.genome import parse_size
+from tadloom.io.contact_map import ContactMap, Pixels, PixelSource
 
 
 class ReadOptions(TypedDict, total=False):
@@ -19,26 +19,31 @@ class ReadOptions(TypedDict, total=False):
     chrom: str | None
 
 
-@dataclass(frozen=True, eq=False)
-class _FileMap(ContactMap):
-    def band(self, region: Region, width: int) -> Band:
-        pixels = (
-            hictkpy.File(str(self.path), self.resolution)
-            .fetch(f"{region.chrom}:{region.start}-{region.end}", count_type="float64", diagonal_band_width=width)
-            .to_coo()
-        )
-        counts = np.zeros((pixels.shape[0], width), dtype=np.float32)
-        counts[pixels.row, pixels.col - pixels.row] = pixels.data
-        return Band(region, self.resolution, counts)
+@dataclass
+class _File(PixelSource):
+    path: str
+    resolution: int
+
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        file = hictkpy.File(self.path, self.resolution)
+        cells = file.fetch(chrom, count_type="float64", diagonal_band_width=width).to_coo()
+        yield Pixels(cells.row, cells.col, cells.data)
+
+    def identity(self) -> Any:
+        return self.path
 
 
-@dataclass(frozen=True, eq=False)
-class _ArrayMap(ContactMap):
+@dataclass
+class _Array(PixelSource):
     matrix: np.ndarray
+    resolution: int
 
-    def band(self, region: Region, width: int) -> Band:
-        bins = slice(region.start // self.resolution, -(-region.end // self.resolution))
-        return Band(region, self.resolution, from_square(self.matrix[bins, bins], width))
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        row, col = np.nonzero(np.triu(self.matrix))
+        yield Pixels(row, col, self.matrix[row, col])
+
+    def identity(self) -> Any:
+        return None
 
 
 def open_map(source: Any, **options: Unpack[ReadOptions]) -> ContactMap:
@@ -46,7 +51,9 @@ def open_map(source: Any, **options: Unpack[ReadOptions]) -> ContactMap:
     resolution = parse_size(options.get("resolution") or 0)
     if isinstance(source, np.ndarray):
         sizes = {options.get("chrom") or "chr1": len(source) * resolution}
-        return _ArrayMap("array", None, "array", resolution, sizes, None, source)
+        return ContactMap("array", None, "array", resolution, sizes, None, _Array(source, resolution))
     file = hictkpy.File(str(source), resolution or None)
-    path = Path(source).resolve()
-    return _FileMap(path.stem, str(path), path.suffix[1:], file.resolution(), file.chromosomes(), None)
+    path, resolution = Path(source).resolve(), file.resolution()
+    return ContactMap(
+        path.stem, str(path), path.suffix[1:], resolution, file.chromosomes(), None, _File(str(path), resolution)
+    )
