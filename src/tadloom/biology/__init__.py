@@ -1,0 +1,1 @@
+"""From boundaries and domains to peaks, motifs, genes and their expression."""

@@ -1,0 +1,122 @@
+"""Checks that an annotation describes the same genome as the calls, so that a mismatch is never a quiet null result."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from tadloom.biology.features import Features, by_chrom
+from tadloom.errors import InputError
+from tadloom.genome import find_chrom
+
+_ASSEMBLIES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39", "b37": "hg19"}
+_ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
+_LONG_GAP = 2_000_000
+_REMEDY = "Check that both are on the same assembly."
+
+
+def match_intervals(table: pd.DataFrame, features: Features, name: str) -> pd.DataFrame:
+    """The rows of an annotation that lie on the features' chromosomes, spelled as there.
+
+    Raises if there are none. Warns, with the rate, if the annotation misses many boundaries or seems to be on another
+    assembly. The match rate is kept in `features.annotations`.
+    """
+    if table.empty:
+        raise InputError(f"{name} has no intervals.")
+    spelling = match_chroms(table["chrom"].unique(), features, name)
+    table = table[table["chrom"].isin(spelling)]
+    table = table.assign(chrom=table["chrom"].map(spelling).astype(str)).reset_index(drop=True)
+    rows = by_chrom(table)
+    _check_ends(rows, features, name)
+    _check_gaps(rows, features, name)
+    record_match(_share_reached(rows, features), features, name)
+    return table
+
+
+def match_chroms(chroms: Iterable[str], features: Features, name: str) -> dict[str, str]:
+    """The features' spelling of each of an annotation's chromosomes that they have."""
+    chroms, known = list(chroms), features.chroms
+    spelling = {chrom: found for chrom in chroms if (found := find_chrom(chrom, known))}
+    if not spelling:
+        raise InputError(
+            f"{name} has no chromosome in common with {features.name} (match rate 0%): it has {_some(chroms)}, "
+            f"against {_some(known)}. Use an annotation of the same genome, with the same chromosome names."
+        )
+    ours, theirs = _assembly(features.assembly or features.name), _assembly(name)
+    if ours and theirs and ours != theirs:
+        features.warn(f"{name} is named as {theirs}, but {features.name} is on {ours}. {_REMEDY}")
+    return spelling
+
+
+def check_lengths(lengths: Mapping[str, int], features: Features, name: str) -> None:
+    """Warn if a file that states its chromosomes' lengths (bigWig, FASTA) disagrees with the map by over a bin."""
+    sizes = features.chromsizes
+    wrong = [chrom for chrom in lengths if abs(lengths[chrom] - sizes.get(chrom, lengths[chrom])) > features.resolution]
+    if wrong:
+        features.warn(
+            f"{len(wrong)} of {len(lengths)} chromosomes differ in length: {wrong[0]} has {lengths[wrong[0]]:,} bp in "
+            f"{name} and {sizes[wrong[0]]:,} in {features.name}. {_REMEDY}"
+        )
+
+
+def record_match(rate: float, features: Features, name: str) -> None:
+    """Keep the share of the boundaries that an annotation reaches, and speak up if it is low."""
+    features.annotations.append({"name": name, "match_rate": round(rate, 4)})
+    message = f"{name} reaches only {rate:.0%} of the boundaries of {features.name}"
+    if rate == 0:
+        raise InputError(f"{message}. {_REMEDY}")
+    if rate < 0.95:
+        features.warn(f"{message}; the rest lie on chromosomes or stretches where it has nothing. {_REMEDY}")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
+
+
+def _assembly(text: str) -> str | None:
+    found = _ASSEMBLY.search(text.lower())
+    return _ASSEMBLIES.get(found[1], found[1]) if found else None
+
+
+def _check_ends(rows: Mapping[str, pd.DataFrame], features: Features, name: str) -> None:
+    sizes = features.chromsizes
+    beyond = {chrom: int((part["start"] >= sizes[chrom]).sum()) for chrom, part in rows.items() if chrom in sizes}
+    if count := sum(beyond.values()):
+        chrom, total = max(beyond, key=lambda each: beyond[each]), sum(map(len, rows.values()))
+        features.warn(
+            f"{count:,} of the {total:,} intervals of {name} ({count / total:.1%}) lie beyond the end of their "
+            f"chromosome, as on {chrom}, which has {sizes[chrom]:,} bp in {features.name}. {_REMEDY}"
+        )
+
+
+def _check_gaps(rows: Mapping[str, pd.DataFrame], features: Features, name: str) -> None:
+    """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another."""
+    if features.result is None or "scores" not in features.result.tables:
+        return
+    regions = features.result.run.get("regions") or []
+    found, expected = 0, 0.0
+    for chrom, edges in by_chrom(features.edges).items():
+        if chrom not in rows or sum(region[0] == chrom for region in regions) > 1:
+            continue
+        positions, starts = edges["position"].to_numpy(), np.sort(rows[chrom]["start"].to_numpy())
+        between, steps = np.diff(np.searchsorted(starts, positions)), np.diff(positions)
+        gap = steps >= max(_LONG_GAP, 20 * features.resolution)
+        found += between[gap].sum()
+        expected += steps[gap].sum() * between[~gap].sum() / max(steps[~gap].sum(), 1)
+    if found >= 20 and found > expected / 2:
+        features.warn(
+            f"{found:,} intervals of {name} lie in long stretches where {features.name} has no data, such as "
+            f"centromeres, at {found / max(expected, 1):.0%} of their density elsewhere. {_REMEDY}"
+        )
+
+
+def _share_reached(rows: Mapping[str, pd.DataFrame], features: Features) -> float:
+    """The share of boundaries within an annotation's extent, with a margin that grows as the annotation thins."""
+    reached = 0
+    for chrom, boundaries in by_chrom(features.boundaries).items():
+        if (part := rows.get(chrom)) is not None:
+            first, last = part["start"].min(), part["end"].max()
+            margin = max(3e6, 20 * (last - first) / len(part)) if len(part) >= 20 else np.inf
+            reached += boundaries["position"].between(first - margin, last + margin).sum()
+    return float(reached / len(features.boundaries))
