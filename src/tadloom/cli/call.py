@@ -1,0 +1,43 @@
+"""`tadloom call`."""
+
+from typing import Any
+
+import click
+
+from tadloom.cli.options import map_options, output_options, run
+
+
+@click.command()
+@click.argument("map")
+@output_options
+@click.option("--method", type=click.Choice(["tadloom", "binder"]), help="Calling method.  [default: tadloom]")
+@click.option(
+    "--min-score",
+    type=float,
+    help="Lowest boundary score, from 0 to 1: higher gives fewer, surer calls (tadloom).  [default: 0.5]",
+)
+@click.option("--model", metavar="FILE", help="A model from `tadloom train`, in place of the shipped one.")
+@click.option(
+    "--normalization",
+    type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
+    help="Normalisation (binder).  [default: scn]",
+)
+@click.option("--window", metavar="SIZE", help="Size of the voting windows (binder).  [default: 2Mb]")
+@click.option(
+    "--thresholds",
+    type=float,
+    nargs=5,
+    metavar="S P P P S",
+    help="Score or percentile needed at 0, 1, 2, 3-8 and more votes (binder).  [default: 0.77 85 80 30 0]",
+)
+@map_options
+def call(map: str, **options: Any) -> None:
+    """Call nested domains and their boundaries.
+
+    \b
+    Example:
+      tadloom call sample.mcool -r 25kb -o calls
+    """
+    from tadloom.api.call import call
+
+    run(call, map, **options)

@@ -1,0 +1,131 @@
+"""The no-domain model of a band: expected count = bias of one bin x bias of the other x decay with distance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tadloom.band import Band
+from tadloom.compiled import kernel
+
+FIRST_DIAGONAL = 2
+"""Biases are fitted from this diagonal outward: the two inner ones are full of ligation artefacts."""
+MIN_COVERAGE = 0.1
+"""A bin with less than this share of the median coverage is not measurable."""
+ITERATIONS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A band with its fitted expectation. Cells of unmeasurable bins, and missing cells, are 0 in both."""
+
+    band: Band
+    bias: np.ndarray
+    """Per bin: averages 1 over the measurable bins, and is 0 for the others."""
+    decay: np.ndarray
+    """Per diagonal: the expected count between two bins of bias 1."""
+
+    @property
+    def measurable(self) -> np.ndarray:
+        return self.bias > 0
+
+    def cells(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """Observed and expected values of the band's rows `start` to `stop - 1`."""
+        partners = np.pad(self.bias, (0, self.band.width)).astype(np.float32)
+        expected = sliding_window_view(partners, self.band.width)[start:stop] * self.decay.astype(np.float32)
+        expected *= partners[start:stop, None]
+        if self.band.missing is not None:
+            expected[self.band.missing[start:stop]] = 0
+        return self.band.counts[start:stop] * (expected > 0), expected
+
+    @cached_property
+    def _all_cells(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.cells(0, self.band.n_bins)
+
+    @property
+    def observed(self) -> np.ndarray:
+        return self._all_cells[0]
+
+    @property
+    def expected(self) -> np.ndarray:
+        return self._all_cells[1]
+
+
+def fit_background(band: Band, measurable: np.ndarray | None = None) -> Background:
+    """Fit biases and decay by Poisson maximum likelihood, leaving out the bins that `measurable` excludes."""
+    usable = np.ones(band.n_bins, dtype=bool) if measurable is None else measurable
+    coverage, _ = _margins(band.counts, usable)
+    if coverage.any():
+        coverage, _ = _margins(band.counts, coverage >= MIN_COVERAGE * np.median(coverage[coverage > 0]))
+    _, per_diagonal = _margins(band.counts, coverage > 0)
+    bias = (coverage > 0).astype(np.float64)
+    if not bias.any():
+        return Background(band, bias, np.zeros(band.width))
+
+    rows, diagonals = np.nonzero(np.zeros((0, 0)) if band.missing is None else band.missing)
+    inside = rows + diagonals < band.n_bins
+    missing = rows[inside], diagonals[inside]
+    decay = ratio(per_diagonal, _pair_sums(bias, band.width, *missing))
+    for iteration in range(ITERATIONS):
+        # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
+        bias = np.sqrt(bias * ratio(coverage, _partner_sums(bias, decay, *missing)))
+        bias /= bias[bias > 0].mean()
+        if iteration % 4 == 3:
+            decay = ratio(per_diagonal, _pair_sums(bias, band.width, *missing))
+    return Background(band, bias, decay)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """The quotient, and 0 where the denominator is not positive."""
+    return np.divide(numerator, denominator, out=np.zeros(np.shape(numerator)), where=denominator > 1e-30)
+
+
+@kernel
+def _margins(counts: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sums over the cells between usable bins: per bin (from `FIRST_DIAGONAL`), and per diagonal."""
+    n, width = counts.shape
+    per_bin, per_diagonal = np.zeros(n), np.zeros(width)
+    for i in range(n):
+        if usable[i]:
+            for d in range(min(width, n - i)):
+                if usable[i + d]:
+                    per_diagonal[d] += counts[i, d]
+                    if d >= FIRST_DIAGONAL:
+                        per_bin[i] += counts[i, d]
+                        per_bin[i + d] += counts[i, d]
+    return per_bin, per_diagonal
+
+
+def _pair_sums(bias: np.ndarray, width: int, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
+    """Per diagonal, the sum of products of biases, without the missing cells."""
+    sums = np.correlate(np.pad(bias, (0, width - 1)), bias, "valid")
+    return sums - np.bincount(diagonals, bias[rows] * bias[rows + diagonals], width)
+
+
+def _partner_sums(bias: np.ndarray, decay: np.ndarray, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
+    """Per bin, the sum of its partners' bias x decay, without the missing cells."""
+    fitted = np.where(np.arange(len(decay)) >= FIRST_DIAGONAL, decay, 0)
+    sums = np.correlate(np.pad(bias, len(decay) - 1), np.concatenate([fitted[:0:-1], fitted]), "valid")
+    for one, other in ((rows, rows + diagonals), (rows + diagonals, rows)):
+        sums -= np.bincount(one, bias[other] * fitted[diagonals], len(bias))
+    return sums
+
+
+def runs(flags: np.ndarray) -> np.ndarray:
+    """Start and end of each run of true values, as rows."""
+    return np.flatnonzero(np.diff(np.concatenate([[False], flags, [False]]))).reshape(-1, 2)
+
+
+def segments(measurable: np.ndarray, resolution: int) -> list[tuple[int, int]]:
+    """The stretches of bins between centromeres and assembly gaps. No domain leaves its stretch.
+
+    A gap is a run of 3 unmeasurable bins; at fine resolution it takes 50 kb, and at coarse resolution 500 kb do.
+    """
+    gap = min(max(3 * resolution, 50_000), 500_000) / resolution
+    stretches: list[tuple[int, int]] = []
+    for start, end in runs(measurable).tolist():
+        if stretches and start - stretches[-1][1] < gap:
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches
