@@ -15,6 +15,7 @@ _PUBLIC = {
     "TadloomError": "errors",
     "call": "api.call",
     "load": "results.result",
+    "train": "api.train",
 }
 __all__ = list(_PUBLIC)
 

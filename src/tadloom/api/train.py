@@ -1,0 +1,114 @@
+"""`tadloom.train`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import pandas as pd
+
+from tadloom import __version__
+from tadloom.api.study import MapOptions, Study, join_tables
+from tadloom.errors import InputError
+from tadloom.genome import chrom_key, find_chrom
+from tadloom.io.intervals import read_intervals
+from tadloom.io.tables import TableSource, describe
+from tadloom.results.files import check_free, replacing
+from tadloom.training.designs import make_design
+from tadloom.training.examples import region_examples
+from tadloom.training.fitting import fit, require_scikit_learn
+
+log = logging.getLogger(__name__)
+
+POOR_AUC = 0.6
+
+
+def train(
+    maps: Any,
+    *,
+    peaks: TableSource,
+    output: str | Path,
+    method: str = "tadloom",
+    normalization: str | None = None,
+    force: bool = False,
+    **options: Unpack[MapOptions],
+) -> pd.DataFrame:
+    """Train a boundary network for `call(model=...)`, write it to `output`, and return the held-out report.
+
+    `maps` is one map or a list of maps from the cells that `peaks` (BED or narrowPeak, usually CTCF) describes; their
+    resolutions may differ, and a `region` applies to the maps that have its chromosome. An edge is a positive example
+    if a peak lies within half a bin. A fifth of the chromosomes are held out, so at least two are needed.
+    `normalization` is for `method="binder"`. Needs scikit-learn.
+    """
+    sources, output = list(maps) if isinstance(maps, list | tuple) else [maps], Path(output)
+    design = make_design(method, normalization)
+    require_scikit_learn()
+    _check_output(output, force, [*sources, peaks])
+    sites = read_intervals(peaks)
+    by_chrom = {key: rows[["start", "end"]].to_numpy() for key, rows in sites.groupby(sites["chrom"].map(chrom_key))}
+
+    studies = _open_each(sources, options)
+    seed = studies[0].seed
+    for study in studies:
+        if not any(chrom_key(region.chrom) in by_chrom for region in study.regions):
+            raise InputError(
+                f"{describe(peaks)} has no peak on the chromosomes used from {study.maps[0].name}, such as "
+                f"{study.regions[0].chrom}; give peaks of the same genome."
+            )
+    tables = join_tables(
+        study.over_regions(region_examples, study.maps[0], by_chrom, design, seed, doing="Making examples")
+        for study in studies
+    )
+    if not tables:
+        raise InputError(
+            f"the maps have no measurable stretch with both edges near a peak of {describe(peaks)} and edges without; "
+            "check that both are on one assembly, and use a finer resolution or fewer peaks if every bin has one."
+        )
+
+    network, report = fit(tables["examples"], tables["inputs"].to_numpy(), design.hidden_layers, seed)
+    if (auc := report["auc"][report["split"] == "held out"].iloc[0]) < POOR_AUC:
+        log.warning(
+            "the held-out AUC is %.2f, where chance is 0.5; check that maps and peaks share cells and assembly.", auc
+        )
+    card = design.describe() | network.card
+    card |= {
+        "name": output.stem,
+        "tadloom_version": __version__,
+        "maps": [{"name": study.maps[0].name, "resolution": study.resolution} for study in studies],
+        "peaks": Path(describe(peaks)).name,
+        "seed": seed,
+        "report": report.astype(object).where(report.notna(), None).to_dict("records"),
+    }
+    with replacing(output, force=force) as path:
+        replace(network, card=card).save(path)
+    return report
+
+
+def _check_output(output: Path, force: bool, inputs: Sequence[Any]) -> None:
+    paths = [Path(str(each).partition("::")[0]) for each in inputs if isinstance(each, str | Path)]
+    if output.resolve() in [path.resolve() for path in paths]:
+        raise InputError(f"{output} is an input; choose another name for the model.")
+    check_free(output, force)
+
+
+def _open_each(sources: Sequence[Any], options: MapOptions) -> list[Study]:
+    """A study for each map, since training maps may differ in resolution and chromosomes."""
+    if not sources:
+        raise InputError("there is nothing to train on; give at least one map.")
+    asked = options.get("region")
+    if not asked or len(sources) == 1:
+        return [Study.open([source], options) for source in sources]
+    regions = [asked] if isinstance(asked, str) else list(asked)
+    whole = [Study.open([source], options | {"region": None}).maps[0] for source in sources]
+
+    def is_on(region: str, chroms: Any) -> bool:
+        return bool(find_chrom(region, chroms) or find_chrom(region.rpartition(":")[0], chroms))
+
+    # A region that no map has, or a map that has no region, is passed on so that `Study.open` refuses it.
+    unknown = [region for region in regions if not any(is_on(region, each.chromsizes) for each in whole)]
+    own = [[region for region in regions if is_on(region, each.chromsizes)] for each in whole]
+    return [
+        Study.open([source], options | {"region": unknown or its_own or regions})
+        for source, its_own in zip(sources, own, strict=True)
+    ]

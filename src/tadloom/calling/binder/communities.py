@@ -1,0 +1,132 @@
+"""The search for the partition with the shortest code: what BINDER asks of Infomap.
+
+Communities on a chromosome are mostly runs of bins, so the best runs for each number of modules are found directly, by
+dynamic programming, and then refined. Starts from single nodes find the partitions that are not made of runs.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from tadloom.calling.binder.map_equation import (
+    MIN_GAIN,
+    graph_cost,
+    module_graph,
+    move_nodes,
+    plogp,
+)
+from tadloom.compiled import kernel
+
+PATIENCE = 2
+"""How many further numbers of runs are tried after the best so far."""
+ONE_MODULE_COST = 0.0
+
+
+def find_communities(matrix: np.ndarray, seed: int = 0) -> np.ndarray:
+    """The module of each node of a symmetric matrix with an empty diagonal; -1 for a node without links."""
+    linked, weights = _linked_part(matrix)
+    best, least = np.zeros(len(weights), np.int64), ONE_MODULE_COST
+    for labels, cost in _local_optima(weights, seed):
+        if cost < least - MIN_GAIN:
+            best, least = labels, cost
+    modules = np.full(len(matrix), -1)
+    modules[linked] = best
+    return modules
+
+
+def is_one_community(matrix: np.ndarray, seed: int = 0) -> bool:
+    """Whether `find_communities` finds exactly one module. It stops at the first partition that is better."""
+    _, weights = _linked_part(matrix)
+    return len(weights) > 0 and all(cost >= ONE_MODULE_COST - MIN_GAIN for _, cost in _local_optima(weights, seed))
+
+
+def _linked_part(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes that have links, and the weights among them, scaled to sum to 1."""
+    degree = matrix.sum(axis=1)
+    linked = degree.nonzero()[0]
+    if len(linked) < len(matrix):
+        matrix = matrix.take(linked, axis=0).take(linked, axis=1)
+    return linked, matrix / degree.sum()
+
+
+def _local_optima(weights: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+    """Refined partitions with their costs: from 2, 3, ... runs while more runs help, and then from single nodes."""
+    n = len(weights)
+    order = _visiting_order(n, seed)
+    own_costs, exits = run_tables(weights)
+    least, best_count = ONE_MODULE_COST, 1
+    for count in range(2, n // 2 + 1):
+        if count > best_count + PATIENCE:
+            break
+        labels = best_runs(own_costs, exits, count)
+        cost = _refine(weights, labels, order)
+        if cost < least - MIN_GAIN:
+            least, best_count = cost, count
+        yield labels, cost
+    labels = np.arange(n)
+    yield labels, _refine(weights, labels, order)
+
+
+@lru_cache(maxsize=512)
+def _visiting_order(n: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(n)
+
+
+@kernel
+def run_tables(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At `[start, end]`, for the run of those nodes as a module: its own codebook's cost, and its exit."""
+    n = len(weights)
+    own_costs, exits = np.zeros((n + 1, n + 1)), np.zeros((n + 1, n + 1))
+    degree, to_earlier = np.zeros(n), np.zeros(n)
+    for start in range(n - 1, -1, -1):
+        for j in range(n):
+            degree[start] += weights[start, j]
+        flow = inside = 0.0
+        for last in range(start, n):
+            to_earlier[last] += weights[start, last]
+            flow += degree[last]
+            inside += 2 * to_earlier[last]
+            exits[start, last + 1] = flow - inside
+            own_costs[start, last + 1] = plogp(2 * flow - inside) - plogp(flow - inside)
+    return own_costs, exits
+
+
+@kernel
+def best_runs(own_costs: np.ndarray, exits: np.ndarray, count: int) -> np.ndarray:
+    """The best partition into `count` runs, if naming a module costs log2(count) bits.
+
+    That bounds the index codebook from above, is exact for two modules, and makes the cost a sum over runs.
+    """
+    n, bits = len(exits) - 1, np.log2(count)
+    totals = np.zeros((count + 1, n + 1))
+    totals.fill(np.inf)
+    totals[0, 0] = 0.0
+    for run in range(count):
+        for start in range(run, n if run else 1):
+            before, best = totals[run, start], totals[run + 1, start + 1 :]
+            own, leaving = own_costs[start, start + 1 :], exits[start, start + 1 :]
+            for k in range(len(best)):
+                best[k] = min(best[k], before + own[k] + bits * leaving[k])
+    labels, end = np.zeros(n, np.int64), n
+    for run in range(count - 1, 0, -1):
+        first, least = run, np.inf
+        for start in range(run, end):
+            total = totals[run, start] + own_costs[start, end] + bits * exits[start, end]
+            if total < least:
+                first, least = start, total
+        for i in range(first, end):
+            labels[i] = run
+        end = first
+    return labels
+
+
+def _refine(weights: np.ndarray, labels: np.ndarray, order: np.ndarray) -> float:
+    """Move nodes and then whole modules, in place, until neither helps. Returns the cost."""
+    while True:
+        n_modules = move_nodes(weights, labels, order)
+        graph = module_graph(weights, labels, n_modules)
+        groups = np.arange(n_modules)
+        if move_nodes(graph, groups, order) == n_modules:
+            return graph_cost(graph)
+        labels[:] = groups[labels]

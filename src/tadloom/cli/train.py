@@ -1,0 +1,42 @@
+"""`tadloom train`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tadloom.cli.options import given, map_options
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("maps", metavar="MAP...", nargs=-1, required=True)
+@click.option("--peaks", required=True, metavar="FILE", help="BED or narrowPeak file of the same cells, usually CTCF.")
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="File to write.")
+@click.option("--force", is_flag=True, help="Replace an existing file.")
+@click.option(
+    "--method", type=click.Choice(["tadloom", "binder"]), help="The method that will use it.  [default: tadloom]"
+)
+@click.option(
+    "--normalization",
+    type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
+    help="Normalisation (binder).  [default: scn]",
+)
+@map_options
+def train(maps: tuple[str, ...], **options: Any) -> None:
+    """Train a boundary network for `tadloom call --model`.
+
+    An edge is a positive example if a peak lies within half a bin. A fifth of the chromosomes are held out, so at
+    least two are needed; the report on them is printed, and kept in the model.
+
+    \b
+    Example:
+      tadloom train sample.mcool -r 25kb --peaks CTCF.narrowPeak -o sample.npz
+    """
+    from tadloom.api.train import train
+
+    report = train(maps, **given(options))
+    click.echo(report.to_csv(sep="\t", index=False, na_rep="NA", lineterminator="\n"), nl=False)
+    log.info("Wrote %s", options["output"])

@@ -1,0 +1,150 @@
+"""From balanced examples to a network: the split by chromosome, early stopping and the held-out report."""
+
+import logging
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from tadloom.calling.network import Network
+from tadloom.errors import InputError
+from tadloom.genome import chrom_key
+
+log = logging.getLogger(__name__)
+
+HELD_OUT_SHARE = 0.2
+MIN_EDGES = 40
+"""On each side of the split, before augmenting."""
+MAX_EPOCHS = 60
+PATIENCE = 3
+"""Epochs without a lower held-out loss, after which training stops and the best network is kept."""
+BATCH = 512
+WEIGHT_DECAY = 1e-3
+
+
+def require_scikit_learn() -> None:
+    if find_spec("sklearn") is None:
+        raise InputError("training needs scikit-learn; install it with: pip install 'tadloom[train]'")
+
+
+def fit(
+    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int
+) -> tuple[Network, pd.DataFrame]:
+    """Train on about 80% of the chromosomes, and report on the rest.
+
+    `examples` describes each row of `inputs`: `chrom`, `resolution`, `label`, and `original` (not an augmented copy).
+    """
+    rng = np.random.default_rng(seed)
+    held_out = held_out_rows(examples, rng)
+    labels = examples["label"].to_numpy()
+    with threadpool_limits(1):  # Sums in one order, so that a seed gives one model on any number of cores.
+        network = _train(inputs[~held_out], labels[~held_out], inputs[held_out], labels[held_out], hidden_layers, rng)
+        original = examples["original"].to_numpy()
+        scored = examples.assign(held_out=held_out)[original].assign(log_odds=network.log_odds(inputs[original]))
+    card: dict[str, Any] = {
+        "training_chromosomes": examples["chrom"][~held_out].unique().tolist(),
+        "held_out_chromosomes": examples["chrom"][held_out].unique().tolist(),
+        "training_examples": int((~held_out).sum()),
+    }
+    return replace(network, card=card | network.card), _report(scored)
+
+
+def held_out_rows(examples: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """The rows of a random fifth of the chromosomes. All copies of a chromosome, from all maps, are on one side."""
+    keys = examples["chrom"].map({chrom: chrom_key(chrom) for chrom in examples["chrom"].unique()})
+    chroms = sorted(keys.unique())
+    if len(chroms) < 2:
+        raise InputError(
+            f"only {examples['chrom'].iloc[0]} has both contacts and peaks. Training holds whole chromosomes out, "
+            "so it needs at least two; add maps or regions of other chromosomes."
+        )
+    chosen = rng.choice(chroms, max(1, round(HELD_OUT_SHARE * len(chroms))), replace=False)
+    held_out = keys.isin(chosen).to_numpy()
+    for side, rows in (("training", ~held_out), ("held-out", held_out)):
+        if (count := examples["original"][rows].sum()) < MIN_EDGES:
+            raise InputError(
+                f"the {side} chromosomes give only {count} edges, half with a peak and half without, and at least "
+                f"{MIN_EDGES} are needed; add maps or regions, or check that the peaks are on the maps' assembly."
+            )
+    return held_out
+
+
+def _train(
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    held_out_inputs: np.ndarray,
+    held_out_labels: np.ndarray,
+    hidden_layers: tuple[int, ...],
+    rng: np.random.Generator,
+) -> Network:
+    """The network of the epoch with the lowest held-out loss."""
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
+    spread[spread < 1e-6] = 1
+    scaled = (inputs - mean) / spread
+    classifier = _new_classifier(scaled, labels, hidden_layers, rng)
+    best, least = fold_scaling(classifier, mean, spread, {"epochs": 0}), np.inf
+    for epoch in range(1, MAX_EPOCHS + 1):
+        classifier.partial_fit(scaled, labels)
+        network = fold_scaling(classifier, mean, spread, {"epochs": epoch})
+        loss = _log_loss(held_out_labels, network.log_odds(held_out_inputs))
+        log.info("Epoch %d: loss %.4f in training, %.4f held out", epoch, classifier.loss_, loss)
+        if loss < least:
+            best, least = network, loss
+        elif epoch - best.card["epochs"] >= PATIENCE:
+            break
+    return best
+
+
+def _new_classifier(
+    scaled: np.ndarray, labels: np.ndarray, hidden_layers: tuple[int, ...], rng: np.random.Generator
+) -> Any:
+    from sklearn.neural_network import MLPClassifier
+
+    batch = max(1, min(BATCH, len(labels) // 32))
+    state = np.random.RandomState(rng.integers(2**32))
+    classifier = MLPClassifier(hidden_layers, alpha=WEIGHT_DECAY, batch_size=batch, random_state=state)
+    classifier.partial_fit(scaled[:batch], labels[:batch], classes=[False, True])
+    # A narrow last layer can start with its units dead, or all of one sign, which caps the score for good.
+    output = classifier.coefs_[-1][:, 0]
+    output[:] = np.abs(output).mean() * (-1) ** np.arange(len(output))
+    classifier.intercepts_[-2][:] = 0.5
+    return classifier
+
+
+def fold_scaling(classifier: Any, mean: np.ndarray, spread: np.ndarray, card: dict[str, Any]) -> Network:
+    """A copy of a scikit-learn network, trained on `(inputs - mean) / spread`, that takes the inputs as they are."""
+    weights, biases = (
+        [np.array(layer, np.float32) for layer in part] for part in (classifier.coefs_, classifier.intercepts_)
+    )
+    weights[0] /= spread[:, None]
+    biases[0] -= mean @ weights[0]
+    return Network(weights, biases, card)
+
+
+def _log_loss(labels: np.ndarray, log_odds: np.ndarray) -> float:
+    return float(np.logaddexp(0, np.where(labels, -log_odds, log_odds)).mean())
+
+
+def _report(scored: pd.DataFrame) -> pd.DataFrame:
+    """Figures for each side of the split, and then for each held-out chromosome at each resolution."""
+    from sklearn.metrics import roc_auc_score
+
+    held_out = scored[scored["held_out"]]
+    groups = [("training", "all", None, scored[~scored["held_out"]]), ("held out", "all", None, held_out)]
+    groups += [("held out", *key, rows) for key, rows in held_out.groupby(["chrom", "resolution"], sort=False)]
+    report = [
+        {
+            "split": split,
+            "chrom": chrom,
+            "resolution": resolution,
+            "edges": len(rows),
+            "accuracy": ((rows["log_odds"] > 0) == rows["label"]).mean(),
+            "auc": roc_auc_score(rows["label"], rows["log_odds"]),
+            "log_loss": _log_loss(rows["label"].to_numpy(), rows["log_odds"].to_numpy()),
+        }
+        for split, chrom, resolution, rows in groups
+    ]
+    return pd.DataFrame(report).astype({"resolution": "Int64"}).round(4)
