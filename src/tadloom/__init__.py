@@ -14,8 +14,11 @@ _PUBLIC = {
     "Result": "results.result",
     "TadloomError": "errors",
     "call": "api.call",
+    "compare": "api.compare",
+    "consensus": "api.consensus",
     "load": "results.result",
     "train": "api.train",
+    "timecourse": "api.timecourse",
 }
 __all__ = list(_PUBLIC)
 

@@ -1,0 +1,57 @@
+"""`tadloom.timecourse`."""
+
+from typing import Any, Unpack
+
+from tadloom.api.series import Series, as_list
+from tadloom.api.study import MapOptions
+from tadloom.comparing.changes import summary_table
+from tadloom.comparing.design import over_time
+from tadloom.comparing.methods import Tadloom, make_method
+from tadloom.comparing.tadcompare.method import SERIES_CUTOFF
+from tadloom.results.result import Result
+
+
+def timecourse(
+    *maps: Any,
+    samples: Any = None,
+    method: str = "tadloom",
+    fdr: float | None = None,
+    min_change: float | None = None,
+    window: int | None = None,
+    gap_threshold: float | None = None,
+    boundary_cutoff: float | None = None,
+    log_gaps: bool | None = None,
+    **options: Unpack[MapOptions],
+) -> Result:
+    """Follow boundaries over two or more time points, and name their patterns.
+
+    Args:
+        maps: One map for each time point, in order, or a list of them.
+        samples: In their place, a sample sheet (a path or DataFrame), ordered by `time` or else by its conditions.
+        method: `tadloom`, or `tadcompare` as published.
+        fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
+        boundary_cutoff: The least score of a boundary (tadcompare; 3).
+
+    Returns:
+        `boundaries` with their `pattern`, `strengths` and `scores`; by default also the other tables of `compare`,
+        for each time against the first.
+    """
+    settings = {
+        "fdr": fdr,
+        "min_change": min_change,
+        "window": window,
+        "gap_threshold": gap_threshold,
+        "boundary_cutoff": boundary_cutoff,
+        "log_gaps": log_gaps,
+    }
+    chosen = make_method(method, SERIES_CUTOFF, **settings)
+    groups = [[source] for given in maps for source in as_list(given)]
+    series = Series.open(groups, samples, over_time, options, need_condition=False)
+    if isinstance(chosen, Tadloom):
+        tests = series.test(chosen, None)
+        tables = tests.tables() | {"boundaries": tests.with_patterns()}
+        tables["summary"] = summary_table(tables["changes"], series.design.conditions, tests.library_errors())
+    else:
+        series.warn_of_unused_batches()
+        tables = series.run(chosen.timecourse, doing="Scoring")
+    return series.result("timecourse", tables, method, chosen, set(settings))

@@ -1,0 +1,27 @@
+"""`tadloom consensus`."""
+
+from typing import Any
+
+import click
+
+from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.series import design_options, score_options
+
+
+@click.command()
+@click.argument("maps", nargs=-1, metavar="[MAP]...")
+@output_options
+@design_options
+@click.option("--union", is_flag=True, default=None, help="Keep the boundaries that any map supports.")
+@score_options(3)
+@map_options
+def consensus(maps: tuple[str, ...], **options: Any) -> None:
+    """Find the boundaries and domains that most maps support.
+
+    \b
+    Example:
+      tadloom consensus rep1.mcool rep2.mcool rep3.mcool -r 25kb -o consensus
+    """
+    from tadloom.api.consensus import consensus
+
+    run(consensus, *maps, **options)

@@ -1,0 +1,48 @@
+"""Options that `compare`, `consensus` and `timecourse` share."""
+
+import click
+
+from tadloom.cli.options import Decorator, group
+
+design_options = group(
+    click.option(
+        "--samples", metavar="SHEET", help="A table of sample, condition, path, and optionally time and batch."
+    ),
+    click.option("--method", type=click.Choice(["tadloom", "tadcompare"]), help="Method.  [default: tadloom]"),
+)
+test_options = group(
+    click.option("--fdr", type=float, help="False discovery rate (tadloom).  [default: 0.05]"),
+    click.option(
+        "--min-change",
+        type=float,
+        metavar="LOG2",
+        help="The change in strength that a boundary must be shown to exceed (tadloom).  [default: 0.2]",
+    ),
+)
+
+
+def score_options(cutoff: float) -> Decorator:
+    """How edges are scored. `cutoff` is the command's default boundary cutoff, for the help."""
+    return group(
+        click.option(
+            "--window",
+            type=int,
+            metavar="BINS",
+            help="Longest flank (tadloom), or window (tadcompare).  [default: 250 kb, from 12 to 40 bins; 15]",
+        ),
+        click.option(
+            "--gap-threshold",
+            type=float,
+            metavar="SHARE",
+            help="Share of non-zero cells that a bin needs in its window (tadcompare).  [default: 0.2]",
+        ),
+        click.option(
+            "--log-gaps",
+            is_flag=True,
+            default=None,
+            help="Take logarithms of the gaps, as the paper does and the R package does not (tadcompare).",
+        ),
+        click.option(
+            "--boundary-cutoff", type=float, metavar="Z", help=f"Score of a boundary (tadcompare).  [default: {cutoff}]"
+        ),
+    )

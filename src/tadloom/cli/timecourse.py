@@ -1,0 +1,29 @@
+"""`tadloom timecourse`."""
+
+from typing import Any
+
+import click
+
+from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.series import design_options, score_options, test_options
+
+
+@click.command()
+@click.argument("maps", nargs=-1, metavar="[MAP]...")
+@output_options
+@design_options
+@test_options
+@score_options(3)
+@map_options
+def timecourse(maps: tuple[str, ...], **options: Any) -> None:
+    """Follow boundaries over time, and name their patterns.
+
+    Give one map for each time point, in order, or a sample sheet with a time column.
+
+    \b
+    Example:
+      tadloom timecourse day0.mcool day2.mcool day4.mcool -r 25kb -o course
+    """
+    from tadloom.api.timecourse import timecourse
+
+    run(timecourse, *maps, **options)

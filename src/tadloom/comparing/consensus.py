@@ -1,0 +1,102 @@
+"""The default method's consensus: boundaries with their support in each map, and the domains between them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tadloom.calling.calls import Caller, Calls
+from tadloom.calling.hierarchy import boundary_levels
+from tadloom.calling.tables import boundary_table, call_tables
+from tadloom.comparing.design import Design
+from tadloom.comparing.measuring import NO_COMMON_BINS
+from tadloom.comparing.strength import is_present
+from tadloom.comparing.survey import Survey, snap
+from tadloom.genome import Region
+from tadloom.io.contact_map import ContactMap
+from tadloom.parallel import Tables, skipped
+
+
+def consensus_region(
+    region: Region, maps: Sequence[ContactMap], design: Design, caller: Caller, window: int, union: bool
+) -> Tables:
+    """A map supports a boundary if it calls one within a bin, or if its strength there shows one."""
+    survey = Survey.of(region, maps, design.names, caller, window)
+    if not survey.measurable.any():
+        return skipped(region, NO_COMMON_BINS)
+    band, pooled, own = survey.pooled, caller(survey.pooled), list(survey.calls.values())
+    called = [np.union1d(calls.starts, calls.ends) for calls in own]
+    edge_scores = np.column_stack([calls.edge_scores for calls in own])
+    median = np.median(edge_scores, axis=1)
+    edges = _gather(np.union1d(pooled.starts, pooled.ends), called, np.nan_to_num(edge_scores).sum(axis=1))
+    strength, variance = survey.measure(edges)
+    present = is_present(strength, variance**0.5) | np.column_stack([snap(edges, each) >= 0 for each in called])
+    kept = present.any(axis=1) if union else present.mean(axis=1) > 0.5
+    edges, strength, variance, present = edges[kept], strength[kept], variance[kept], present[kept]
+
+    starts, ends = _domains(edges, pooled, own, 1 if union else len(own) // 2 + 1)
+    first, last = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
+    score = np.nan_to_num(median)
+    agreed = replace(
+        pooled, starts=starts, ends=ends, domain_pvalues=None, domain_scores=np.minimum(score[starts], score[ends])
+    )
+    tables = call_tables(band, agreed)
+    level = np.zeros(band.n_bins + 1, dtype=np.int64)
+    np.put(level, *boundary_levels(starts, ends))
+    boundaries = boundary_table(
+        region, band.resolution, band.positions(edges), score=score[edges], qvalue=np.nan, boundary_level=level[edges]
+    )
+    scored = np.flatnonzero(~np.isnan(median))
+    return consensus_tables(design, boundaries, present, band.positions(scored), edge_scores[scored], region.chrom) | {
+        "strengths": design.strength_table(boundaries, strength, variance**0.5).assign(present=present.ravel()),
+        "domains": tables["domains"]
+        .drop(columns="pvalue")
+        .assign(support=(present[first] & present[last]).mean(axis=1)),
+        "gaps": tables["gaps"],
+        "normalised": pd.DataFrame({"sample": survey.normalised}, dtype=str),
+    }
+
+
+def consensus_tables(
+    design: Design, boundaries: pd.DataFrame, present: np.ndarray, positions: np.ndarray, scores: np.ndarray, chrom: str
+) -> Tables:
+    """What both methods write. `present` is boundaries x maps, and `scores` is `positions` x maps."""
+    names = np.array(design.names)
+    edges = pd.DataFrame({"chrom": chrom, "position": positions})
+    supporters = pd.array([",".join(names[row]) for row in present], dtype="str")
+    return {
+        "boundaries": boundaries.assign(support=present.mean(axis=1), samples=supporters),
+        "scores": edges.assign(score=np.median(scores, axis=1)),
+        "sample_scores": edges.merge(design.samples[["sample"]], how="cross").assign(score=scores.ravel()),
+    }
+
+
+def _gather(pooled: np.ndarray, called: list[np.ndarray], scores: np.ndarray) -> np.ndarray:
+    """The pool's boundaries, then the maps' own that are not within a bin of another, the most often called first."""
+    further, votes = np.unique(np.concatenate(called), return_counts=True)
+    edges = set(pooled.tolist())
+    for edge in further[np.lexsort((-scores[further], -votes))].tolist():
+        if edges.isdisjoint((edge - 1, edge, edge + 1)):
+            edges.add(edge)
+    return np.array(sorted(edges), dtype=np.int64)
+
+
+def _domains(edges: np.ndarray, pooled: Calls, own: list[Calls], needed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted starts and ends: the pool's domains between kept edges, then those of enough maps that cross none."""
+
+    def spans(calls: Calls, reach: bool) -> set[tuple[int, int]]:
+        starts, ends = (snap(side, edges) if reach else side for side in (calls.starts, calls.ends))
+        usable = np.isin(starts, edges) & np.isin(ends, edges) & (starts < ends)
+        return set(zip(starts[usable].tolist(), ends[usable].tolist(), strict=True))
+
+    chosen = spans(pooled, reach=False)
+    votes = Counter(span for calls in own for span in spans(calls, reach=True))
+    starts, ends = np.array(sorted(chosen), dtype=np.int64).reshape(-1, 2).T
+    for start, end in sorted(votes.keys() - chosen, key=lambda span: (-votes[span], span)):
+        crossed = (starts < start) & (start < ends) & (ends < end) | (start < starts) & (starts < end) & (end < ends)
+        if votes[start, end] >= needed and not crossed.any():
+            starts, ends = np.append(starts, start), np.append(ends, end)
+    order = np.lexsort((ends, starts))
+    return starts[order], ends[order]

@@ -1,0 +1,89 @@
+"""The user's own domains, put on the maps' grid and spelling."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadloom.comparing.design import Design
+from tadloom.errors import InputError
+from tadloom.genome import Region, find_chrom
+from tadloom.io.intervals import read_intervals
+from tadloom.io.tables import describe
+from tadloom.results.result import Result, load
+
+OUTSIDE = "outside the regions compared"
+
+
+def read_given(sources: Sequence[Any], design: Design, regions: Sequence[Region], resolution: int) -> pd.DataFrame:
+    """`chrom`, `start` and `end` at the nearest edges, `given_start`, `given_end` and `condition`.
+
+    One list serves all conditions; several belong to the conditions, or else to the samples, in their order.
+    """
+    if len(sources) == 1:
+        owners = [design.conditions]
+    elif len(sources) in (len(design.conditions), len(design.groups)):
+        owners = [[name] for name in (design.conditions if len(sources) == len(design.conditions) else design.groups)]
+    else:
+        raise InputError(
+            f"--domains has {len(sources)} lists for {len(design.conditions)} conditions; "
+            "give one for all, one for each condition, or one for each sample."
+        )
+    lists = [_read(source, regions, resolution) for source in sources]
+    return pd.concat(
+        [table.assign(condition=name) for table, names in zip(lists, owners, strict=True) for name in names],
+        ignore_index=True,
+    )
+
+
+def _read(source: Any, regions: Sequence[Region], resolution: int) -> pd.DataFrame:
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        source = load(source)
+    if isinstance(source, Result):
+        if "domains" not in source.tables:
+            raise InputError(f"this {source.kind} result has no domains; give a result of `tadloom call`, or a BED.")
+        source = source.domains
+    table = read_intervals(source)[["chrom", "start", "end"]]
+    if not (table.end - table.start > resolution).any():
+        raise InputError(f"{describe(source)} holds no domain longer than one bin; give domains, not boundaries.")
+    compared = list(dict.fromkeys(region.chrom for region in regions))
+    spellings = {name: find_chrom(name, compared) for name in table.chrom.unique()}
+    if not any(spellings.values()):
+        raise InputError(
+            f"{describe(source)} has no domain on the chromosomes compared: it has {', '.join(list(spellings)[:5])}, "
+            f"and the maps have {', '.join(compared[:5])}. Give domains of the same genome."
+        )
+    return pd.DataFrame(
+        {"chrom": table.chrom.map(lambda name: spellings[name] or name)}
+        | {side: (table[side] + resolution // 2) // resolution * resolution for side in ("start", "end")}
+        | {f"given_{side}": table[side] for side in ("start", "end")}
+    )
+
+
+def edges_within(given: pd.DataFrame, region: Region, resolution: int) -> pd.DataFrame:
+    """`start` and `end` as edge numbers of a region, -1 where they are outside it, and `condition`."""
+    here = given[given.chrom == region.chrom]
+    edges = {
+        side: np.where(here[side].between(region.start, region.end), (here[side] - region.start) // resolution, -1)
+        for side in ("start", "end")
+    }
+    return pd.DataFrame({**edges, "condition": here.condition.to_numpy()})
+
+
+def account_for_all(changes: pd.DataFrame, given: pd.DataFrame, design: Design, resolution: int) -> pd.DataFrame:
+    """Add untested rows for boundaries that no region held, and `given`: the positions as the user wrote them."""
+    sides = [
+        given[["chrom", side, f"given_{side}"]].set_axis(["chrom", "position", "given"], axis=1)
+        for side in ("start", "end")
+    ]
+    written = pd.concat(sides).drop_duplicates().sort_values("given").astype({"given": str})
+    asked = written.groupby(["chrom", "position"], as_index=False).given.agg(";".join)
+    asked = asked.merge(pd.DataFrame({"reference": design.conditions[0], "condition": design.conditions[1:]}), "cross")
+    table = changes.merge(asked, how="outer")
+    absent = table.change.isna()
+    table.loc[absent, ["change", "reason"]] = "untested", OUTSIDE
+    table["start"] = table.start.fillna((table.position - resolution // 2).clip(lower=0)).astype(np.int64)
+    table["end"] = table.end.fillna(table.position + resolution // 2).astype(np.int64)
+    return design.sorted(table, [*changes.chrom, *given.chrom])

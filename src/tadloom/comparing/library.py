@@ -1,0 +1,57 @@
+"""One map's cells near the diagonal, on a scale at which their noise is counting noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tadloom.band import Band, row_sums
+from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
+
+KEPT_DIAGONALS = 40
+"""The reach of a domain's internal contact. Only these diagonals of each map stay in memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    background: Background
+    """On the kept diagonals only."""
+    coverage: np.ndarray
+    """Per bin: the counts to which its bias was fitted."""
+    unit: float
+    """The value in the file that is worth one read: 1 for raw counts."""
+
+    @classmethod
+    def of(cls, band: Band, window: int) -> "Library":
+        whole = fit_background(band)
+        width = max(window, KEPT_DIAGONALS)
+        missing = None if band.missing is None else band.missing[:, :width].copy()
+        near = Background(
+            replace(band, counts=band.counts[:, :width], missing=missing), whole.bias, whole.decay[:width]
+        )
+        unit = 1.0 if band.is_raw else read_equivalent(near)
+        reads = replace(near.band, counts=near.band.counts / np.float32(unit))
+        return cls(Background(reads, near.bias, near.decay / unit), row_sums(band.counts, FIRST_DIAGONAL) / unit, unit)
+
+    def restricted(self, measurable: np.ndarray) -> "Library":
+        """Without the other bins, so that all maps are measured on the same cells."""
+        return replace(self, background=replace(self.background, bias=self.background.bias * measurable))
+
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """Observed and expected reads."""
+        return self.background.cells(0, self.background.band.n_bins)
+
+
+def read_equivalent(background: Background) -> float:
+    """The ratio of variance to mean in a normalised map, which is 1 for raw counts.
+
+    It is read from the differences between neighbouring cells of a diagonal. Fine structure counts as noise, so the
+    estimate errs toward fewer reads and wider errors.
+    """
+    observed, expected = (cells.astype(np.float64) for cells in background.cells(0, background.band.n_bins))
+    both = (expected[:-1] > 0) & (expected[1:] > 0)
+    total, due = observed[:-1] + observed[1:], expected[:-1] + expected[1:]
+    share = ratio(expected[:-1], due)
+    squares = ((observed[:-1] - share * total) ** 2 * both).sum(axis=0)
+    binomial = (total * share * (1 - share)).sum(axis=0)
+    estimates = ratio(squares, binomial)[FIRST_DIAGONAL:]
+    return float(np.median(estimates[estimates > 0])) if estimates.any() else 1.0

@@ -1,0 +1,60 @@
+"""The six patterns of a boundary over time, for any number of time points."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from tadloom.comparing.strength import SURE, is_gone, is_present
+
+PATTERNS = (
+    "highly common",
+    "early appearing",
+    "late appearing",
+    "early disappearing",
+    "late disappearing",
+    "dynamic",
+    "unresolved",
+)
+
+
+def pattern_of(present: Sequence[bool]) -> str:
+    """The pattern of a boundary's presence at each time. For four points this is the paper's table.
+
+    A single switch is early if it is seen at the second point or in the first half of the points.
+    """
+    switches = [place for place in range(1, len(present)) if present[place] != present[place - 1]]
+    if not any(present):
+        return "unresolved"
+    if present[0] and present[-1] and sum(present) >= 0.75 * len(present):
+        return "highly common"
+    if len(switches) > 1:
+        return "dynamic"
+    early = switches[0] == 1 or switches[0] < len(present) / 2
+    return f"{'early' if early else 'late'} {'appearing' if present[-1] else 'disappearing'}"
+
+
+def supported_pattern(strength: np.ndarray, error: np.ndarray, changed: bool) -> str:
+    """The pattern of one boundary's trajectory, or `unresolved` where noise could have made it.
+
+    Any pattern but highly common needs a significant change over time, a clear step at each of its switches, and no
+    time point so noisy that it fits both no boundary and the full one.
+    """
+    shown = is_present(strength, error)
+    if pattern_of(shown.tolist()) == "highly common":
+        return "highly common"
+    if not changed:
+        return "unresolved"
+    present = ~is_gone(strength, error, strength.max())
+    vague = ~shown & (strength + SURE * error > strength[shown].mean()) if shown.any() else ~shown
+    pattern = pattern_of(present.tolist())
+    if vague.any() or pattern == "highly common" or not _steps_are_clear(strength, error, present):
+        return "unresolved"
+    return pattern
+
+
+def _steps_are_clear(strength: np.ndarray, error: np.ndarray, present: np.ndarray) -> bool:
+    """Whether each run of presence or absence differs from the next by more than twice the error."""
+    runs = [list(run) for _, run in groupby(range(len(present)), key=present.__getitem__)]
+    levels = [(np.average(strength[run], weights=error[run] ** -2.0), 1 / np.sum(error[run] ** -2.0)) for run in runs]
+    return all((one - other) ** 2 > 4 * (spread + more) for (one, spread), (other, more) in pairwise(levels))

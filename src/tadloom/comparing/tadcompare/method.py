@@ -1,0 +1,186 @@
+"""The published method's options, and its three analyses of one region."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tadloom.calling.tables import boundary_table
+from tadloom.comparing.change_types import name_spans
+from tadloom.comparing.changes import change_table
+from tadloom.comparing.consensus import consensus_tables
+from tadloom.comparing.design import Design
+from tadloom.comparing.given import edges_within
+from tadloom.comparing.patterns import pattern_of
+from tadloom.comparing.tadcompare.gaps import eigenvector_gaps
+from tadloom.comparing.tadcompare.types import published_types
+from tadloom.genome import Region
+from tadloom.io.contact_map import ContactMap
+from tadloom.parallel import Tables, skipped
+
+PAIR_CUTOFF, SERIES_CUTOFF = 1.5, 3.0
+"""The score of a boundary in a comparison, and in a consensus or time course."""
+TOO_FEW = "too few informative bins in common for boundary scores"
+UNSCORED = "no boundary score: the bin is not informative in every map"
+START_ONLY = "TADCompare tests only the ends of domains"
+SMALLEST_GAP = 1e-12
+"""Stands for a gap of 0 under the logarithm."""
+
+
+@dataclass(frozen=True)
+class TADCompare:
+    boundary_cutoff: float
+    window: int = 15
+    gap_threshold: float = 0.2
+    log_gaps: bool = False
+    differential_cutoff: float = 2.0
+    shift: int = 5
+
+    def _gaps(self, region: Region, maps: Sequence[ContactMap], *, as_pair: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The edges that every map scores, and edges x maps of gaps. A pair shares its windows; otherwise none do."""
+        sets = [maps] if as_pair else [[each] for each in maps]
+        gaps = np.vstack(
+            [eigenvector_gaps(each, region, self.window, self.gap_threshold, inclusive=not as_pair) for each in sets]
+        ).T
+        edges = np.flatnonzero(np.isfinite(gaps).all(axis=1))
+        return edges, np.log(np.maximum(gaps[edges], SMALLEST_GAP)) if self.log_gaps else gaps[edges]
+
+    def compare(self, region: Region, maps: Sequence[ContactMap], design: Design, given: pd.DataFrame | None) -> Tables:
+        """Two maps as in the R package; more through each condition's consensus score."""
+        resolution = maps[0].resolution
+        edges, gaps = self._gaps(region, maps, as_pair=len(maps) == 2)
+        if len(edges) < 2:
+            return skipped(region, TOO_FEW)
+        scores = np.column_stack([_z_scores(column) for column in gaps.T]) if len(maps) == 2 else _z_scores(gaps)
+        medians, median_gaps = _by_condition(scores, design), _by_condition(gaps, design)
+        domains = None if given is None else edges_within(given, region, resolution)
+        listed = np.zeros(len(edges), dtype=bool)
+        changes, score_tables = [], []
+        for place, condition in enumerate(design.conditions[1:], 1):
+            names = {"reference": design.conditions[0], "condition": condition}
+            pair = pd.DataFrame(
+                {"score_1": medians[:, 0], "score_2": medians[:, place]}
+                | {"differential_score": _z_scores(median_gaps[:, 0] - median_gaps[:, place])},
+                index=edges,
+            )
+            changes.append(self._changes(region, resolution, pair, domains, **names))
+            score_tables.append(_edge_table(region, resolution, edges).assign(**pair.reset_index(drop=True), **names))
+            listed |= np.isin(region.start + edges * resolution, changes[-1].position)
+        boundaries = _boundaries(region, resolution, edges[listed], medians[listed].max(axis=1))
+        return {
+            "changes": design.sorted(pd.concat(changes), [region.chrom]),
+            "boundaries": boundaries,
+            "strengths": design.strength_table(boundaries, scores[listed], np.nan),
+            "scores": design.sorted(pd.concat(score_tables), [region.chrom]),
+        }
+
+    def _changes(
+        self,
+        region: Region,
+        resolution: int,
+        pair: pd.DataFrame,
+        domains: pd.DataFrame | None,
+        reference: str,
+        condition: str,
+    ) -> pd.DataFrame:
+        """One contrast, from its scores by edge."""
+        strong = pair[["score_1", "score_2"]] > self.boundary_cutoff
+        if domains is None:
+            edges = pair.index[strong.any(axis=1)].to_numpy()
+            typed = in_both = np.ones(len(edges), dtype=bool)
+        else:
+            edges = np.setdiff1d(domains[["start", "end"]], -1)
+            ends = [np.isin(edges, domains.end[domains.condition == name]) for name in (reference, condition)]
+            typed, in_both = np.isin(edges, domains.end) & np.isin(edges, pair.index), ends[0] & ends[1]
+        rows = pair.reindex(edges).reset_index(drop=True)
+        change = np.full(len(edges), "untested", dtype=object)
+        change[typed] = published_types(
+            edges[typed],
+            rows.differential_score.to_numpy()[typed],
+            strong.all(axis=1)[edges[typed]].to_numpy(),
+            in_both[typed],
+            self.differential_cutoff,
+            self.shift,
+        )
+        boundaries = boundary_table(region, resolution, region.start + edges * resolution)
+        return change_table(
+            boundaries,
+            reference,
+            condition,
+            change=change,
+            strength_reference=rows.score_1,
+            strength_condition=rows.score_2,
+            reason=rows.score_1.isna().map({True: UNSCORED, False: START_ONLY}).mask(typed),
+            differential_score=rows.differential_score,
+            **_families(region.chrom, boundaries.position[typed], change[typed]),
+        )
+
+    def consensus(self, region: Region, maps: Sequence[ContactMap], design: Design, union: bool) -> Tables:
+        resolution = maps[0].resolution
+        edges, gaps = self._gaps(region, maps, as_pair=False)
+        if len(edges) < 2:
+            return skipped(region, TOO_FEW)
+        scores = _z_scores(gaps)
+        median, present = np.median(scores, axis=1), scores >= self.boundary_cutoff
+        kept = present.any(axis=1) if union else median >= self.boundary_cutoff
+        boundaries = _boundaries(region, resolution, edges[kept], median[kept])
+        strengths = design.strength_table(boundaries, scores[kept], np.nan).assign(present=present[kept].ravel())
+        positions = region.start + edges * resolution
+        return consensus_tables(design, boundaries, present[kept], positions, scores, region.chrom) | {
+            "strengths": strengths
+        }
+
+    def timecourse(self, region: Region, maps: Sequence[ContactMap], design: Design) -> Tables:
+        resolution = maps[0].resolution
+        edges, gaps = self._gaps(region, maps, as_pair=False)
+        if len(edges) < 2:
+            return skipped(region, TOO_FEW)
+        scores = _z_scores(gaps)
+        medians = _by_condition(scores, design)
+        present = medians >= self.boundary_cutoff
+        kept = present.any(axis=1)
+        boundaries = _boundaries(region, resolution, edges[kept], np.median(medians[kept], axis=1))
+        patterns = pd.array([pattern_of(row) for row in present[kept].tolist()], dtype="str")
+        every = _edge_table(region, resolution, edges).merge(pd.DataFrame({"condition": design.conditions}), "cross")
+        every.insert(2, "score", medians.ravel())
+        return {
+            "boundaries": boundaries.assign(pattern=patterns, pvalue=np.nan, log2_change=np.nan),
+            "strengths": design.strength_table(boundaries, scores[kept], np.nan),
+            "scores": every,
+        }
+
+
+def _z_scores(values: np.ndarray) -> np.ndarray:
+    """0 throughout for values that differ only by rounding, such as a map's gaps minus its own."""
+    spread = values.std(ddof=1)
+    return (values - values.mean()) / spread if spread > 1e-6 else np.zeros_like(values)
+
+
+def _by_condition(values: np.ndarray, design: Design) -> np.ndarray:
+    """Edges x conditions: the median of each condition's maps."""
+    groups = np.array(design.groups)
+    return np.column_stack([np.median(values[:, groups == name], axis=1) for name in design.conditions])
+
+
+def _edge_table(region: Region, resolution: int, edges: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"chrom": region.chrom, "position": region.start + edges * resolution})
+
+
+def _boundaries(region: Region, resolution: int, edges: np.ndarray, score: np.ndarray) -> pd.DataFrame:
+    positions = region.start + edges * resolution
+    return boundary_table(region, resolution, positions, score=score, qvalue=np.nan, boundary_level=np.nan)
+
+
+def _families(chrom: str, positions: pd.Series, change: np.ndarray) -> dict[str, pd.Series]:
+    """The spans between the neighbours of each split and merge, by row."""
+    reference, condition = {}, {}
+    for place in np.flatnonzero(np.isin(change, ("split", "merge"))):
+        before, here, after = positions.iloc[place - 1 : place + 2]
+        whole, parts = name_spans(chrom, [(before, after)]), name_spans(chrom, [(before, here), (here, after)])
+        row = positions.index[place]
+        reference[row], condition[row] = (whole, parts) if change[place] == "split" else (parts, whole)
+    return {
+        "domains_reference": pd.Series(reference, dtype="str"),
+        "domains_condition": pd.Series(condition, dtype="str"),
+    }

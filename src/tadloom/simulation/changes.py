@@ -1,0 +1,131 @@
+"""Planted changes between conditions and over time, and replicates that vary more than their counts do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, pairwise
+
+import numpy as np
+import pandas as pd
+
+from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.patterns import pattern_of
+from tadloom.simulation.chromosome import Chromosome
+
+MIN_PART = 3
+"""Bins from a planted boundary to the next."""
+MAX_SHIFT = 5
+Span = tuple[int, int]
+Edit = tuple[list[int], list[int]]
+"""The inner boundaries of a span, in the reference and in the condition."""
+
+
+def plant_changes(
+    chromosome: Chromosome, rng: np.random.Generator, share: float = 0.5
+) -> tuple[Chromosome, Chromosome, pd.DataFrame]:
+    """A reference, a condition, and the truth: `chrom`, `position`, `change` and `direction` of every boundary.
+
+    About `share` of the innermost domains get a change, of each of the five types in turn. Contact is lowered across
+    a new boundary and left alone elsewhere, so the boundaries around it are truly unchanged.
+    """
+    kinds = [str(kind) for kind in rng.permutation(CHANGES)]
+    sides: tuple[list[dict], list[dict]] = [], []
+    truth = []
+    for span in _innermost(chromosome):
+        kind = next((kind for kind in kinds if _room(kind) <= span[1] - span[0]), None)
+        if kind is None or rng.random() >= share:
+            continue
+        kinds.append(kinds.pop(kinds.index(kind)))
+        cuts, depth = _edit(kind, span, rng), _depth(chromosome, rng)
+        depths = rng.permutation([depth * 0.6, depth * 1.6]) if kind == "strength" else (depth, depth)
+        for side, edges, each in zip(sides, cuts, depths, strict=True):
+            side += _divided(span, edges, each)
+        for edge in {*cuts[0], *cuts[1]}:
+            gain = depths[1] * (edge in cuts[1]) - depths[0] * (edge in cuts[0])
+            truth.append((edge, kind, int(np.sign(gain))))
+    reference, condition = (_with(chromosome, side) for side in sides)
+    return reference, condition, _truth(chromosome, truth, change="unchanged", direction=0)
+
+
+def plant_time_course(
+    chromosome: Chromosome, points: int, rng: np.random.Generator, share: float = 0.5
+) -> tuple[list[Chromosome], pd.DataFrame]:
+    """A chromosome for each time point, and the truth: `chrom`, `position` and `pattern` of every boundary."""
+    steps = [[time >= switch for time in range(points)] for switch in range(1, points)]
+    pulses = [[time == peak for time in range(points)] for peak in range(1, points - 1)]
+    courses = [*steps, *([not present for present in step] for step in steps), *pulses]
+    turns = cycle(rng.permutation(len(courses)))
+    times: list[list[dict]] = [[] for _ in range(points)]
+    truth = []
+    for span in _innermost(chromosome):
+        if span[1] - span[0] < _room("split") or rng.random() >= share:
+            continue
+        course, edges, depth = courses[next(turns)], _edit("split", span, rng)[1], _depth(chromosome, rng)
+        for domains, present in zip(times, course, strict=True):
+            domains += _divided(span, edges if present else [], depth)
+        truth.append((edges[0], pattern_of(course)))
+    return [_with(chromosome, domains) for domains in times], _truth(chromosome, truth, pattern="highly common")
+
+
+def replicate(chromosome: Chromosome, rng: np.random.Generator, dispersion: float = 0.07) -> Chromosome:
+    """Another library of the same cells, with its own bin biases and decay.
+
+    `dispersion` is the standard deviation of each domain's log contact. Its tails are heavy (Student's t with 6
+    degrees of freedom), as some loci vary far more than others.
+    """
+    domains = chromosome.domains
+    jitter = dispersion * rng.standard_t(6, len(domains)) / np.sqrt(1.5)
+    return replace(
+        chromosome,
+        domains=domains.assign(strength=domains.strength + jitter),
+        bias=chromosome.bias * rng.lognormal(0, 2 * dispersion, chromosome.n_bins),
+        style=replace(chromosome.style, decay=chromosome.style.decay + rng.normal(0, dispersion / 2)),
+    )
+
+
+def _innermost(chromosome: Chromosome) -> list[Span]:
+    """The domains that hold no boundary."""
+    spans = set(zip(chromosome.domains.start.tolist(), chromosome.domains.end.tolist(), strict=True))
+    return [span for span in pairwise(sorted({edge for span in spans for edge in span})) if span in spans]
+
+
+def _room(kind: str) -> int:
+    """The fewest bins of a domain that can hold a change."""
+    return 2 * MIN_PART + {"shifted": MIN_PART, "complex": MAX_SHIFT + 1}.get(kind, 0)
+
+
+def _edit(kind: str, span: Span, rng: np.random.Generator) -> Edit:
+    spare = span[1] - span[0] - 2 * MIN_PART
+    if kind == "shifted":
+        apart = int(rng.integers(MIN_PART, min(MAX_SHIFT, spare) + 1))
+    else:
+        apart = int(rng.integers(MAX_SHIFT + 1, spare + 1)) if kind == "complex" else 0
+    first = span[0] + MIN_PART + int(rng.integers(spare - apart + 1))
+    one, other = (first, first + apart) if rng.random() < 0.5 else (first + apart, first)
+    return [one] if kind != "split" else [], [other] if kind != "merge" else []
+
+
+def _depth(chromosome: Chromosome, rng: np.random.Generator) -> float:
+    """The natural log of the contact lost across a new boundary: like that gained inside any other domain."""
+    return chromosome.style.strength * rng.lognormal(0, 0.25)
+
+
+def _divided(span: Span, edges: list[int], depth: float) -> list[dict]:
+    """Rows of domains that lower the whole span, and restore its parts."""
+    if not edges:
+        return []
+    parts = [{"start": start, "end": end, "strength": depth} for start, end in pairwise([span[0], *edges, span[1]])]
+    return [{"start": span[0], "end": span[1], "strength": -depth}, *parts]
+
+
+def _with(chromosome: Chromosome, rows: list[dict]) -> Chromosome:
+    added = pd.DataFrame(rows, columns=["start", "end", "strength"]).assign(peak=0.0, stripe=0.0)
+    domains = pd.concat([chromosome.domains, added.astype(chromosome.domains.dtypes)])
+    return replace(chromosome, domains=domains.groupby(["start", "end"], as_index=False).sum())
+
+
+def _truth(chromosome: Chromosome, planted: Sequence[tuple], **steady: object) -> pd.DataFrame:
+    """The planted rows, and the `steady` values for the chromosome's own boundaries."""
+    own = [(edge, *steady.values()) for edge in np.union1d(chromosome.domains.start, chromosome.domains.end)]
+    table = pd.DataFrame([*own, *planted], columns=["position", *steady]).sort_values("position", ignore_index=True)
+    table.insert(0, "chrom", chromosome.name)
+    return table.assign(position=table.position * chromosome.resolution)
