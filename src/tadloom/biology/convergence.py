@@ -10,8 +10,8 @@ ORIENTATIONS = {"+-": "convergent", "++": "forward", "--": "reverse", "-+": "div
 
 
 def default_reach(resolution: int) -> int:
-    """How far from a boundary its motif may lie: one bin, and at least 10 kb."""
-    return max(resolution, 10_000)
+    """How far inside a domain's end its motif may lie: one bin, and at least 20 kb."""
+    return max(resolution, 20_000)
 
 
 def stranded(sites: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -24,15 +24,15 @@ def stranded(sites: pd.DataFrame, name: str) -> pd.DataFrame:
 def orient_domains(domains: pd.DataFrame, sites: pd.DataFrame, reach: int) -> pd.DataFrame:
     """The domains with `left_strand`, `right_strand` and `orientation`, which is NA without a site at each end.
 
-    An end's site is the innermost within `reach` of it: a boundary often holds a pair of sites, one for the domain on
-    each side. The choice never looks at strands, so by chance a quarter of the domains are convergent.
+    An end's site is the innermost from half of `reach` outside it to `reach` inside: a boundary often holds a pair of
+    sites, one for the domain on each side. The choice never looks at strands, so by chance a quarter are convergent.
     """
     parts, sites_on = [], by_chrom(sites)
     for chrom, rows in by_chrom(domains.drop_duplicates(SPAN)).items():
         here = sites_on.get(chrom, sites.iloc[:0])
         centres = ((here["start"] + here["end"]) // 2).to_numpy()
         order = np.argsort(centres, kind="stable")
-        # A last site out of all reach stands for "none", whether the search runs off the left or the right.
+        # A last site without a strand stands for "none", whether the search runs off the left or the right.
         centres, strands = np.append(centres[order], 2**62), np.append(here["strand"].to_numpy(object)[order], None)
         starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
         middles = (starts + ends) // 2
@@ -40,8 +40,8 @@ def orient_domains(domains: pd.DataFrame, sites: pd.DataFrame, reach: int) -> pd
         right = np.searchsorted(centres, np.maximum(ends - reach, middles))
         parts.append(
             rows[[*SPAN, "level"]].assign(
-                left_strand=np.where(abs(centres[left] - starts) <= reach, strands[left], None),
-                right_strand=np.where(abs(centres[right] - ends) <= reach, strands[right], None),
+                left_strand=np.where(centres[left] >= starts - reach // 2, strands[left], None),
+                right_strand=np.where(centres[right] <= ends + reach // 2, strands[right], None),
             )
         )
     table = pd.concat(parts, ignore_index=True)

@@ -99,11 +99,7 @@ def in_genome_order(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
 
 def _from_result(result: Result, name: str) -> Features:
     tables = result.tables
-    if "changes" in tables:
-        boundaries = tables["changes"]
-    elif "boundaries" in tables:
-        boundaries = tables["boundaries"]
-    else:
+    if (boundaries := tables.get("boundaries", tables.get("changes"))) is None:
         raise InputError(
             f"{name} is a result of `tadloom {result.kind}`, which has no boundaries; "
             "give a result of call, compare, consensus or timecourse, or a BED file."

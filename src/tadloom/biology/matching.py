@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from tadloom.biology.features import Features, by_chrom
 from tadloom.errors import InputError
-from tadloom.genome import find_chrom
+from tadloom.genome import find_chrom, format_size
 
 _ASSEMBLIES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39", "b37": "hg19"}
 _ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
@@ -30,7 +31,7 @@ def match_intervals(table: pd.DataFrame, features: Features, name: str) -> pd.Da
     rows = by_chrom(table)
     _check_ends(rows, features, name)
     _check_gaps(rows, features, name)
-    record_match(_share_reached(rows, features), features, name)
+    match_extents({chrom: _extent(part) for chrom, part in rows.items()}, features, name)
     return table
 
 
@@ -49,6 +50,32 @@ def match_chroms(chroms: Iterable[str], features: Features, name: str) -> dict[s
     return spelling
 
 
+def respelled(features: Features, first: Features) -> Features:
+    """Another sample's features on the chromosomes of the first, spelled as there."""
+    if features is first:
+        return features
+    spelling = match_chroms(features.chroms, first, features.name)
+    if len({_assembly(each.assembly or "") for each in (first, features)} - {None}) > 1:
+        raise InputError(f"{features.name} is on {features.assembly}, but {first.name} is on {first.assembly}.")
+    sizes = features.chromsizes
+    check_lengths({ours: sizes[theirs] for theirs, ours in spelling.items() if theirs in sizes}, first, features.name)
+    if features.result and first.result and features.resolution != first.resolution:
+        first.warn(
+            f"{features.name} has bins of {format_size(features.resolution)} and {first.name} of "
+            f"{format_size(first.resolution)}. Finer bins give deeper hierarchies, so call both at one resolution."
+        )
+
+    def spelled(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(chrom=table["chrom"].map(spelling)).dropna(subset="chrom").reset_index(drop=True)
+
+    return replace(
+        features,
+        boundaries=spelled(features.boundaries),
+        domains=spelled(features.domains),
+        edges=spelled(features.edges),
+    )
+
+
 def check_lengths(lengths: Mapping[str, int], features: Features, name: str) -> None:
     """Warn if a file that states its chromosomes' lengths (bigWig, FASTA) disagrees with the map by over a bin."""
     sizes = features.chromsizes
@@ -60,8 +87,14 @@ def check_lengths(lengths: Mapping[str, int], features: Features, name: str) -> 
         )
 
 
-def record_match(rate: float, features: Features, name: str) -> None:
-    """Keep the share of the boundaries that an annotation reaches, and speak up if it is low."""
+def match_extents(extents: Mapping[str, tuple[float, float]], features: Features, name: str) -> None:
+    """Keep the share of the boundaries that lie within an annotation's extents, and speak up if it is low."""
+    reached = [
+        rows["position"].between(*extents[chrom]).sum()
+        for chrom, rows in by_chrom(features.boundaries).items()
+        if chrom in extents
+    ]
+    rate = float(sum(reached) / len(features.boundaries))
     features.annotations.append({"name": name, "match_rate": round(rate, 4)})
     message = f"{name} reaches only {rate:.0%} of the boundaries of {features.name}"
     if rate == 0:
@@ -111,12 +144,8 @@ def _check_gaps(rows: Mapping[str, pd.DataFrame], features: Features, name: str)
         )
 
 
-def _share_reached(rows: Mapping[str, pd.DataFrame], features: Features) -> float:
-    """The share of boundaries within an annotation's extent, with a margin that grows as the annotation thins."""
-    reached = 0
-    for chrom, boundaries in by_chrom(features.boundaries).items():
-        if (part := rows.get(chrom)) is not None:
-            first, last = part["start"].min(), part["end"].max()
-            margin = max(3e6, 20 * (last - first) / len(part)) if len(part) >= 20 else np.inf
-            reached += boundaries["position"].between(first - margin, last + margin).sum()
-    return float(reached / len(features.boundaries))
+def _extent(rows: pd.DataFrame) -> tuple[float, float]:
+    """The part of a chromosome that its intervals speak for, with a margin that grows as they thin."""
+    first, last = rows["start"].min(), rows["end"].max()
+    margin = max(3e6, 20 * (last - first) / len(rows)) if len(rows) >= 20 else np.inf
+    return first - margin, last + margin

@@ -1,0 +1,1 @@
+"""The figure of each analysis, drawn from its tables."""

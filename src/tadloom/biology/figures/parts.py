@@ -1,0 +1,105 @@
+"""Pieces that several figures use."""
+
+import textwrap
+from collections.abc import Sequence
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.image import AxesImage
+
+from tadloom.plots.style import DIVERGING, INK, PALETTE, plain
+
+SIGNIFICANT = 0.05
+ROW = 0.16
+"""The height of a labelled row, in inches."""
+ORDERED = ("level", "tier", "size", "support", "score")
+
+
+def short(text: object, width: int = 44) -> str:
+    """A user's text as a label, with its middle left out if it is long."""
+    text = str(text)
+    return plain(text if len(text) <= width else f"{text[: width - 14]}\N{HORIZONTAL ELLIPSIS}{text[-13:]}")
+
+
+def wrapped(text: object, width: int) -> str:
+    return "\n".join(textwrap.wrap(short(text, 3 * width), width))
+
+
+def label_width(labels: Sequence[str]) -> float:
+    """About how many inches the longest label takes."""
+    return 0.058 * max(map(len, labels), default=0)
+
+
+def colours(count: int, ordered: bool = False) -> list[str]:
+    """From light to dark for classes that have an order, and otherwise the palette."""
+    if ordered or count > len(PALETTE):
+        return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.85, 0, count))]
+    return list(PALETTE[:count])
+
+
+def wide(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
+    """A long table as a matrix that keeps the table's order."""
+    return table.pivot(index=rows, columns=columns, values=values).loc[table[rows].unique(), table[columns].unique()]
+
+
+def fold_heatmap(ax: Axes, log2_folds: pd.DataFrame, limit: float, marked: pd.DataFrame | None = None) -> AxesImage:
+    """Rows x groups, with a dot on the marked cells."""
+    image = ax.imshow(log2_folds.clip(-limit, limit), cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
+    if marked is not None:
+        rows, columns = np.nonzero(marked.to_numpy())
+        dark = abs(log2_folds.to_numpy()[rows, columns]) > 0.65 * limit
+        ax.scatter(columns, rows, s=5, c=np.where(dark, "white", INK), linewidths=0)
+    ax.set_xticks(range(log2_folds.shape[1]), map(short, log2_folds.columns), rotation=90)
+    ax.set_yticks(range(len(log2_folds)), map(short, log2_folds.index))
+    bare(ax)
+    return image
+
+
+def bare(ax: Axes) -> None:
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+
+
+def colour_limit(log2_folds: np.ndarray) -> float:
+    """A symmetric range that holds nearly all values."""
+    finite = abs(log2_folds[np.isfinite(log2_folds)])
+    return float(np.clip(np.ceil(2 * np.quantile(finite, 0.98)) / 2, 0.5, 4)) if len(finite) else 1.0
+
+
+def log2(values: pd.DataFrame) -> pd.DataFrame:
+    """Logarithms of fold changes, in which nothing observed is very low and not undefined."""
+    return np.log2(values.astype(float).clip(lower=2**-10))
+
+
+def boxes(ax: Axes, samples: Sequence[pd.Series], positions: np.ndarray, width: float, fills: Sequence[str]) -> list:
+    """Quartiles and 1.5 times their range, without the outliers."""
+    line = {"color": INK, "linewidth": 0.6}
+    drawn = ax.boxplot(
+        [sample.dropna() for sample in samples],
+        positions=positions,
+        widths=width,
+        patch_artist=True,
+        showfliers=False,
+        showcaps=False,
+        manage_ticks=False,
+        whiskerprops=line,
+        medianprops=line | {"linewidth": 1},
+    )
+    for box, fill in zip(drawn["boxes"], fills, strict=True):
+        box.set(facecolor=fill, edgecolor=INK, linewidth=0.6)
+    return drawn["boxes"]
+
+
+def brackets(ax: Axes, tests: pd.DataFrame, order: Sequence[str], offset: float = 0) -> None:
+    """Join the two classes of each test, with its p-value from shifts."""
+    low, high = ax.get_ylim()
+    step = 0.085 * (high - low)
+    for at, test in enumerate(tests.itertuples()):
+        ends = np.sort([order.index(test.group), order.index(test.reference)]) + offset
+        height = high + step * (at % 2 if np.ptp(ends) == 1 else 2.2)
+        ax.plot(np.repeat(ends, 2), height - step * np.array([0.2, 0, 0, 0.2]), color=INK, linewidth=0.5)
+        ax.text(ends.mean(), height, f"p = {test.shift_pvalue:.2g}", ha="center", va="bottom", fontsize=6)
+    ax.set_ylim(low, high + step * (3.4 if len(tests) > 2 else 2.2))

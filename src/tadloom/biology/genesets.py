@@ -1,0 +1,162 @@
+"""Over-representation of gene sets among the genes at boundaries, or in any list of genes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from tadloom.biology.features import Features, by_chrom
+from tadloom.biology.genes import match_genes
+from tadloom.biology.groups import Group
+from tadloom.biology.permutation import Shifts
+from tadloom.biology.significance import with_qvalues
+from tadloom.errors import InputError
+
+UPSTREAM, DOWNSTREAM = 5000, 1000
+SHIFTS = 1000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some of the genes of a universe."""
+
+    grouping: str
+    name: str
+    chosen: np.ndarray
+    """Whether each gene is."""
+    shifted: np.ndarray | None = None
+    """Genes x shifts: the same, after moving the boundaries or the list along the genome."""
+
+
+def regulatory_domains(genes: pd.DataFrame, extension: int) -> pd.DataFrame:
+    """GREAT's rule: 5 kb upstream to 1 kb downstream of a start site, extended up to the neighbours' such stretches."""
+    parts = []
+    for rows in by_chrom(genes).values():
+        tss, reverse = rows["tss"].to_numpy(), (rows["strand"] == "-").to_numpy()
+        low, high = tss - np.where(reverse, DOWNSTREAM, UPSTREAM), tss + np.where(reverse, UPSTREAM, DOWNSTREAM)
+        left = np.append(0, np.maximum.accumulate(high)[:-1])
+        right = np.append(np.minimum.accumulate(low[::-1])[::-1][1:], 2**62)
+        starts, ends = np.maximum(left, tss - extension), np.minimum(right, tss + extension)
+        parts.append(rows[["chrom"]].assign(start=np.minimum(starts, low).clip(0), end=np.maximum(ends, high)))
+    return pd.concat(parts)
+
+
+def edges_reached(territories: pd.DataFrame, features: Features) -> pd.DataFrame:
+    """For each territory, the rows of `features.edges`, `first` up to `last`, that it comes within half a bin of."""
+    parts, edges, half = [], by_chrom(features.edges), features.resolution / 2
+    for chrom, rows in by_chrom(territories).items():
+        positions, offset = edges[chrom]["position"].to_numpy(), edges[chrom].index[0]
+        first = np.searchsorted(positions, rows["start"] - half, side="right")
+        last = np.searchsorted(positions, rows["end"] + half)
+        parts.append(pd.DataFrame({"first": offset + first, "last": offset + last}, index=rows.index))
+    return pd.concat(parts).query("last > first")
+
+
+def boundary_selections(
+    reached: pd.DataFrame, features: Features, groups: Sequence[Group], seed: int
+) -> Iterator[Selection]:
+    """The genes at the boundaries of each group."""
+    shifts, first, last = Shifts.draw(features.edges["chrom"], SHIFTS, seed), *reached.to_numpy().T
+
+    def genes_at(edges: np.ndarray) -> np.ndarray:
+        edges = np.append(np.sort(edges), len(features.edges))
+        return edges[np.searchsorted(edges, first)] < last
+
+    for group in groups:
+        shifted = np.column_stack([genes_at(edges) for edges in shifts.moved(group.edges)])
+        yield Selection(group.grouping, group.name, genes_at(group.edges), shifted)
+
+
+def list_selection(name: str, labels: np.ndarray, universe: pd.DataFrame, seed: int) -> Selection:
+    """The genes of a list. It can be moved along the genome if the universe has coordinates."""
+    chosen = universe.index.isin(labels)
+    if "chrom" not in universe:
+        return Selection("list", name, chosen)
+    moves = Shifts.draw(universe["chrom"], SHIFTS, seed).moved(np.arange(len(universe)))
+    return Selection("list", name, chosen, np.column_stack([chosen[rows] for rows in moves]))
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The sets of one GMT file within a universe."""
+
+    name: str
+    sets: list[str]
+    members: sparse.csr_array
+    """Sets x the genes of the universe."""
+    annotated: np.ndarray
+    """Whether each gene is in any set of the file; the others are no part of its tests."""
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        sets: Mapping[str, list[str]],
+        genes: pd.DataFrame,
+        universe: pd.Index,
+        min_size: int,
+        warn: Callable[[str], None],
+    ) -> "Collection":
+        which, names = pd.factorize(np.array(list(chain.from_iterable(sets.values())), dtype=object))
+        columns = universe.get_indexer(match_genes(list(names), genes, name, warn))[which]
+        rows = np.repeat(np.arange(len(sets)), list(map(len, sets.values())))
+        cells = (np.ones(len(rows), dtype=bool)[columns >= 0], (rows[columns >= 0], columns[columns >= 0]))
+        members = sparse.csr_array(cells, shape=(len(sets), len(universe))).astype(np.float32)
+        if not len(large := np.flatnonzero(members.sum(axis=1) >= min_size)):
+            raise InputError(
+                f"no set of {name} has {min_size} genes in the universe of {len(universe):,}; lower --min-size."
+            )
+        return cls(name, np.array(list(sets), dtype=object)[large].tolist(), members[large], members.sum(axis=0) > 0)
+
+
+def over_representation(
+    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    """The tables `enrichment`, a hypergeometric test of each set in each selection, and `genes`, the selections."""
+    tests, genes = [], []
+    for selection in selections:
+        tests += [_test(selection, collection, symbols) for collection in collections]
+        chosen = {"symbol": symbols[selection.chosen], "group": selection.name, "grouping": selection.grouping}
+        genes.append(pd.DataFrame(chosen))
+    enrichment = with_qvalues(pd.concat(tests, ignore_index=True), within=["grouping", "group", "collection"])
+    return {"enrichment": enrichment, "genes": pd.concat(genes, ignore_index=True)}
+
+
+def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> pd.DataFrame:
+    hits = collection.members[:, selection.chosen]
+    overlaps, sizes = (np.diff(matrix.indptr) for matrix in (hits, collection.members))
+    drawn, universe = np.count_nonzero(selection.chosen & collection.annotated), np.count_nonzero(collection.annotated)
+    hit_symbols = np.split(symbols[selection.chosen][hits.indices], hits.indptr[1:-1])
+    table = pd.DataFrame({"annotation": collection.sets, "group": selection.name, "observed": overlaps})
+    table["expected"] = sizes * drawn / universe
+    table = table.assign(
+        fold_change=table["observed"] / table["expected"],
+        pvalue=stats.hypergeom.sf(overlaps - 1, universe, sizes, drawn),
+        shift_pvalue=np.nan
+        if selection.shifted is None
+        else _shift_pvalues(overlaps, drawn, selection.shifted, collection),
+        grouping=selection.grouping,
+        collection=collection.name,
+        set_size=sizes,
+        selected=drawn,
+        universe=universe,
+        genes=[",".join(sorted(names)) for names in hit_symbols],
+    )
+    return table.sort_values("pvalue", kind="stable")
+
+
+def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:
+    """The tail of a negative binomial with the mean and variance of the shifted overlaps.
+
+    The hypergeometric test takes genes as independent and equally likely, but gene families lie side by side, and a
+    gene with a large territory meets a boundary more often. Shifts keep both. Thousands of sets need smaller p-values
+    than counting shifts can give, hence the fitted tail.
+    """
+    null = collection.members @ shifted.astype(np.float32)
+    null *= drawn / np.maximum(np.count_nonzero(shifted[collection.annotated], axis=0), 1)
+    mean = (null.sum(axis=1, dtype=np.float64) + 1) / null.shape[1]
+    variance = np.maximum(null.var(axis=1, dtype=np.float64), mean * 1.001)  # Never narrower than Poisson.
+    return stats.nbinom.sf(overlaps - 1, mean**2 / (variance - mean), mean / variance)

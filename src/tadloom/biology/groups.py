@@ -1,0 +1,158 @@
+"""The classes into which an input's boundaries fall: by level, domain size, change, time pattern or consensus."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tadloom.biology.features import EDGE, Features
+from tadloom.errors import InputError
+from tadloom.genome import format_size
+
+DEEPEST = 6
+"""Levels from this one on form one class."""
+SIZE_CUTS = (10, 20, 50)
+"""Domain sizes, in bins, at which the classes part."""
+CHANGED = ("strength", "shifted", "split", "merge", "complex")
+_SCORE_CUTS = {"tadcompare": (2, 4), "tadloom": (0.25, 0.75)}
+
+Classes = Iterator[tuple[str, pd.DataFrame]]
+
+
+class Group(NamedTuple):
+    grouping: str
+    name: str
+    edges: np.ndarray
+    """Sorted row numbers in `Features.edges`."""
+
+
+def make_groups(features: Features, by: Sequence[str] | None = None) -> list[Group]:
+    """All boundaries, then the classes of each grouping in `by`; by default of each that divides the input."""
+    if unknown := [name for name in by or () if name not in GROUPINGS]:
+        raise InputError(f"there is no grouping {unknown[0]!r}; choose from {', '.join(GROUPINGS)}.")
+    index = pd.MultiIndex.from_frame(features.edges)
+
+    def group(grouping: str, name: str, rows: pd.DataFrame) -> Group:
+        found = index.get_indexer(pd.MultiIndex.from_frame(rows[EDGE]))
+        return Group(grouping, name, np.unique(found[found >= 0]))
+
+    groups = [group("all", "all", features.boundaries)]
+    for grouping in dict.fromkeys(GROUPINGS if by is None else by):
+        classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](features) if len(rows)]
+        if by is not None and not classes:
+            raise InputError(f"{features.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
+        if by is not None or len(classes) > 1 or grouping in ("change", "pattern"):
+            groups += classes
+    return groups
+
+
+def level_classes(levels: pd.Series) -> pd.Series:
+    """`level 1` to `level 6+`, as an ordered category."""
+    names = [f"level {level}" for level in range(1, DEEPEST)]
+    return pd.cut(levels, [*range(DEEPEST), np.inf], labels=[*names, f"level {DEEPEST}+"])
+
+
+def size_classes(sizes: pd.Series, resolution: int) -> pd.Series:
+    """Classes of domain size, named in base pairs, as an ordered category."""
+    return _ranges(sizes, [cut * resolution for cut in SIZE_CUTS], format_size)
+
+
+def _ranges(values: pd.Series, cuts: Sequence[float], spell: Callable[[float], str]) -> pd.Series:
+    between = [f"{spell(low)} to {spell(high)}" for low, high in pairwise(cuts)]
+    names = [f"under {spell(cuts[0])}", *between, f"{spell(cuts[-1])} or more"]
+    return pd.cut(values, [-np.inf, *cuts, np.inf], right=False, labels=names)
+
+
+def _split(table: pd.DataFrame, classes: pd.Series, form: str = "{}") -> Classes:
+    for name, rows in table.groupby(classes, observed=True):
+        yield form.format(name), rows
+
+
+def _leading(labels: pd.Series, first: Iterable[str]) -> pd.Series:
+    """The labels as a category in which those of `first` come first."""
+    labels = labels.dropna().astype(str)
+    return labels.astype(pd.CategoricalDtype(list(dict.fromkeys([*first, *sorted(labels.unique())]))))
+
+
+def _column(features: Features, name: str) -> pd.Series:
+    return features.boundaries.get(name, pd.Series(np.nan, index=features.boundaries.index))
+
+
+def _by_level(features: Features) -> Classes:
+    return _split(features.boundaries, level_classes(_column(features, "boundary_level")))
+
+
+def _by_tier(features: Features) -> Classes:
+    tiers = pd.cut(_column(features, "boundary_level"), [0, 3, 5, np.inf], labels=["low", "medium", "high"])
+    return _split(features.boundaries, tiers, "{} level")
+
+
+def _by_size(features: Features) -> Classes:
+    """By the mean size of the smallest domain on each side that has one."""
+    domains = features.domains.assign(size=features.domains["end"] - features.domains["start"])
+    sides = [domains.groupby(["chrom", side])["size"].min().rename_axis(EDGE) for side in ("start", "end")]
+    sizes = pd.concat(sides).groupby(EDGE).mean().reset_index()
+    return _split(sizes, size_classes(sizes["size"], features.resolution), "domains {}")
+
+
+def _by_change(features: Features) -> Classes:
+    """Unchanged boundaries, all changed ones, then each kind; with several contrasts, for each of them."""
+    changes = features.result.tables.get("changes", pd.DataFrame()) if features.result else features.boundaries
+    if "change" not in changes:
+        return
+    several = "condition" in changes and changes["condition"].nunique() > 1
+    for condition, rows in changes.groupby("condition", sort=False) if several else [("", changes)]:
+        suffix = f" ({condition})" if several else ""
+        classes = dict(_split(rows, _leading(rows["change"], CHANGED)))
+        yield f"unchanged{suffix}", classes.pop("unchanged", rows.iloc[:0])
+        yield f"changed{suffix}", rows[rows["change"].isin(CHANGED)]
+        yield from ((name + suffix, part) for name, part in classes.items() if name != "untested")
+
+
+def _by_pattern(features: Features) -> Classes:
+    return _split(features.boundaries, _leading(_column(features, "pattern"), ["highly common"]))
+
+
+def _by_consensus(features: Features) -> Classes:
+    """A union's boundaries: those that the consensus keeps, and the rest."""
+    if features.result and features.result.run.get("parameters", {}).get("union"):
+        kept = _column(features, "consensus").astype(bool)
+        yield "consensus", features.boundaries[kept]
+        yield "union only", features.boundaries[~kept]
+
+
+def _by_support(features: Features) -> Classes:
+    support = _column(features, "support")
+    if support.nunique() > 5:
+        return _split(features.boundaries, _ranges(support, [0.25, 0.5, 0.75], "{:.0%}".format), "support {}")
+    return _split(features.boundaries, support, "support {:.0%}")
+
+
+def _by_score(features: Features) -> Classes:
+    """Every edge of a consensus, boundary or not, by its consensus score."""
+    if features.result and features.result.kind == "consensus":
+        scores = features.result.tables["scores"]
+        cuts = _SCORE_CUTS[features.result.run["parameters"]["method"]]
+        yield from _split(scores, _ranges(scores["score"], cuts, "{:g}".format), "score {}")
+
+
+def _by_name(features: Features) -> Classes:
+    """The fourth column of a BED file of boundaries, if it holds a few labels and not an id for each."""
+    names = _column(features, "name")
+    if names.nunique() <= min(12, len(names) / 2):
+        yield from _split(features.boundaries, _leading(names[names != "all"], ["unchanged"]))
+
+
+GROUPINGS: dict[str, Callable[[Features], Classes]] = {
+    "change": _by_change,
+    "pattern": _by_pattern,
+    "consensus": _by_consensus,
+    "support": _by_support,
+    "score": _by_score,
+    "level": _by_level,
+    "tier": _by_tier,
+    "size": _by_size,
+    "name": _by_name,
+}

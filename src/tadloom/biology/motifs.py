@@ -1,0 +1,115 @@
+"""Motifs at boundaries: known motifs against a GC-matched background, and the orientation of CTCF."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tadloom.biology.annotations import Intervals
+from tadloom.biology.convergence import convergence
+from tadloom.biology.features import Features, by_chrom
+from tadloom.biology.groups import Group, level_classes
+from tadloom.biology.profiles import profile
+from tadloom.biology.scanning import Scanner, encode
+from tadloom.biology.sequences import chromosomes, matched_windows
+from tadloom.biology.significance import with_qvalues
+from tadloom.io.motifs import Motif
+
+SIDES = {"boundaries": "position", "background": "background_position"}
+"""The two sets of windows, and the column that locates each."""
+
+
+@dataclass
+class Scan:
+    """What one pass over a genome collects."""
+
+    windows: list[pd.DataFrame] = field(default_factory=list)
+    sequences: dict[str, dict[str, bytes]] = field(default_factory=lambda: {side: {} for side in SIDES})
+    counts: dict[str, list[np.ndarray]] = field(default_factory=lambda: {side: [] for side in SIDES})
+    """For each window of each side, the matches of each motif."""
+    sites: list[pd.DataFrame] = field(default_factory=list)
+    """The matches of CTCF along whole chromosomes."""
+
+
+def find_ctcf(motifs: Sequence[Motif]) -> Motif | None:
+    """The first motif that is called CTCF."""
+    called = (motif for motif in motifs for name in motif[:2] if str(name).upper().split("_")[0] == "CTCF")
+    return next(called, None)
+
+
+def scan_genome(
+    path: str | Path,
+    features: Features,
+    motifs: Sequence[Motif],
+    ctcf: Motif | None,
+    *,
+    flank: int,
+    pvalue: float,
+    seed: int,
+) -> Scan:
+    """Read the genome once, for the matched windows, their matches of `motifs`, and all sites of `ctcf`."""
+    scan, scanner = Scan(), Scanner.of(motifs, pvalue) if motifs else None
+    for chrom, bases in chromosomes(path, features):
+        codes = encode(bases)
+        scan.windows.append(windows := matched_windows(features, chrom, codes, flank, seed))
+        for side, column in SIDES.items():
+            for start, end in zip(windows[column] - flank, windows[column] + flank, strict=True):
+                scan.sequences[side][f"{chrom}:{start}-{end}"] = bytes(bases[start:end])
+                if scanner:
+                    found = scanner.matches(codes[start:end])[:, 1] // 2
+                    scan.counts[side].append(np.bincount(found, minlength=len(motifs)).astype(np.int32))
+        if ctcf:
+            starts, patterns = Scanner.of([ctcf], pvalue).matches(codes).T
+            sites = {"chrom": chrom, "start": starts, "end": starts + len(ctcf.counts), "name": ctcf.id}
+            scan.sites.append(pd.DataFrame(sites).assign(strand=np.array(["+", "-"])[patterns]).sort_values("start"))
+    return scan
+
+
+def motif_enrichment(scan: Scan, motifs: Sequence[Motif], groups: Sequence[Group]) -> pd.DataFrame:
+    """For each group and motif, matches per window against the group's own background, with a rank-sum test."""
+    edges, parts = pd.concat(scan.windows).index, []
+    counts = {side: np.array(rows) for side, rows in scan.counts.items()}
+    for group in groups:
+        if (chosen := edges.isin(group.edges)).any():
+            own, background = counts["boundaries"][chosen], counts["background"][chosen]
+            table = pd.DataFrame({"annotation": [motif.name for motif in motifs], "group": group.name})
+            table = table.assign(observed=own.mean(axis=0), expected=background.mean(axis=0))
+            table = table.assign(
+                fold_change=table["observed"] / table["expected"],
+                pvalue=np.nan_to_num(stats.mannwhitneyu(own, background, method="asymptotic").pvalue, nan=1),
+                motif=[motif.id for motif in motifs],
+                grouping=group.grouping,
+                boundaries=chosen.sum(),
+            )
+            parts.append(table.sort_values("pvalue", kind="stable"))
+    return with_qvalues(pd.concat(parts, ignore_index=True), within="grouping")
+
+
+def bound_sites(sites: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
+    """The sites that overlap a peak."""
+    bound = Intervals.of(peaks, "peaks", "count")
+    kept = [
+        rows[bound.within(chrom, rows["start"].to_numpy(), rows["end"].to_numpy()) > 0]
+        for chrom, rows in by_chrom(sites).items()
+    ]
+    return pd.concat(kept or [sites], ignore_index=True)
+
+
+def strand_profiles(features: Features, everything: Group, sites: pd.DataFrame) -> pd.DataFrame:
+    """The sites of each strand around all boundaries."""
+    strands = [
+        Intervals.of(sites[sites["strand"] == strand], name, "count")
+        for strand, name in (("+", "forward"), ("-", "reverse"))
+    ]
+    return profile(features, [everything], strands, 10 * features.resolution)["profiles"]
+
+
+def convergence_by_level(oriented: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The convergence of all domains, then of those of each level."""
+    levels = list(oriented.groupby(level_classes(oriented["level"]), observed=True))
+    parts = [("all", oriented), *(levels if len(levels) > 1 else [])]
+    rows = [{"group": name, **convergence(part, seed=seed)} for name, part in parts]
+    return with_qvalues(pd.DataFrame(rows))

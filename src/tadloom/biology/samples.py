@@ -1,0 +1,108 @@
+"""Samples along a path: each with its domains, the genes in them, and its expression."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tadloom.biology.features import SPAN, Features
+from tadloom.biology.genes import innermost, match_genes, memberships
+from tadloom.errors import InputError
+
+log = logging.getLogger(__name__)
+
+GENE = [*SPAN, "strand", "symbol", "gene_id"]
+MAX_UNNAMED_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    domains: pd.DataFrame
+    genes: pd.DataFrame
+    """The same genes, in genome order, for every sample of a path; `measurable` is this sample's."""
+    anchor: str
+    expression: pd.Series | None = None
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """Each `gene` with each `domain` that holds it."""
+        return memberships(self.genes, self.domains, self.anchor)
+
+    @cached_property
+    def placed(self) -> pd.DataFrame:
+        """The genes with their `depth`, their number of `domains`, their innermost domain and any `expression`."""
+        labels = innermost(self.members, self.domains)
+        inner = self.domains.loc[labels].set_axis(labels.index)
+        table = self.genes[GENE].assign(
+            sample=self.name,
+            depth=inner["level"].reindex(self.genes.index, fill_value=0),
+            domains=self.members["gene"].value_counts().reindex(self.genes.index, fill_value=0),
+            domain_start=inner["start"].astype("Int64"),
+            domain_end=inner["end"].astype("Int64"),
+            measurable=self.genes["measurable"],
+        )
+        return table if self.expression is None else table.assign(expression=self.expression)
+
+    def gene_domains(self) -> pd.DataFrame:
+        """A row for each gene and each of its domains, from the outermost."""
+        members = self.members.assign(level=self.domains.loc[self.members["domain"], "level"].to_numpy())
+        members = members.sort_values(["gene", "level"], kind="stable")
+        held = self.domains.loc[members["domain"]].filter(["start", "end", "level", "id"]).add_prefix("domain_")
+        genes = self.genes.loc[members["gene"], GENE].assign(sample=self.name)
+        return pd.concat([genes.reset_index(drop=True), held.reset_index(drop=True)], axis=1)
+
+
+def domains_by_condition(features: Features, name: str) -> dict[str, pd.DataFrame]:
+    """The domains of each condition of a comparison or time course, in order; otherwise all, under `name`."""
+    domains = features.need_domains()
+    if features.result is None or "condition" not in domains:
+        return {name: domains}
+    conditions = features.result.run["conditions"]
+    return {str(each): domains[domains["condition"].astype(str) == str(each)] for each in conditions}
+
+
+def expression_of_genes(
+    table: pd.DataFrame, genes: pd.DataFrame, what: str, warn: Callable[[str], None]
+) -> pd.DataFrame:
+    """An expression table indexed by the labels of `genes`. A gene's several rows, its transcripts, are summed."""
+    labels = match_genes(list(table.index), genes, what, warn)
+    if repeated := int(pd.Index(labels[labels >= 0]).duplicated().sum()):
+        log.info("%s rows of %s repeat a gene, and were added to its first.", f"{repeated:,}", what)
+    return table[labels >= 0].groupby(labels[labels >= 0]).sum(min_count=1)
+
+
+def choose_columns(
+    available: Sequence[str], samples: Sequence[str], asked: Sequence[str] | None, what: str
+) -> list[str]:
+    """The expression column of each sample; for a single sample, any number of columns that share its domains."""
+    has = ", ".join(available[:MAX_UNNAMED_COLUMNS]) + (", ..." if len(available) > MAX_UNNAMED_COLUMNS else "")
+    if asked:
+        if missing := [name for each in asked for name in replicates(each, available) if name not in available]:
+            raise InputError(f"{what} has no column of numbers called {missing[0]!r}; it has {has}.")
+        if len(samples) not in (1, len(asked)):
+            raise InputError(f"--columns names {len(asked)} for {len(samples)} samples; give one for each, in order.")
+        return list(asked)
+    if len(samples) == 1 and samples[0] not in available and len(available) <= MAX_UNNAMED_COLUMNS:
+        return list(available)
+    if all(name in available for name in samples):
+        return list(samples)
+    if len(available) == len(samples) and not set(available) & set(samples):
+        pairs = ", ".join(f"{column} for {name}" for column, name in zip(available, samples, strict=True))
+        log.warning("The columns of %s are not named as the samples, so they are taken in order: %s.", what, pairs)
+        return list(available)
+    raise InputError(
+        f"{what} does not have a column for each of {', '.join(samples)}; it has {has}. Name them with --columns."
+    )
+
+
+def replicates(column: str, available: Sequence[str]) -> list[str]:
+    """The columns that `a,b` stands for, unless one is called just that."""
+    return [column] if column in available else column.split(",")
+
+
+def log_expression(values: pd.Series) -> pd.Series:
+    return np.log2(1 + values)

@@ -1,0 +1,56 @@
+"""Signal in bigWig files."""
+
+from pathlib import Path
+
+import numpy as np
+import pybigtools
+
+from tadloom.errors import InputError
+from tadloom.io.text import check_file
+
+_MAGIC = bytes.fromhex("26fc8f88")
+_CHUNK = 2**22
+
+
+def is_bigwig(path: str | Path) -> bool:
+    check_file(path)
+    with Path(path).open("rb") as file:
+        return file.read(4) in (_MAGIC, _MAGIC[::-1])
+
+
+class BigWig:
+    """A local bigWig file. A base without a value counts as zero."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = path
+        try:
+            self._file = pybigtools.open(Path(path).open("rb"))  # noqa: SIM115 (the reader owns the handle)
+            self.chromsizes: dict[str, int] = self._file.chroms()
+        except Exception as error:  # The library raises plain exceptions.
+            raise self._corrupt(error) from None
+
+    def sums_up_to(self, chrom: str, positions: np.ndarray) -> np.ndarray:
+        """Running sums of the signal at sorted positions, from the first of them."""
+        positions = positions.clip(0, self.chromsizes[chrom])
+        sums, total = np.zeros(len(positions)), 0.0
+        for start in range(positions[0], positions[-1], _CHUNK):
+            end = min(start + _CHUNK, positions[-1])
+            running = total + np.cumsum(self._values(chrom, start, end))
+            inside = slice(*np.searchsorted(positions, [start, end], side="right"))
+            sums[inside], total = running[positions[inside] - start - 1], running[-1]
+        return sums
+
+    def extent(self, chrom: str) -> tuple[int, int] | None:
+        """Roughly where a chromosome's values start and end; None if it has none."""
+        size, bins = self.chromsizes[chrom], min(self.chromsizes[chrom], 1000)
+        filled = np.flatnonzero(self._values(chrom, 0, size, bins=bins, summary="max"))
+        return (filled[0] * size // bins, (filled[-1] + 1) * size // bins) if len(filled) else None
+
+    def _values(self, chrom: str, start: int, end: int, **binning: object) -> np.ndarray:
+        try:
+            return self._file.values(chrom, int(start), int(end), fillna=0.0, **binning)
+        except Exception as error:
+            raise self._corrupt(error) from None
+
+    def _corrupt(self, error: Exception) -> InputError:
+        return InputError(f"{self.path} is truncated or corrupt ({error}); copy or download it again.")

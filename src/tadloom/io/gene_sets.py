@@ -1,0 +1,45 @@
+"""Lists of genes, and GMT files of gene sets."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tadloom.errors import InputError
+from tadloom.io.tables import find_column
+from tadloom.io.text import is_comment, numbered_lines, read_rows, split_fields
+
+_HEADERS = ("gene", "genes", "symbol", "gene_symbol", "gene_name", "gene_id", "name", "id")
+
+
+def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
+    """The distinct names in a file's first column, or on its only line."""
+    if not isinstance(source, str | Path):
+        names = [str(name).strip() for name in source]
+    else:
+        rows = [row.fields for row in read_rows(source) if not is_comment(row.fields[0])]
+        names = rows[0] if len(rows) == 1 else [fields[0] for fields in rows]
+        names = names[1:] if find_column(names[:1], *_HEADERS) else names
+    if not any(names):
+        where = source if isinstance(source, str | Path) else "the gene list"
+        raise InputError(f"{where} names no genes; put one in each line.")
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def read_gmt(path: str | Path) -> dict[str, list[str]]:
+    """Each set's genes. A line holds a name, a description and the genes, separated by tabs."""
+    sets: dict[str, list[str]] = {}
+    for number, line in numbered_lines(path):
+        if line.startswith("#"):
+            continue
+        name, *rest = split_fields(line, "\t") or [""]
+        if "\t" not in line or not name:
+            raise InputError(f"{path}, line {number}: expected a name, a description and genes, separated by tabs.")
+        genes = [gene.partition(",")[0] for gene in rest[1:] if gene]  # Enrichr writes GENE,weight.
+        if sets.setdefault(name, genes) != genes:
+            raise InputError(f"{path}, line {number}: a second, different set is called {name!r}; rename one.")
+    if not any(sets.values()):
+        raise InputError(f"{path} has no gene sets; each line needs a name, a description and genes.")
+    return sets
+
+
+def write_gene_list(names: Iterable[str], path: Path) -> None:
+    path.write_text("".join(f"{name}\n" for name in dict.fromkeys(names)), encoding="utf-8")

@@ -1,0 +1,71 @@
+"""Motif matrices in the formats of JASPAR and MEME."""
+
+import re
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tadloom.errors import InputError
+from tadloom.io.text import HEAD_LINES, is_number, numbered_lines
+
+_MEME_SITES = 20
+"""The number of sites that MEME assumes behind a matrix that states none."""
+
+
+class Motif(NamedTuple):
+    id: str
+    name: str
+    counts: np.ndarray
+    """Positions x (A, C, G, T)."""
+
+
+def holds_matrices(path: str | Path) -> bool:
+    """Whether a file starts as JASPAR's or MEME's do."""
+    head = islice(numbered_lines(path), HEAD_LINES)
+    return any(line.lstrip().startswith((">", "MEME version", "MOTIF ")) for _, line in head)
+
+
+def read_motifs(path: str | Path) -> list[Motif]:
+    """The motifs of a JASPAR file (a row for each base) or of MEME's minimal format (a row for each position)."""
+    records: list[tuple[int, str, list[str]]] = []
+    for number, line in numbered_lines(path):
+        if (line := line.strip()).startswith((">", "MOTIF")):
+            records.append((number, line, []))
+        elif records and not line.startswith("#"):
+            records[-1][2].append(line)
+    if not records:
+        raise InputError(f"{path} has no motifs; give a file in JASPAR or MEME format.")
+    return [_motif(header, lines, f"{path}, line {number}") for number, header, lines in records]
+
+
+def _motif(header: str, lines: list[str], where: str) -> Motif:
+    jaspar = header.startswith(">")
+    names = header.removeprefix(">" if jaspar else "MOTIF").split() or ["unnamed"]
+    try:
+        counts = _jaspar_counts(lines) if jaspar else _meme_counts(lines)
+    except ValueError:
+        counts = np.empty(0)
+    if counts.shape[1:] != (4,) or not (np.isfinite(counts).all() and counts.min() >= 0 and counts.sum(axis=1).all()):
+        raise InputError(
+            f"{where}: the motif {names[0]} is not a whole matrix of counts or shares for A, C, G and T; "
+            "give DNA motifs in JASPAR or MEME format."
+        )
+    return Motif(names[0], names[:2][-1], counts)
+
+
+def _jaspar_counts(lines: list[str]) -> np.ndarray:
+    if all(line[0].isalpha() for line in lines):
+        lines = [line[1:] for line in sorted(lines, key=str.upper)]
+    counts = np.array([re.sub(r"[\[\]|:]", " ", line).split() for line in lines], dtype=float).T
+    return counts * _MEME_SITES if counts.max() <= 1 else counts
+
+
+def _meme_counts(lines: list[str]) -> np.ndarray:
+    start = [line.startswith("letter-probability") for line in lines].index(True)
+    settings = dict(re.findall(r"(\w+) *= *(\S+)", lines[start]))
+    shares = np.array([line.split() for line in lines[start + 1 :] if is_number(line.split()[0])], dtype=float)
+    if len(shares) != int(settings.get("w", len(shares))):
+        raise ValueError("the matrix is not as wide as it says")
+    return shares * (float(settings.get("nsites", 0)) or _MEME_SITES)
