@@ -1,0 +1,65 @@
+"""The cost of whole processes: tadloom's, and that of its peer, cooler balance plus cooltools insulation."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    """User and system time of the process and its workers."""
+    peak_mb: float
+    """Of the largest single process. Linux counts the caller's own peak in it, so keep the caller small."""
+    stderr: str
+
+
+def measure(*command: object, **environment: str) -> Cost:
+    """Run a program of this Python environment, with one thread for each process. A failure ends the benchmark."""
+    program = Path(sys.executable).with_name(str(command[0]))
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [program, *map(str, command[1:])],
+        env=os.environ | ONE_THREAD | environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        stderr = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{stderr}")
+    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_mb, stderr)
+
+
+def tadloom_call(path: Path, *options: object, **environment: str) -> Cost:
+    """`tadloom call`, from file to tables."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return measure("tadloom", "call", path, "-o", Path(scratch, "calls"), *options, **environment)
+
+
+def first_and_second_call(path: Path, *options: object) -> tuple[Cost, Cost]:
+    """`tadloom call` with an empty cache of compiled code, and again with what that left."""
+    with tempfile.TemporaryDirectory() as cache:
+        return tadloom_call(path, *options, NUMBA_CACHE_DIR=cache), tadloom_call(path, *options, NUMBA_CACHE_DIR=cache)
+
+
+def cooltools_insulation(path: Path, resolution: int, nproc: int = 1) -> Cost:
+    """`cooler balance` and `cooltools insulation` with a window of 10 bins, on a copy of a .cool file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, table = shutil.copyfile(path, Path(scratch, "map.cool")), Path(scratch, "insulation.tsv")
+        steps = [
+            measure("cooler", "balance", "--force", "-p", nproc, copy),
+            measure("cooltools", "insulation", "-p", nproc, "-o", table, copy, 10 * resolution),
+        ]
+    wall, cpu, peak, stderr = zip(*steps, strict=True)
+    return Cost(sum(wall), sum(cpu), max(peak), "".join(stderr))
