@@ -1,7 +1,10 @@
 """The `tadloom` command. Its modules import the library inside their functions, so that help is quick."""
 
+import os
+import signal
 import sys
 from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
@@ -23,6 +26,27 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"tadloom.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turn the failures that are not our bugs into one message and an exit code."""
+        try:
+            return super().invoke(ctx)
+        except TadloomError as error:
+            _fail(ctx, str(error), 2 if isinstance(error, InputError) else 1)
+        except KeyboardInterrupt:
+            _fail(ctx, "interrupted.", 130)
+        except MemoryError:
+            _fail(ctx, "out of memory; use a coarser -r or a smaller --region.", 1)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            _fail(ctx, str(error), 1)
+
+
+def _fail(ctx: click.Context, message: str, code: int) -> NoReturn:
+    ctx.close()
+    click.echo(f"error: {message}", err=True)
+    sys.exit(code)
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="tadloom")
@@ -40,8 +64,7 @@ def tadloom(ctx: click.Context) -> None:
 
 
 def main() -> None:
-    try:
-        tadloom(prog_name="tadloom")
-    except TadloomError as error:
-        click.echo(f"error: {error}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    # A batch system's SIGTERM cleans up as Ctrl-C does. Tasks use one thread each, so spare the start of idle ones.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tadloom(prog_name="tadloom")

@@ -1,11 +1,14 @@
 """Options that commands share, and the way that a command writes its result."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
+
+from tadloom.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +34,23 @@ output_options = group(
     ),
     force_option,
 )
-map_options = group(
+read_options = group(
     click.option("-r", "--resolution", metavar="SIZE", help="Bin size, such as 25000 or 25kb."),
+    click.option("--chrom", metavar="NAME", help="Chromosome of a text map that names none."),
+    click.option("--bins", metavar="BED", help="Table of bins for a HiC-Pro matrix."),
+    click.option(
+        "--first-bin",
+        type=click.IntRange(0, 1),
+        metavar="0|1",
+        help="Number of a chromosome's first bin, in triplets of bin numbers.  [default: 0]",
+    ),
+)
+map_options = group(
+    read_options,
     click.option("--region", multiple=True, help="Work on this only: chr2 or chr2:8,000,000-48Mb. Repeatable."),
     click.option("--view", metavar="BED", help="Work on these regions only."),
-    click.option("--chrom", metavar="NAME", help="Chromosome of a text map that names none."),
     click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler, such as tcp://node1:8786."),
     seed_option,
 )
 
@@ -47,8 +61,43 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def run(function: Callable[..., Any], *arguments: Any, output: Path, force: bool, **options: Any) -> Any:
-    """Call a public function with a command's options, and write its result."""
-    result = function(*arguments, **given(options))
-    result.write(output, force=force)
+    """Call a public function with a command's options, and write its result. The output is checked first."""
+    from tadloom.results.folder import check_folder
+
+    check_folder(output, force, _paths([arguments, list(options.values())]))
+    with _resumable(output):
+        result = function(*arguments, **given(options))
+        result.write(output, force=force)
     log.info("Wrote %s", output)
     return result
+
+
+def _paths(value: Any) -> Iterator[str | Path]:
+    """Every argument that could name a file."""
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _paths(each)
+    elif isinstance(value, str | Path):
+        yield value
+
+
+@contextmanager
+def _resumable(output: Path) -> Iterator[None]:
+    """Keep finished chromosomes in a hidden folder beside the output until the result is written."""
+    from tadloom.parallel.checkpoint import Checkpoint, default_checkpoint
+
+    output = output.resolve()
+    checkpoint = Checkpoint(output.parent / f".{output.name}.resume")
+    resuming, token = bool(checkpoint.kept()), default_checkpoint.set(checkpoint.folder)
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, InputError) and not resuming:
+            checkpoint.clear()
+        elif checkpoint.kept():
+            log.info("Finished parts are kept in %s; run the same command again to resume.", checkpoint.folder)
+        raise
+    else:
+        checkpoint.clear()
+    finally:
+        default_checkpoint.reset(token)

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tadloom.band import Band
+from tadloom.band import Band, row_sums
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.io.limits import check_band
+from tadloom.io.limits import check_band, unusable_counts, why_unusable
+from tadloom.parallel.notes import note
+
+NEAR = 1024
+"""Diagonals that hold any usual band."""
 
 
 class Pixels(NamedTuple):
@@ -31,8 +35,8 @@ class PixelSource(ABC):
         """In bounded pieces, at least the cells of bins `first` to `last - 1` on the first `width` diagonals."""
 
     @abstractmethod
-    def identity(self) -> Any:
-        """A JSON value that changes when the contents do."""
+    def fingerprint(self) -> Any:
+        """A JSON value that changes when the contents do, so that a resumed run knows its input."""
 
     def total(self) -> float | None:
         """The sum of all counts, if it is known without reading them."""
@@ -59,7 +63,7 @@ class ContactMap:
     """The read options that, with `path`, open this map again."""
 
     def __str__(self) -> str:
-        return self.path or self.name
+        return self.path or f"the {self.name}"
 
     @property
     def total_contacts(self) -> float | None:
@@ -71,22 +75,23 @@ class ContactMap:
         check_band(region, self.resolution, width)
         counts = np.zeros((self._n_bins(region), width), dtype=np.float32)
         missing = None
-        for row, col, value in self._pixels(region, width):
+        for row, col, value in self.pixels(region, width):
             cells = row * width + (col - row)
             if not (finite := np.isfinite(value)).all():
                 missing = np.zeros(counts.shape, dtype=bool) if missing is None else missing
                 missing.ravel()[cells[~finite]] = True
                 cells, value = cells[finite], value[finite]
-            np.add.at(counts.ravel(), cells, value.astype(np.float32))
+            np.add.at(counts.ravel(), cells, value)
         if missing is not None:
             missing &= counts == 0  # A coarsened cell is missing only if nothing in it was measured.
+            self._note_masked(region, counts, missing)
         return Band(region, self.resolution, counts, missing)
 
     def row_sums(self, region: Region) -> np.ndarray:
         """Per bin, its contacts with the whole region, at any distance. Missing cells count as 0."""
         check_band(region, self.resolution, 1)
         sums = np.zeros(self._n_bins(region))
-        for row, col, value in self._pixels(region, None):
+        for row, col, value in self.pixels(region, None):
             value = np.where(np.isfinite(value), value, 0)
             sums += np.bincount(row, value, len(sums)) + np.bincount(col, value * (row != col), len(sums))
         return sums
@@ -98,21 +103,17 @@ class ContactMap:
         region = Region(chrom, int(bins[0]) * self.resolution, (int(bins[-1]) + 1) * self.resolution)
         place = np.full(self._n_bins(region), -1)
         place[bins - bins[0]] = np.arange(len(bins))
-        for row, col, value in self._pixels(region, None):
+        for row, col, value in self.pixels(region, None):
             wanted = (place[row] >= 0) & (place[col] >= 0) & np.isfinite(value)
-            np.add.at(upper, (place[row[wanted]], place[col[wanted]]), value[wanted])
+            np.add.at(upper, (place[row[wanted]], place[col[wanted]]), value[wanted].astype(np.float64))
         return upper + np.triu(upper, 1).T
 
     def has_contacts(self, region: Region) -> bool:
-        """Whether any two different bins of the region are in contact. It stops reading at the first such cell."""
-        return any(
-            ((value > 0) & (value < np.inf) & (row != col)).any() for row, col, value in self._pixels(region, None)
-        )
+        """Whether any two different bins near each other are in contact. It stops reading at the first such cell."""
+        pieces = self.pixels(region, NEAR)
+        return any(((value > 0) & (value < np.inf) & (row != col)).any() for row, col, value in pieces)
 
-    def _n_bins(self, region: Region) -> int:
-        return -(-(region.end - region.start) // self.resolution)
-
-    def _pixels(self, region: Region, width: int | None) -> Iterator[Pixels]:
+    def pixels(self, region: Region, width: int | None) -> Iterator[Pixels]:
         """Exactly the region's cells on the first `width` diagonals, at this resolution, from its first bin as 0."""
         if (chrom := find_chrom(region.chrom, self.chromsizes)) is None:
             raise InputError(f"{self} has no chromosome {region.chrom!r}.")
@@ -126,14 +127,43 @@ class ContactMap:
                 row, col = row // factor, col // factor
             row, col = row.astype(np.int64) - first, col.astype(np.int64) - first
             keep = (row >= 0) & (col >= row) & (col < (n_bins if width is None else np.minimum(row + width, n_bins)))
+            with np.errstate(over="ignore"):
+                value = value.astype(np.float32, copy=False)  # The same numbers, however the format stored them.
             pixels = Pixels(row, col, value) if keep.all() else Pixels(row[keep], col[keep], value[keep])
-            self._refuse_negative(pixels, region)
+            self._refuse_unusable(pixels, region)
             yield pixels
 
-    def _refuse_negative(self, pixels: Pixels, region: Region) -> None:
-        if len(negative := np.flatnonzero((pixels.value < 0) & (pixels.value > -np.inf))):
-            position = region.start + int(pixels.row[negative[0]]) * self.resolution
-            raise InputError(
-                f"{self} has the negative value {pixels.value[negative[0]]:g} at {region.chrom}:{position:,}; "
-                "give counts or balanced counts, not logarithms or differences."
-            )
+    def _n_bins(self, region: Region) -> int:
+        return -(-(region.end - region.start) // self.resolution)
+
+    def _note_masked(self, region: Region, counts: np.ndarray, missing: np.ndarray) -> None:
+        """A bin is masked if it has missing cells and no contact with another bin."""
+        masked = (row_sums(missing) > 0) & (row_sums(counts, first=1) == 0)
+        note("masked", input=self.name, region=str(region), bins=int(masked.sum()), cells=int(missing.sum()))
+
+    def _refuse_unusable(self, pixels: Pixels, region: Region) -> None:
+        if (unusable := unusable_counts(pixels.value)).any():
+            position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
+            raise InputError(f"{self}, at {region.chrom}:{position:,}: {why_unusable(pixels.value[at])}")
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(PixelSource):
+    """The sum of maps of one resolution: the cells of a sample, or the files of its chromosomes."""
+
+    maps: tuple[ContactMap, ...]
+    resolution: int
+
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        region = Region(chrom, first * self.resolution, last * self.resolution)
+        for each in self.maps:
+            if find_chrom(chrom, each.chromsizes):
+                for row, col, value in each.pixels(region, width):
+                    yield Pixels(row + first, col + first, value)
+
+    def fingerprint(self) -> Any:
+        return [each.source.fingerprint() for each in self.maps]
+
+    def total(self) -> float | None:
+        totals = [total for each in self.maps if (total := each.total_contacts) is not None]
+        return sum(totals) if len(totals) == len(self.maps) else None

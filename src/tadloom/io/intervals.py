@@ -1,7 +1,7 @@
 """Intervals and genes: BED and its relatives, Arrowhead's lists, GTF and GFF."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.tables import TableSource, describe, find_column, frame_of, header_names, locate, numbers_if_all
+from tadloom.io.tables import TableSource, describe, find_column, locate, numbers_if_all, read_below, read_fields
 from tadloom.io.text import Row, is_comment, is_number, read_rows
 
 _SPELLINGS = {
@@ -78,34 +78,29 @@ def _read_text(path: str | Path) -> pd.DataFrame:
     above: list[Row] = []
     for row in islice(rows, 1000):
         if _coordinate_columns(row.fields):
-            body = [each for each in _without_comments(rows) if each.fields != row.fields]
-            return frame_of(body, header_names(row.fields, body), path)
-        if is_comment(row.fields[0]):
+            return read_below(path, row)
+        if is_comment(" ".join(row.fields)):
             continue
         if _is_feature(row.fields):
-            return _read_features(_without_comments(chain([row], rows)), path)
+            return _read_features((each for each in chain([row], rows) if not is_comment(each.fields[0])), path)
         if len(row.fields) >= 3 and any(is_number(text.replace(",", "")) for text in row.fields[1:3]):
-            body = [row, *_without_comments(rows)]
-            return frame_of(body, _names(path, above, max(len(each.fields) for each in body)), path)
+            table = read_fields(path, row.line)
+            return table.set_axis(_names(path, above, len(table.columns)), axis=1)
         above.append(row)
     if above:
         raise InputError(f"{path}, line {above[0].line}: expected a chromosome, a start and an end, as in a BED file.")
-    return frame_of([], _BED[:3], path)
-
-
-def _without_comments(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if not is_comment(row.fields[0]) and row.fields[0] not in ("track", "browser"))
+    return pd.DataFrame(columns=_BED[:3], dtype=str)
 
 
 def _names(path: str | Path, above: Sequence[Row], width: int) -> list[str]:
-    if above and len(above[-1].fields) == width:
+    if above and len(above[-1].fields) == len({*_BED[:3], *above[-1].fields[3:]}) == width:
         return [*_BED[:3], *above[-1].fields[3:]]
     known = _PEAK if re.search(r"\.(narrow|broad)peak", Path(path).name.lower()) else _BED
     return [known[i] if i < len(known) else f"column_{i + 1}" for i in range(width)]
 
 
 def _is_feature(fields: Sequence[str]) -> bool:
-    return len(fields) >= 9 and not is_number(fields[1]) and fields[3].isdigit() and fields[4].isdigit()
+    return len(fields) >= 9 and not is_number(fields[1]) and fields[3].isdecimal() and fields[4].isdecimal()
 
 
 def _read_features(rows: Iterable[Row], path: str | Path) -> pd.DataFrame:
@@ -120,7 +115,7 @@ def _read_features(rows: Iterable[Row], path: str | Path) -> pd.DataFrame:
         attributes = dict(_ATTRIBUTE.findall(" ".join(fields[8:])))
         gene_id = attributes.get("gene_id") or attributes.get("ID", "")
         symbol = attributes.get("gene_name") or attributes.get("Name") or attributes.get("gene", "")
-        gene = [fields[0], int(fields[3]) - 1, int(fields[4]), symbol or gene_id, fields[6], gene_id]
+        gene: list = [fields[0], int(fields[3]) - 1, int(fields[4]), symbol or gene_id, fields[6], gene_id]
         if fields[2].endswith("gene"):
             genes.append(gene)
         else:
@@ -132,7 +127,9 @@ def _read_features(rows: Iterable[Row], path: str | Path) -> pd.DataFrame:
 def _positions(column: pd.Series, source: TableSource) -> np.ndarray:
     """Whole base pairs from `8000000`, `8e+06` or `8,000,000`."""
     values = column
-    if not pd.api.types.is_numeric_dtype(column):
+    if isinstance(source, str | Path) and pd.api.types.is_string_dtype(column) and not column.str.contains(",").any():
+        values = numbers_if_all(column)
+    if not pd.api.types.is_numeric_dtype(values):
         values = pd.to_numeric(column.astype(str).str.replace(r",(?=\d{3}(,|$))", "", regex=True), errors="coerce")
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
     if len(bad := np.flatnonzero(~((numbers >= 0) & (numbers <= MAX_POSITION) & (numbers == np.floor(numbers))))):

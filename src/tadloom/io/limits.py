@@ -1,5 +1,7 @@
 """Sizes beyond real use. They are checked before memory is allocated, so that absurd input is refused quickly."""
 
+import numpy as np
+
 from tadloom.errors import InputError
 from tadloom.genome import Region, format_size
 
@@ -10,6 +12,20 @@ MAX_BINS = 5_000_000
 MAX_BAND_WIDTH = 50_000
 MAX_BAND_CELLS = 2**30
 """Cells in one band, which then takes 4 GiB."""
+MAX_LINE_LENGTH = 2**24
+"""Characters in one line of text: enough for a dense row of half a million bins."""
+MAX_COUNT = 1e15
+
+
+def unusable_counts(values: np.ndarray) -> np.ndarray:
+    """Which values are negative or absurd. NaN and infinities are not: they mark missing cells."""
+    return ((values < 0) | (values > MAX_COUNT)) & np.isfinite(values)
+
+
+def why_unusable(value: float) -> str:
+    if value < 0:
+        return f"the count {value:g} is negative; give counts or balanced counts, not logarithms or differences."
+    return f"the count {value:g} is beyond the limit of {MAX_COUNT:g}; correct it."
 
 
 def check_band(region: Region, resolution: int, width: int) -> None:

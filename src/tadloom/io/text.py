@@ -2,22 +2,28 @@
 
 import csv
 import gzip
+import math
+import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from tadloom.errors import InputError
+from tadloom.io.limits import MAX_LINE_LENGTH
 
-MAX_LINE_LENGTH = 2**24
-"""Characters in one line: enough for a dense row of half a million bins."""
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None")
 """How programs spell a number that they do not have."""
 HEAD_LINES = 50
 """Lines from which a file's layout is judged."""
+_PIECE_CHARACTERS = 2**23
+_BLANKS = ' \t\n,;"\x1a\xa0'
+_COMMENT = r'[ "]*(#|%|track[ \t]|browser |sep=)'
+NOT_DATA = f"^([{_BLANKS}]*$|{_COMMENT})"
+"""Matches a blank line or a comment."""
 
 
 class Row(NamedTuple):
@@ -57,11 +63,32 @@ def check_file(path: str | Path) -> None:
 def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:
     """The lines that hold more than separators, numbered from 1, without their line ends."""
     with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
-            if len(line) > MAX_LINE_LENGTH:
-                raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-            if line.strip(' \t\n,;"\x1a\xa0'):
+        for number in count(1):
+            if not (line := _read_line(file, path, number)):
+                return
+            if has_content(line):
                 yield number, line.rstrip("\n")
+
+
+def text_pieces(path: str | Path, first_line: int) -> Iterator[tuple[int, str]]:
+    """The text from a line on, in pieces of many whole lines, each with the number of its first line."""
+    with open_text(path) as file:
+        for number in range(1, first_line):
+            _read_line(file, path, number)
+        while text := file.read(_PIECE_CHARACTERS):
+            text += _read_line(file, path, first_line + text.count("\n"))
+            yield first_line, text
+            first_line += text.count("\n")
+
+
+def _read_line(file: TextIO, path: str | Path, number: int) -> str:
+    if len(line := file.readline(MAX_LINE_LENGTH + 1)) > MAX_LINE_LENGTH:
+        raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} characters.")
+    return line
+
+
+def has_content(line: str) -> bool:
+    return bool(line.strip(_BLANKS))
 
 
 def separator_of(lines: Sequence[str]) -> str:
@@ -74,13 +101,13 @@ def separator_of(lines: Sequence[str]) -> str:
 
     def evidence(separator: str) -> tuple[int, int]:
         widths = Counter(width for line in lines if (width := len(split_fields(line, separator))) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+        return max(((times, width) for width, times in widths.items()), default=(0, 0))
 
     return max(", ", key=evidence)
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(("#", "%", "track ", "track\t", "browser ", "sep="))
+    return re.match(_COMMENT, line) is not None
 
 
 def split_fields(line: str, separator: str) -> list[str]:
@@ -115,3 +142,25 @@ def is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def to_number(text: str) -> float:
+    """A number, or NaN for a missing one. A comma is a decimal mark unless it could also group thousands."""
+    try:
+        return float(text)
+    except ValueError:
+        if text in MISSING:
+            return math.nan
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3}){2,}", text):
+        return float(text.replace(",", ""))
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"{text!r} could be thousands or a decimal; save numbers with a decimal point and no commas.")
+    if not is_number(text.replace(",", ".")):
+        raise ValueError(f"{text[:40]!r} is not a number; correct it, or write NA for a missing value.")
+    return float(text.replace(",", "."))
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    """The first few names, for a message."""
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

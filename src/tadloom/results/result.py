@@ -1,16 +1,24 @@
-"""A result in memory, and its folder."""
+"""A result in memory."""
 
-import json
+import html
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tadloom import __version__
+from tadloom.errors import InputError
+from tadloom.genome import format_size
+from tadloom.results.files import is_plain_name
+from tadloom.results.folder import FORMAT_VERSION, RECORD, new_folder, read_record, write_record
+from tadloom.results.tracks import tracks_of
+from tadloom.results.tsv import read_tsv, write_tsv
 
-FORMAT_VERSION = 1
+_PREVIEW_ROWS = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -21,27 +29,59 @@ class Result:
     tables: dict[str, pd.DataFrame]
     run: dict[str, Any]
     attachments: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    """Further files, such as figures: for each name, a function that saves the file at a path."""
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in (tables := self.__dict__.get("tables", {})):
             raise AttributeError(f"this result has no table {name!r}; it has {', '.join(tables)}")
         return tables[name]
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables.items())
+        return f"<{self._title()}: {sizes}>"
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p><b>{html.escape(self._title())}</b></p>"]
+        parts += [f"<p>Warning: {html.escape(warning)}</p>" for warning in self.run.get("warnings", [])]
+        for number, (name, table) in enumerate(self.tables.items()):
+            summary = f"<summary><code>.{html.escape(name)}</code>: {len(table):,} rows</summary>"
+            preview = table.to_html(max_rows=_PREVIEW_ROWS, index=False, na_rep="NA", border=0)
+            parts.append(f"<details{'' if number else ' open'}>{summary}{preview}</details>")
+        return f"<div>{''.join(parts)}</div>"
+
+    def _title(self) -> str:
+        names = [str(entry.get("name")) for entry in self.run.get("inputs", []) if entry.get("name")]
+        of = f" of {', '.join(names)}" if 0 < len(names) <= 4 else f" of {len(names)} inputs" if names else ""
+        at = f" at {format_size(self.run['resolution'])}" if self.run.get("resolution") else ""
+        return f"tadloom {self.kind}{of}{at}"
+
     def write(self, folder: str | Path, *, force: bool = False) -> Path:
-        """Write the result folder."""
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=force)
-        for name, table in self.tables.items():
-            table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, na_rep="NA")
-        for name, save in self.attachments.items():
-            save(folder / name)
-        run = {"format_version": FORMAT_VERSION, "tadloom_version": __version__, "kind": self.kind, **self.run}
-        (folder / "run.json").write_text(json.dumps(run | {"tables": list(self.tables)}, indent=1))
-        return folder
+        """Write the tables, browser tracks and `run.json` to a folder, whole or not at all.
+
+        With `force`, an earlier result there is replaced; other files in the folder stay.
+        """
+        for name in (*self.tables, *self.attachments):
+            if not is_plain_name(name) or name == RECORD:
+                raise InputError(f"{name!r} cannot be the name of a file in a result folder; rename it.")
+        inputs = [entry["path"] for entry in self.run.get("inputs", []) if entry.get("path")]
+        with new_folder(Path(folder), force, inputs) as new:
+            types = {name: write_tsv(table, new / f"{name}.tsv") for name, table in self.tables.items()}
+            for name, save in (tracks_of(self.tables, self.run) | self.attachments).items():
+                save(new / name)
+            head = {"format_version": FORMAT_VERSION, "tadloom_version": __version__, "kind": self.kind}
+            files = sorted(entry.name for entry in new.iterdir())
+            contents = {"tables": types, "attachments": list(self.attachments), "files": files}
+            write_record(head | self.run | {"format_version": FORMAT_VERSION} | contents, new)
+        return Path(folder)
 
 
 def load(folder: str | Path) -> Result:
-    """Read a result folder."""
-    run = json.loads(Path(folder, "run.json").read_text())
-    tables = {name: pd.read_table(Path(folder, f"{name}.tsv"), dtype={"chrom": str}) for name in run["tables"]}
-    return Result(run["kind"], tables, run)
+    """Read a result folder back, with every column of the type that it had."""
+    folder = Path(folder)
+    run = read_record(folder)
+    tables = {name: read_tsv(folder / f"{name}.tsv", types) for name, types in run["tables"].items()}
+    kept = [name for name in run["attachments"] if (folder / name).is_file()]
+    return Result(run["kind"], tables, run, {name: partial(shutil.copyfile, folder.absolute() / name) for name in kept})

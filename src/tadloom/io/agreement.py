@@ -1,0 +1,92 @@
+"""Whether maps can be laid over each other, and the chromosomes that they then have."""
+
+import re
+from collections.abc import Sequence
+
+from tadloom.errors import InputError
+from tadloom.genome import chrom_key, format_size
+from tadloom.io.contact_map import ContactMap, Pooled
+from tadloom.io.text import listing
+
+_SYNONYMS = {
+    "grch37": "hg19", "b37": "hg19", "hs37d5": "hg19", "grch38": "hg38", "ncbim37": "mm9", "grcm38": "mm10",
+    "grcm39": "mm39", "bdgp6": "dm6", "wbcel235": "ce11", "grcz11": "danrer11",
+}  # fmt: skip
+
+
+def stated_assembly(text: str | None) -> str | None:
+    """An assembly's name, or None for `unknown` and for the path of a sizes file, which Juicer stores in its place."""
+    is_name = (
+        text and re.fullmatch(r"[\w. -]+", text) and not re.search(r"(?i)^(unknown|none|null|na)$|sizes?$|\.txt$", text)
+    )
+    return text if is_name else None
+
+
+def assembly_key(name: str) -> str:
+    """A spelling that is equal for `hg38`, `GRCh38.p13` and `hg38_no_alt`."""
+    key = re.split(r"[._ -]", name.lower())[0]
+    return _SYNONYMS.get(key, key)
+
+
+def check_agreement(maps: Sequence[ContactMap]) -> None:
+    """Refuse maps of different resolutions or stated assemblies."""
+    named = [each for each in maps if each.assembly]
+    for other in named[1:]:
+        if assembly_key(other.assembly or "") != assembly_key(named[0].assembly or ""):
+            raise InputError(
+                f"{named[0]} is on {named[0].assembly} but {other} is on {other.assembly}; give maps of one assembly."
+            )
+    for other in maps[1:]:
+        if other.resolution != maps[0].resolution:
+            raise InputError(
+                f"{maps[0]} has bins of {format_size(maps[0].resolution)} but {other} has bins of "
+                f"{format_size(other.resolution)}; give -r with a multiple of both."
+            )
+
+
+def joint_chromsizes(maps: Sequence[ContactMap]) -> dict[str, int]:
+    """The chromosomes that any map has, spelled as they first occur. Lengths that contradict each other are refused."""
+    holders: dict[str, list[tuple[str, int, ContactMap]]] = {}
+    for each in maps:
+        for name, size in each.chromsizes.items():
+            holders.setdefault(chrom_key(name), []).append((name, size, each))
+    return {held[0][0]: _length(held) for held in holders.values()}
+
+
+def _length(held: Sequence[tuple[str, int, ContactMap]]) -> int:
+    """The length that is stated to the base if there is one, else that in whole bins, else the furthest contact's."""
+
+    def trust(entry: tuple[str, int, ContactMap]) -> tuple[bool, bool, int]:
+        _, size, owner = entry
+        return owner.sizes_known, owner.sizes_known and size % owner.source.resolution != 0, size
+
+    name, length, best = max(held, key=trust)
+    for entry in held:
+        (known, exact, size), other = trust(entry), entry[2]
+        slack = 0 if exact else 2 * other.resolution - 1  # Programs round up, and some add a bin.
+        if size - length > slack or (known and length - size > slack):
+            raise InputError(
+                f"{name} is {length:,} bp long in {best} but {'is' if known else 'reaches'} {size:,} bp in {other}; "
+                "give maps of one assembly and, for text, check -r and --chrom."
+            )
+    return length
+
+
+def refuse_no_common(maps: Sequence[ContactMap]) -> None:
+    """Refuse maps that share no chromosome."""
+    common = set(map(chrom_key, maps[0].chromsizes))
+    for other in maps[1:]:
+        if not (common := common & set(map(chrom_key, other.chromsizes))):
+            raise InputError(
+                f"the maps have no chromosome in common: {maps[0]} has {listing(maps[0].chromsizes)}, "
+                f"and {other} has {listing(other.chromsizes)}."
+            )
+
+
+def pool(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> ContactMap:
+    """The sum of maps, with the read options that any of them used."""
+    check_agreement(maps)
+    assembly = next((each.assembly for each in maps if each.assembly), None)
+    options = {key: value for each in maps for key, value in each.options.items()}
+    source, known = Pooled(tuple(maps), maps[0].resolution), all(each.sizes_known for each in maps)
+    return ContactMap(name, path, kind, source.resolution, joint_chromsizes(maps), assembly, source, known, options)

@@ -1,0 +1,108 @@
+"""Finished tasks on disk, so that an interrupted run resumes.
+
+A task is filed under a digest of the package's code, the function and all its arguments, with each map standing for
+its contents. So other inputs or parameters never find it. Tables are kept as Arrow files: reading them runs no code.
+"""
+
+import hashlib
+import io
+import json
+import logging
+import pickle
+import zipfile
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tadloom import __version__
+from tadloom.parallel.tasks import Outcome, Task
+
+log = logging.getLogger(__name__)
+
+default_checkpoint: ContextVar[Path | None] = ContextVar("default_checkpoint", default=None)
+"""The folder for runs that name none. The command line sets it."""
+_SUFFIX = ".tadloom-task"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+
+    def path_of(self, task: Task) -> Path:
+        buffer = io.BytesIO()
+        described = [argument.describe() for argument in task.arguments if _is_method(argument)]
+        _Fingerprinter(buffer).dump((_code_stamp(), task, described))
+        return self.folder / (hashlib.sha256(buffer.getvalue()).hexdigest() + _SUFFIX)
+
+    def load(self, path: Path) -> Outcome | None:
+        """A finished task's outcome, or None if it is absent or damaged."""
+        try:
+            with zipfile.ZipFile(path) as archive:
+                index = json.loads(archive.read("index.json"))
+                tables = {name: pa.ipc.open_stream(archive.read(name)).read_pandas() for name in index["tables"]}
+                return Outcome(tables, index["notes"])
+        except (OSError, KeyError, ValueError, zipfile.BadZipFile, pa.ArrowException):
+            return None
+
+    def save(self, path: Path, outcome: Outcome) -> None:
+        """Keep an outcome if that is possible: failing to costs only the chance to resume."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with zipfile.ZipFile(path, "w") as archive:
+                for name, frame in outcome.tables.items():
+                    table = pa.Table.from_pandas(frame, nthreads=1)
+                    with archive.open(name, "w") as file, pa.ipc.new_stream(file, table.schema) as stream:
+                        stream.write_table(table)
+                archive.writestr("index.json", json.dumps({"tables": list(outcome.tables), "notes": outcome.notes}))
+        except (OSError, TypeError, ValueError, pa.ArrowException) as error:
+            log.debug("Could not keep a finished task in %s: %s", self.folder, error)
+            with suppress(OSError):
+                path.unlink()
+
+    def kept(self) -> list[Path]:
+        return list(self.folder.glob(f"*{_SUFFIX}"))
+
+    def clear(self) -> None:
+        """Remove the kept tasks, and the folder if nothing else is in it."""
+        with suppress(OSError):
+            for path in self.kept():
+                path.unlink()
+            self.folder.rmdir()
+
+
+class _Fingerprinter(pickle.Pickler):
+    """Writes equal bytes for equal values. They are only hashed, never loaded."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self.fast = True  # No memo, so that it does not matter which equal objects are the same object.
+
+    def persistent_id(self, value: Any) -> Any:
+        if hasattr(type(value), "fingerprint"):
+            return json.dumps(value.fingerprint())
+        return json.dumps(file_stamp(value)) if isinstance(value, Path) and value.is_file() else None
+
+
+def _is_method(argument: Any) -> bool:
+    """Methods describe themselves with a digest of their model, which their fields may only name."""
+    return callable(argument) and hasattr(argument, "describe") and not isinstance(argument, type)
+
+
+def file_stamp(path: str | Path) -> list[str | int]:
+    """What changes whenever a file is rewritten or replaced."""
+    status = Path(path).stat()
+    return [str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+@cache
+def _code_stamp() -> str:
+    digest = hashlib.sha256(__version__.encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*")):
+        if path.suffix in (".py", ".npz"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

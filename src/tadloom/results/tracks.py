@@ -1,0 +1,90 @@
+"""Browser tracks: BED for IGV and UCSC, BEDPE for Juicebox and HiGlass, bigWig for scores."""
+
+import errno
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadloom.results.files import safe_name
+
+Writers = dict[str, Callable[[Path], object]]
+
+_LEVEL_COLORS = ("0,114,178", "0,158,115", "230,159,0", "204,121,167", "86,180,233")
+_BEDPE_HEADER = ("#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color")
+
+
+def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Writers:
+    """The tracks that a result's tables give, by file name. A table of several conditions gives one for each."""
+    tracks: Writers = {}
+    for suffix, domains in _by_condition(tables.get("domains"), "start", "end"):
+        tracks[f"domains{suffix}.bed"] = partial(_write_bed, domains, "id")
+        tracks[f"domains{suffix}.bedpe"] = partial(_write_bedpe, domains)
+    for suffix, boundaries in _by_condition(tables.get("boundaries"), "start", "end"):
+        tracks[f"boundaries{suffix}.bed"] = partial(_write_bed, boundaries, "pattern")
+    for suffix, changes in _by_condition(tables.get("changes"), "start", "end", "change"):
+        changed = changes[~changes["change"].isin(["unchanged", "untested"])]
+        tracks[f"changes{suffix}.bed"] = partial(_write_bed, changed, "change")
+    for suffix, scores in _by_condition(tables.get("scores"), "position"):
+        column = next((name for name in ("score", "differential_score") if name in scores), None)
+        if column and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
+            tracks[f"scores{suffix}.bw"] = partial(_write_bigwig, scores, column, run["chromsizes"], run["resolution"])
+    return tracks
+
+
+def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    if table is None or not {"chrom", *needed} <= set(table.columns):
+        return
+    if "condition" not in table or table["condition"].nunique() <= 1:
+        yield "", table
+        return
+    groups = {str(condition): rows for condition, rows in table.groupby("condition", sort=False, observed=True)}
+    alike = len({safe_name(condition).lower() for condition in groups}) < len(groups)
+    for number, (condition, rows) in enumerate(groups.items(), 1):
+        yield f".{number}-{safe_name(condition)}" if alike else f".{safe_name(condition)}", rows
+
+
+def _bed_columns(table: pd.DataFrame, named_by: str) -> pd.DataFrame:
+    """BED's six columns, sorted. Its score is a whole number to 1000, so scores beyond 1 are scaled to the largest."""
+    scores = np.zeros(len(table))
+    if "score" in table:
+        scores = np.nan_to_num(table["score"].to_numpy(np.float64, na_value=0), posinf=0).clip(0)
+    names = table[named_by].astype(str).str.replace(r"\s", "_", regex=True) if named_by in table else "."
+    bed = table[["chrom", "start", "end"]].assign(
+        name=names, score=np.rint(1000 * scores / scores.max(initial=1)).astype(int), strand="."
+    )
+    return bed.assign(level=table.get("level", 1)).sort_values(["chrom", "start", "end"], kind="stable")
+
+
+def _write_bed(table: pd.DataFrame, named_by: str, path: Path) -> None:
+    bed = _bed_columns(table, named_by).drop(columns="level")
+    bed.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", na_rep=".")
+
+
+def _write_bedpe(domains: pd.DataFrame, path: Path) -> None:
+    """Each domain is a square on the diagonal, coloured by level. Juicebox takes the first line for a header."""
+    bed = _bed_columns(domains, "id")
+    shade = (bed["level"].fillna(1).to_numpy(dtype=int) - 1) % len(_LEVEL_COLORS)
+    squares = bed[["chrom", "start", "end", "chrom", "start", "end", "name", "score", "strand", "strand"]]
+    squares = squares.assign(color=np.array(_LEVEL_COLORS)[shade])
+    squares.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n", na_rep=".")
+
+
+def _write_bigwig(
+    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
+) -> None:
+    """Each edge's score covers half a bin either side of it, as a boundary does."""
+    import pybigtools
+
+    rows = scores.dropna(subset=column).drop_duplicates(["chrom", "position"]).sort_values(["chrom", "position"])
+    starts = rows["position"].to_numpy(np.int64) - resolution // 2
+    ends = np.minimum(starts + resolution, rows["chrom"].map(chromsizes).to_numpy(np.int64))
+    values = zip(rows["chrom"].tolist(), starts.clip(0).tolist(), ends.tolist(), rows[column].tolist(), strict=True)
+    pybigtools.open(str(path), "w").write(dict(chromsizes), values)
+    with path.open("rb") as file:  # The writer does not report every failure, but ends a whole file with its signature.
+        content = file.read()
+    if len(content) < 64 or content[-4:] != content[:4]:
+        raise OSError(errno.EIO, "the bigWig is incomplete")
