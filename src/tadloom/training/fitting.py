@@ -133,7 +133,10 @@ def _report(scored: pd.DataFrame) -> pd.DataFrame:
     from sklearn.metrics import roc_auc_score
 
     held_out = scored[scored["held_out"]]
-    groups = [("training", "all", None, scored[~scored["held_out"]]), ("held out", "all", None, held_out)]
+    groups: list[tuple[Any, ...]] = [
+        ("training", "all", None, scored[~scored["held_out"]]),
+        ("held out", "all", None, held_out),
+    ]
     groups += [("held out", *key, rows) for key, rows in held_out.groupby(["chrom", "resolution"], sort=False)]
     report = [
         {

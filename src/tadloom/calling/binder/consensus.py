@@ -50,7 +50,8 @@ def extend_left(cells: np.ndarray, boundaries: Sequence[int], seed: int) -> list
     """Domains from each boundary to those on its left, nearest first, for as long as the span is one community."""
     domains = []
     for right, end in enumerate(boundaries):
-        for start in reversed(boundaries[:right]):
+        for left in reversed(range(right)):
+            start = boundaries[left]
             if end - start < MIN_DOMAIN:
                 continue
             if not is_one_community(contact_graph(cells, start, end, 1, np.inf), seed):
