@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from tadloom.api.arguments import as_list
 from tadloom.biology.features import Features, Source, read_features
 from tadloom.biology.genes import distinct_genes
 from tadloom.errors import InputError
@@ -91,7 +92,7 @@ def by_name(sources: Any, role: str) -> dict[str, Any]:
     """Name one input, a list or a mapping of them. Inputs of the same name are told apart by their folders."""
     if sources is None or isinstance(sources, Mapping):
         return {str(name): source for name, source in (sources or {}).items()}
-    sources = [sources] if isinstance(sources, str | Path | pd.DataFrame | Result) else list(sources)
+    sources = list(sources) if isinstance(sources, Iterator) else as_list(sources)  # Path.glob gives an iterator.
     names = [label(source, role if len(sources) == 1 else f"{role} {n}") for n, source in enumerate(sources, 1)]
     names = [
         f"{Path(source).absolute().parent.name}/{Path(source).name}" if names.count(name) > 1 else name
@@ -100,10 +101,6 @@ def by_name(sources: Any, role: str) -> dict[str, Any]:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice; give each input once, under a name of its own.")
     return dict(zip(names, sources, strict=True))
-
-
-def listed(names: str | Sequence[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def size_option(name: str, size: int | str) -> int:

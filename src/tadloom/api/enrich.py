@@ -11,16 +11,17 @@ from tadloom.api.analysis import (
     check_random,
     check_range,
     label,
-    listed,
     refuse,
     size_option,
 )
+from tadloom.api.arguments import as_list
 from tadloom.biology.annotations import Annotation, Intervals, Signal, interval_annotations
 from tadloom.biology.clustering import cluster_boundaries, cluster_factors
 from tadloom.biology.colocalization import colocalize
 from tadloom.biology.features import Features, Source
 from tadloom.biology.figures.clusters import boundary_clusters_figure, factor_clusters_figure
 from tadloom.biology.figures.enrichment import enrichment_figure, profiles_figure
+from tadloom.biology.figures.parts import drawable
 from tadloom.biology.genes import match_genes, start_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.matching import match_intervals
@@ -59,12 +60,12 @@ def enrich_peaks(
     check_random(permutations, seed)
     analysis = Analysis("enrich peaks")
     features = analysis.open(result, intervals)
-    groups = make_groups(features, listed(by))
+    groups = make_groups(features, as_list(by))
     annotations = _annotations(analysis, features, {"peaks": peaks, "states": states}, genes, gene_list, measure)
     tables = colocalize(features, groups, annotations, flank=flank, null=null, permutations=permutations, seed=seed)
     analysis.figure("enrichment", enrichment_figure, tables["enrichment"], f"Within {format_size(flank)} of boundaries")
     return analysis.result(
-        tables, flank=flank, measure=measure, null=null, permutations=permutations, by=listed(by), seed=seed
+        tables, flank=flank, measure=measure, null=null, permutations=permutations, by=as_list(by), seed=seed
     )
 
 
@@ -90,22 +91,22 @@ def enrich_profile(
     """
     check_range(1, clusters=clusters)
     check_range(0, seed=seed)
-    if "score" in (listed(by) or ()):
+    if "score" in as_list(by):
         raise InputError("--by score divides all edges, not the boundaries; use it with `tadloom enrich peaks`.")
     analysis = Analysis("enrich profile")
     features = analysis.open(result, intervals)
     flank = max(500_000, 5 * features.resolution) if flank is None else size_option("flank", flank)
     if flank < 2 * features.resolution:
         raise InputError(f"--flank must be at least two bins, {format_size(2 * features.resolution)}.")
-    groups = [group for group in make_groups(features, listed(by)) if group.grouping != "score"]
+    groups = [group for group in make_groups(features, as_list(by)) if group.grouping != "score"]
     sources = {"signal": signal, "peaks": peaks, "states": states}
     annotations = _annotations(analysis, features, sources, genes, gene_list, measure)
     if len(annotations) == 1:
         refuse("with a single annotation", clusters=clusters)
     tables = profile(features, groups, annotations, flank)
-    for grouping in dict.fromkeys(group.grouping for group in groups):
+    for grouping in drawable(tables["fold_changes"])["grouping"].unique():
         name = "profiles" if grouping == "all" else f"profiles_by_{grouping}"
-        analysis.figure(name, profiles_figure, tables["profiles"], grouping)
+        analysis.figure(name, profiles_figure, drawable(tables["profiles"]), grouping)
     if len(annotations) > 1:
         clusters = clusters or 4
         tables["factor_clusters"] = cluster_factors(tables["fold_changes"], clusters)
@@ -113,7 +114,7 @@ def enrich_profile(
         analysis.figure("boundary_clusters", boundary_clusters_figure, tables["marks"], tables["boundary_clusters"])
         if clustered := list(tables["factor_clusters"]["grouping"].unique()):
             analysis.figure("factor_clusters", factor_clusters_figure, tables["fold_changes"], clustered)
-    return analysis.result(tables, flank=flank, measure=measure, clusters=clusters, by=listed(by), seed=seed)
+    return analysis.result(tables, flank=flank, measure=measure, clusters=clusters, by=as_list(by), seed=seed)
 
 
 def _annotations(

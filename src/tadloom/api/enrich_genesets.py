@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tadloom.api.analysis import Analysis, GeneLists, check_range, label, listed, refuse
+from tadloom.api.analysis import Analysis, GeneLists, check_range, label, refuse
+from tadloom.api.arguments import as_list
 from tadloom.biology.features import Features, Source
 from tadloom.biology.figures.enrichment import gene_sets_figure
 from tadloom.biology.genes import distinct_genes, gene_key, match_genes
@@ -65,7 +66,7 @@ def enrich_genesets(
         features, known = analysis.open(result, intervals), analysis.genes(genes)
         reached = _reached(features, known, label(genes, "genes"), extension)
         tested = _within(known.loc[reached.index], allowed, known, analysis)
-        selections = boundary_selections(reached.loc[tested.index], features, make_groups(features, listed(by)), seed)
+        selections = boundary_selections(reached.loc[tested.index], features, make_groups(features, as_list(by)), seed)
     else:
         refuse("on lists of genes", extension=extension, by=by, intervals=intervals)
         if hierarchy is None:
@@ -80,9 +81,9 @@ def enrich_genesets(
     collections = [
         Collection.of(name, each, known, tested.index, min_size, analysis.warn) for name, each in sets.items()
     ]
-    tables = over_representation(selections, collections, tested["symbol"].to_numpy(object))
+    tables = over_representation(selections, collections, tested["symbol"].to_numpy(object), analysis.warn)
     analysis.figure("enrichment", gene_sets_figure, tables["enrichment"])
-    return analysis.result(tables, extension=extension, min_size=min_size, by=listed(by), seed=seed)
+    return analysis.result(tables, extension=extension, min_size=min_size, by=as_list(by), seed=seed)
 
 
 def _hierarchy_result(source: Source | None) -> Result | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tadloom.api.analysis import Analysis, Inputs, check_random, check_range, label, listed, refuse, size_option
+from tadloom.api.analysis import Analysis, Inputs, check_random, check_range, label, refuse, size_option
+from tadloom.api.arguments import as_list
 from tadloom.biology.convergence import default_reach, orient_domains, stranded
 from tadloom.biology.features import Features, Source
 from tadloom.biology.figures.motifs import motif_enrichment_figure, orientation_figure
@@ -70,7 +71,7 @@ def enrich_motifs(
     flank = max(features.resolution // 2, 1) if flank is None else size_option("flank", flank)
     reach = default_reach(features.resolution) if reach is None else size_option("reach", reach)
     threshold = threshold or 1e-5
-    groups, tables = make_groups(features, listed(by)), {}
+    groups, tables = make_groups(features, as_list(by)), {}
     if fasta is not None:
         analysis.uses(fasta, label(fasta, "fasta"), "fasta")
         scan = scan_genome(fasta, features, matrices, ctcf, flank=flank, pvalue=threshold, seed=seed)
@@ -89,7 +90,7 @@ def enrich_motifs(
             tables["convergence"] = convergence_by_level(tables["orientations"], seed)
         analysis.figure("orientation", orientation_figure, tables["profiles"], tables.get("convergence"))
     return analysis.result(
-        tables, flank=flank, reach=reach, threshold=threshold, ctcf=ctcf and ctcf.id, by=listed(by), seed=seed
+        tables, flank=flank, reach=reach, threshold=threshold, ctcf=ctcf and ctcf.id, by=as_list(by), seed=seed
     )
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
-from tadloom.api.analysis import Analysis, by_name, check_choice, label, listed, refuse
+from tadloom.api.analysis import Analysis, by_name, check_choice, label, refuse
+from tadloom.api.arguments import as_list
 from tadloom.biology.features import Features, Source
 from tadloom.biology.genes import measurable_genes
 from tadloom.biology.matching import match_intervals, respelled
@@ -14,7 +16,7 @@ from tadloom.io.expression import read_expression
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
 
-Sources = Source | Sequence[Source] | Mapping[str, Source]
+Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 """One result or BED file of domains, several in the order of their path, or several by name."""
 Columns = str | Sequence[str] | None
 
@@ -47,7 +49,7 @@ def open_samples(
     values = expression_of_genes(table, known, what, analysis.warn).reindex(here.index)
     if values.isna().all(axis=None):
         raise InputError(f"no gene of {what} lies on the chromosomes of {first.name} (match rate 0%).")
-    chosen = choose_columns(list(table.columns), list(calls), listed(columns), what)
+    chosen = choose_columns(list(table.columns), list(calls), as_list(columns), what)
     if len(chosen) > len(samples):
         samples = [replace(samples[0], name=column) for column in chosen]
     analysis.notes["columns"] = {sample.name: column for sample, column in zip(samples, chosen, strict=True)}

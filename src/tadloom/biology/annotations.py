@@ -64,6 +64,8 @@ class Signal:
     file: BigWig
     spelling: Mapping[str, str]
     """The file's name for each of the features' chromosomes."""
+    extents: Mapping[str, tuple[int, int]]
+    """Where the file has values; beyond, the signal is unknown and not zero."""
     measure: str = "signal"
 
     @classmethod
@@ -73,14 +75,15 @@ class Signal:
         check_lengths({ours: file.chromsizes[theirs] for ours, theirs in spelling.items()}, features, name)
         extents = {ours: extent for ours, theirs in spelling.items() if (extent := file.extent(theirs))}
         match_extents(extents, features, name)
-        return cls(name, file, spelling)
+        return cls(name, file, spelling, extents)
 
     def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        if chrom not in self.spelling:
-            return np.zeros(starts.shape)
+        if chrom not in self.extents:
+            return np.full(starts.shape, np.nan)
         cuts = np.union1d(starts, ends)
         sums = self.file.sums_up_to(self.spelling[chrom], cuts)
-        return sums[np.searchsorted(cuts, ends)] - sums[np.searchsorted(cuts, starts)]
+        known = (ends > self.extents[chrom][0]) & (starts < self.extents[chrom][1])
+        return np.where(known, sums[np.searchsorted(cuts, ends)] - sums[np.searchsorted(cuts, starts)], np.nan)
 
 
 def interval_annotations(

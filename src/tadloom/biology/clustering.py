@@ -6,16 +6,15 @@ from scipy.cluster import hierarchy
 from scipy.cluster.vq import vq
 
 from tadloom.biology.features import EDGE
+from tadloom.biology.groups import FEW
 
-MIN_BOUNDARIES = 10
-"""A class with fewer boundaries gives too noisy a fold change to cluster by."""
 MAX_TREE = 4000
 """Ward's method needs all distances, so beyond this many boundaries it runs on a sample."""
 
 
 def factor_matrix(fold_changes: pd.DataFrame, grouping: str) -> pd.DataFrame:
     """Annotations x the classes of one grouping: log2 fold changes, within +-4, and 0 where there is none."""
-    rows = fold_changes[(fold_changes["grouping"] == grouping) & (fold_changes["boundaries"] >= MIN_BOUNDARIES)]
+    rows = fold_changes[(fold_changes["grouping"] == grouping) & (fold_changes["boundaries"] >= FEW)]
     matrix = rows.pivot(index="annotation", columns="group", values="fold_change")
     return np.log2(matrix.loc[rows["annotation"].unique(), rows["group"].unique()].clip(1 / 16, 16).fillna(1))
 

@@ -33,7 +33,7 @@ def orient_domains(domains: pd.DataFrame, sites: pd.DataFrame, reach: int) -> pd
         centres = ((here["start"] + here["end"]) // 2).to_numpy()
         order = np.argsort(centres, kind="stable")
         # A last site without a strand stands for "none", whether the search runs off the left or the right.
-        centres, strands = np.append(centres[order], 2**62), np.append(here["strand"].to_numpy(object)[order], None)
+        centres, strands = np.append(centres[order], 2**62), np.array([*here["strand"].to_numpy(object)[order], None])
         starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
         middles = (starts + ends) // 2
         left = np.searchsorted(centres, np.minimum(starts + reach, middles)) - 1
@@ -63,7 +63,7 @@ def convergence(oriented: pd.DataFrame, *, permutations: int = 10_000, seed: int
     rng, as_many = np.random.default_rng(seed), 0
     for _ in range(permutations):
         inward = rng.integers(2, size=(2, len(both)), dtype=bool)
-        as_many += np.count_nonzero(inward[0, left] & inward[1, right]) >= counts["convergent"]
+        as_many += int(np.count_nonzero(inward[0, left] & inward[1, right]) >= counts["convergent"])
     return summary | {
         "convergent_share": counts["convergent"] / len(both),
         "pvalue": (as_many + 1) / (permutations + 1),

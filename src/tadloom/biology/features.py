@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from tadloom.results.result import Result, load
 
 log = logging.getLogger(__name__)
 
-Source = Result | pd.DataFrame | str | Path
+Source: TypeAlias = Result | pd.DataFrame | str | Path
 EDGE = ["chrom", "position"]
 SPAN = ["chrom", "start", "end"]
 

@@ -12,7 +12,7 @@ from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.genes import match_genes
 from tadloom.biology.groups import Group
 from tadloom.biology.permutation import Shifts
-from tadloom.biology.significance import with_qvalues
+from tadloom.biology.significance import SIGNIFICANT, with_qvalues
 from tadloom.errors import InputError
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
@@ -59,7 +59,8 @@ def boundary_selections(
     reached: pd.DataFrame, features: Features, groups: Sequence[Group], seed: int
 ) -> Iterator[Selection]:
     """The genes at the boundaries of each group."""
-    shifts, first, last = Shifts.draw(features.edges["chrom"], SHIFTS, seed), *reached.to_numpy().T
+    shifts = Shifts.draw(features.edges["chrom"], SHIFTS, seed)
+    first, last = reached["first"].to_numpy(), reached["last"].to_numpy()
 
     def genes_at(edges: np.ndarray) -> np.ndarray:
         edges = np.append(np.sort(edges), len(features.edges))
@@ -113,7 +114,7 @@ class Collection:
 
 
 def over_representation(
-    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray
+    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray, warn: Callable[[str], None]
 ) -> dict[str, pd.DataFrame]:
     """The tables `enrichment`, a hypergeometric test of each set in each selection, and `genes`, the selections."""
     tests, genes = [], []
@@ -122,13 +123,18 @@ def over_representation(
         chosen = {"symbol": symbols[selection.chosen], "group": selection.name, "grouping": selection.grouping}
         genes.append(pd.DataFrame(chosen))
     enrichment = with_qvalues(pd.concat(tests, ignore_index=True), within=["grouping", "group", "collection"])
+    if doubtful := int(((enrichment["qvalue"] < SIGNIFICANT) & (enrichment["shift_qvalue"] >= SIGNIFICANT)).sum()):
+        warn(
+            f"{doubtful:,} rows have qvalue < {SIGNIFICANT} but do not stand out from shifts along the genome, as "
+            "happens with gene families that lie side by side. Rely on the rows where shift_qvalue is small too."
+        )
     return {"enrichment": enrichment, "genes": pd.concat(genes, ignore_index=True)}
 
 
 def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> pd.DataFrame:
     hits = collection.members[:, selection.chosen]
     overlaps, sizes = (np.diff(matrix.indptr) for matrix in (hits, collection.members))
-    drawn, universe = np.count_nonzero(selection.chosen & collection.annotated), np.count_nonzero(collection.annotated)
+    drawn, universe = int((selection.chosen & collection.annotated).sum()), int(collection.annotated.sum())
     hit_symbols = np.split(symbols[selection.chosen][hits.indices], hits.indptr[1:-1])
     table = pd.DataFrame({"annotation": collection.sets, "group": selection.name, "observed": overlaps})
     table["expected"] = sizes * drawn / universe
@@ -145,7 +151,12 @@ def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> 
         universe=universe,
         genes=[",".join(sorted(names)) for names in hit_symbols],
     )
-    return table.sort_values("pvalue", kind="stable")
+    return table.iloc[np.argsort(larger_pvalue(table), kind="stable")]
+
+
+def larger_pvalue(table: pd.DataFrame, kind: str = "pvalue") -> np.ndarray:
+    """The weaker of the two tests' evidence, or the hypergeometric test's if there were no shifts."""
+    return np.fmax(table[kind].to_numpy(), table[f"shift_{kind}"].to_numpy())
 
 
 def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:

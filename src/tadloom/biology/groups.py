@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.features import EDGE, Features
+from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.patterns import PATTERNS
 from tadloom.errors import InputError
 from tadloom.genome import format_size
 
@@ -15,7 +17,8 @@ DEEPEST = 6
 """Levels from this one on form one class."""
 SIZE_CUTS = (10, 20, 50)
 """Domain sizes, in bins, at which the classes part."""
-CHANGED = ("strength", "shifted", "split", "merge", "complex")
+FEW = 10
+"""A class with fewer members is in the tables, but too noisy to draw or to cluster by."""
 _SCORE_CUTS = {"tadcompare": (2, 4), "tadloom": (0.25, 0.75)}
 
 Classes = Iterator[tuple[str, pd.DataFrame]]
@@ -28,9 +31,9 @@ class Group(NamedTuple):
     """Sorted row numbers in `Features.edges`."""
 
 
-def make_groups(features: Features, by: Sequence[str] | None = None) -> list[Group]:
+def make_groups(features: Features, by: Sequence[str] = ()) -> list[Group]:
     """All boundaries, then the classes of each grouping in `by`; by default of each that divides the input."""
-    if unknown := [name for name in by or () if name not in GROUPINGS]:
+    if unknown := [name for name in by if name not in GROUPINGS]:
         raise InputError(f"there is no grouping {unknown[0]!r}; choose from {', '.join(GROUPINGS)}.")
     index = pd.MultiIndex.from_frame(features.edges)
 
@@ -39,11 +42,11 @@ def make_groups(features: Features, by: Sequence[str] | None = None) -> list[Gro
         return Group(grouping, name, np.unique(found[found >= 0]))
 
     groups = [group("all", "all", features.boundaries)]
-    for grouping in dict.fromkeys(GROUPINGS if by is None else by):
+    for grouping in dict.fromkeys(by or GROUPINGS):
         classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](features) if len(rows)]
-        if by is not None and not classes:
+        if by and not classes:
             raise InputError(f"{features.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
-        if by is not None or len(classes) > 1 or grouping in ("change", "pattern"):
+        if by or len(classes) > 1 or grouping in ("change", "pattern"):
             groups += classes
     return groups
 
@@ -105,14 +108,14 @@ def _by_change(features: Features) -> Classes:
     several = "condition" in changes and changes["condition"].nunique() > 1
     for condition, rows in changes.groupby("condition", sort=False) if several else [("", changes)]:
         suffix = f" ({condition})" if several else ""
-        classes = dict(_split(rows, _leading(rows["change"], CHANGED)))
+        classes = dict(_split(rows, _leading(rows["change"], CHANGES)))
         yield f"unchanged{suffix}", classes.pop("unchanged", rows.iloc[:0])
-        yield f"changed{suffix}", rows[rows["change"].isin(CHANGED)]
+        yield f"changed{suffix}", rows[rows["change"].isin(CHANGES)]
         yield from ((name + suffix, part) for name, part in classes.items() if name != "untested")
 
 
 def _by_pattern(features: Features) -> Classes:
-    return _split(features.boundaries, _leading(_column(features, "pattern"), ["highly common"]))
+    return _split(features.boundaries, _leading(_column(features, "pattern"), PATTERNS))
 
 
 def _by_consensus(features: Features) -> Classes:

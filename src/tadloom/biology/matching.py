@@ -10,8 +10,9 @@ import pandas as pd
 from tadloom.biology.features import Features, by_chrom
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom, format_size
+from tadloom.io.agreement import assembly_key
+from tadloom.io.text import listing
 
-_ASSEMBLIES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39", "b37": "hg19"}
 _ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
 _LONG_GAP = 2_000_000
 _REMEDY = "Check that both are on the same assembly."
@@ -41,8 +42,8 @@ def match_chroms(chroms: Iterable[str], features: Features, name: str) -> dict[s
     spelling = {chrom: found for chrom in chroms if (found := find_chrom(chrom, known))}
     if not spelling:
         raise InputError(
-            f"{name} has no chromosome in common with {features.name} (match rate 0%): it has {_some(chroms)}, "
-            f"against {_some(known)}. Use an annotation of the same genome, with the same chromosome names."
+            f"{name} has no chromosome in common with {features.name} (match rate 0%): it has {listing(chroms, 3)}, "
+            f"against {listing(known, 3)}. Use an annotation of the same genome, with the same chromosome names."
         )
     ours, theirs = _assembly(features.assembly or features.name), _assembly(name)
     if ours and theirs and ours != theirs:
@@ -103,13 +104,9 @@ def match_extents(extents: Mapping[str, tuple[float, float]], features: Features
         features.warn(f"{message}; the rest lie on chromosomes or stretches where it has nothing. {_REMEDY}")
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-
-
 def _assembly(text: str) -> str | None:
     found = _ASSEMBLY.search(text.lower())
-    return _ASSEMBLIES.get(found[1], found[1]) if found else None
+    return assembly_key(found[1]) if found else None
 
 
 def _check_ends(rows: Mapping[str, pd.DataFrame], features: Features, name: str) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from tadloom.biology.features import SPAN, Features
 from tadloom.biology.genes import innermost, match_genes, memberships
 from tadloom.errors import InputError
+from tadloom.io.text import listing
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ def choose_columns(
     available: Sequence[str], samples: Sequence[str], asked: Sequence[str] | None, what: str
 ) -> list[str]:
     """The expression column of each sample; for a single sample, any number of columns that share its domains."""
-    has = ", ".join(available[:MAX_UNNAMED_COLUMNS]) + (", ..." if len(available) > MAX_UNNAMED_COLUMNS else "")
+    has = listing(available, 12)
     if asked:
         if missing := [name for each in asked for name in replicates(each, available) if name not in available]:
             raise InputError(f"{what} has no column of numbers called {missing[0]!r}; it has {has}.")

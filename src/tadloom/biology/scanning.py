@@ -61,11 +61,12 @@ class Scanner(NamedTuple):
         widths = np.repeat([len(motif.counts) for motif in motifs], 2)
         losses = np.zeros((len(widths), max(widths.max(), WORD), UNKNOWN + 1), dtype=np.int32)
         losses[:, :, UNKNOWN] = 2**24
-        allowances, anchors, words = [], [], []
+        allowances, anchors = [], []
+        words: list[np.ndarray] = []
         for scores in map(log_odds, motifs):
             allowance = scores.max(axis=1).sum() - threshold_of(scores, pvalue)
             for strand in (scores, scores[::-1, ::-1]):
-                loss = losses[len(words), :, :UNKNOWN]
+                loss = losses[len(words)][:, :UNKNOWN]
                 loss[: len(strand)] = strand.max(axis=1, keepdims=True) - strand
                 anchor = int(np.convolve(loss[: max(len(strand), WORD)].sum(axis=1), np.ones(WORD), "valid").argmax())
                 allowances.append(allowance)

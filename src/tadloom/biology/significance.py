@@ -4,6 +4,8 @@ import pandas as pd
 
 from tadloom.fdr import qvalues
 
+SIGNIFICANT = 0.05
+
 
 def with_qvalues(table: pd.DataFrame, within: str | list[str] | None = None) -> pd.DataFrame:
     """The table with `qvalue` after `pvalue`, and `shift_qvalue` after `shift_pvalue`, adjusted within families."""

@@ -61,7 +61,9 @@ def sample_clusters_figure(correlations: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(side + labels + 1.6, side + labels + 0.5))
     tree_ax, ax = figure.subplots(1, 2, width_ratios=[0.5, side])
     order = _draw_tree(tree_ax, sample_tree(matrix))
-    image = ax.imshow(matrix.iloc[order, order], cmap="Blues", vmax=1, aspect="auto")
+    image = ax.imshow(
+        matrix.iloc[order, order], cmap="Blues", vmin=min(0.5, matrix.min(axis=None)), vmax=1, aspect="auto"
+    )
     names = [short(name) for name in matrix.index[order]]
     ax.set_xticks(range(len(names)), names, rotation=90)
     ax.set_yticks(range(len(names)), names)

@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from tadloom.biology.figures.parts import (
     ORDERED,
     ROW,
-    SIGNIFICANT,
     bare,
     colour_limit,
     colours,
+    drawable,
     fold_heatmap,
     label_width,
     log2,
@@ -20,6 +20,8 @@ from tadloom.biology.figures.parts import (
     wide,
     wrapped,
 )
+from tadloom.biology.genesets import larger_pvalue
+from tadloom.biology.significance import SIGNIFICANT
 from tadloom.genome import format_size
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis
 
@@ -28,6 +30,7 @@ TOP_SETS = 25
 
 def enrichment_figure(table: pd.DataFrame, title: str, row: str = "annotation") -> Figure:
     """Bars for all boundaries and, beside them, a heat map of each grouping."""
+    table = drawable(table)
     overall = table[table["grouping"] == "all"].sort_values("fold_change", ascending=False, kind="stable")
     names = [short(name) for name in overall[row]]
     groupings = dict(list(table[table["grouping"] != "all"].groupby("grouping", sort=False)))
@@ -99,16 +102,16 @@ def profile_line(ax: Axes, line: pd.DataFrame, colour: str, label: str) -> None:
 
 def gene_sets_figure(table: pd.DataFrame) -> Figure:
     """The sets with the smallest p-values, in every group: colour for the p-value, area for the genes."""
-    table = table.assign(row=table.groupby(["collection", "annotation"]).ngroup())
-    top = table.sort_values("pvalue", kind="stable").drop_duplicates("row").head(TOP_SETS)
-    groups = list(table["group"].unique())
+    table = table.assign(row=table.groupby(["collection", "annotation"]).ngroup(), larger=larger_pvalue(table))
+    top = table.sort_values("larger", kind="stable").drop_duplicates("row").head(TOP_SETS)
     shown = table[table["row"].isin(top["row"]) & (table["observed"] > 0)]
+    groups = list((shown if len(shown) else table)["group"].unique())
     names = [short(name, 64) for name in top["annotation"]]
     height = 0.18 * max(len(names), 8) + label_width(groups) + 1
     figure = Figure(figsize=(max(label_width(names) + 0.22 * len(groups) + 1.3, 4.6), height))
     ax = figure.add_subplot()
-    holds = (shown["qvalue"] < SIGNIFICANT) & ~(shown["shift_qvalue"] >= SIGNIFICANT)
-    strength, most = -np.log10(shown["pvalue"].clip(lower=1e-300)), max(shown["observed"].max(), 1)
+    holds = larger_pvalue(shown, "qvalue") < SIGNIFICANT
+    strength, most = -np.log10(shown["larger"].clip(lower=1e-300)), max(1, shown["observed"].max())
     dots = ax.scatter(
         pd.Index(groups).get_indexer(shown["group"]),
         pd.Index(top["row"]).get_indexer(shown["row"]),
@@ -117,18 +120,19 @@ def gene_sets_figure(table: pd.DataFrame) -> Figure:
         cmap="Oranges",
         vmin=0,
         vmax=max(4, strength.max()),
-        edgecolors=np.where(holds, INK, FAINT),
-        linewidths=np.where(holds, 1, 0.3),
+        edgecolors=np.where(holds, INK, FAINT).tolist(),
+        linewidths=np.where(holds, 1, 0.3).tolist(),
     )
     ax.set_xticks(range(len(groups)), map(short, groups), rotation=90)
     ax.set_yticks(range(len(names)), names)
     ax.set(xlim=(-0.6, len(groups) - 0.4), ylim=(len(names) - 0.4, -0.6))
     bare(ax)
-    label = "\N{MINUS SIGN}log10 p (hypergeometric)"
+    shifted = table["shift_pvalue"].notna().any()
+    label = f"\N{MINUS SIGN}log10 p ({'larger of two tests' if shifted else 'hypergeometric'})"
     figure.colorbar(dots, label=label, shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3).outline.set_visible(
         False
     )
-    tests = " in both tests" if table["shift_pvalue"].notna().any() else ""
+    tests = " in both tests" if shifted else ""
     keys = {f"{most:g} genes": (GREY, GREY, 86), f"q < {SIGNIFICANT}{tests}": ("white", INK, 36)}
     handles = [
         Line2D([], [], ls="", marker="o", mfc=fill, mec=edge, ms=area**0.5) for fill, edge, area in keys.values()

@@ -1,6 +1,7 @@
 """Figures of genes in domains: depth, expression, hierarchy change and coregulation."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ def domain_counts_figure(counts: pd.DataFrame) -> Figure:
             ax.plot(matrix[group].to_numpy(), marker="o", markersize=3, color=colour, label=group)
         _sample_ticks(ax, list(matrix.index))
         ax.set(ylabel="Domains", ylim=(0, None), title=f"By {grouping}")
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
@@ -125,12 +126,14 @@ def coregulation_figure(table: pd.DataFrame) -> Figure:
             ax.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", va="bottom", fontsize=6)
         _sample_ticks(ax, list(tests["sample"]))
         ax.set(title=title, ylabel="Domains", ylim=(0, 1.25 * max(tops.max(), 1)))
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 
 def _sample_ticks(ax: Axes, names: list[str]) -> None:
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 16 else {}
+    slant: dict[str, Any] = (
+        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 16 else {}
+    )
     ax.set_xticks(range(len(names)), [short(name, 28) for name in names], **slant)
     ax.set_xlim(-0.6, len(names) - 0.4)

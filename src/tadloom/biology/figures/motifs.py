@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from tadloom.biology.figures.enrichment import enrichment_figure, profile_line
+from tadloom.biology.groups import FEW
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION
 
 TOP_MOTIFS = 20
@@ -29,7 +30,7 @@ def orientation_figure(profiles: pd.DataFrame, convergence: pd.DataFrame | None)
     )
     axes[0].legend(loc="upper left")
     if convergence is not None:
-        _orientation_bars(axes[1], convergence)
+        _orientation_bars(axes[1], convergence[(convergence["group"] == "all") | (convergence["with_motifs"] >= FEW)])
     return figure
 
 

@@ -1,5 +1,6 @@
 """Pieces that several figures use."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -10,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.image import AxesImage
 
+from tadloom.biology.groups import FEW
 from tadloom.plots.style import DIVERGING, INK, PALETTE, plain
 
-SIGNIFICANT = 0.05
 ROW = 0.16
 """The height of a labelled row, in inches."""
 ORDERED = ("level", "tier", "size", "support", "score")
@@ -25,7 +26,8 @@ def short(text: object, width: int = 44) -> str:
 
 
 def wrapped(text: object, width: int) -> str:
-    return "\n".join(textwrap.wrap(short(text, 3 * width), width))
+    with_units = re.sub(r" ([kM]b)\b", "\N{NO-BREAK SPACE}\\1", short(text, 3 * width))
+    return "\n".join(textwrap.wrap(with_units, width))
 
 
 def label_width(labels: Sequence[str]) -> float:
@@ -38,6 +40,12 @@ def colours(count: int, ordered: bool = False) -> list[str]:
     if ordered or count > len(PALETTE):
         return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.85, 0, count))]
     return list(PALETTE[:count])
+
+
+def drawable(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a table by group, less the ordered classes with few boundaries and the groupings left undivided."""
+    table = table[~table["grouping"].isin(ORDERED) | (table["boundaries"] >= FEW)]
+    return table[~table["grouping"].isin(ORDERED) | (table.groupby("grouping")["group"].transform("nunique") > 1)]
 
 
 def wide(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
