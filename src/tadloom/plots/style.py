@@ -1,16 +1,19 @@
 """The look that all figures share: colours that colour-blind readers can tell apart, genomic units, and saving."""
 
 import io
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from tadloom.errors import InputError
@@ -26,14 +29,14 @@ INK, GREY, FAINT = "#1a1a1a", "#8c8c8c", "#dcdcdc"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 
 CONTACTS = LinearSegmentedColormap.from_list(
-    "contacts", ["#ffffff", "#fff3c4", "#fed976", "#fd9a43", "#ec4226", "#a50f25", "#3b0010"]
+    "contacts", ["#ffffff", "#fff4cc", "#fedc80", "#fda34d", "#f4562e", "#c81a24", "#750022"]
 ).with_extremes(bad=FAINT)
 DIVERGING = mpl.colormaps["RdBu_r"].with_extremes(bad=FAINT)
 
 _SETTINGS: dict[Any, Any] = {
     "axes.labelsize": 8,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -68,6 +71,19 @@ def plain(text: object) -> str:
     """A user's text as a label: no `$` starts a formula, and no leading `_` hides a legend entry."""
     label = str(text).replace("$", r"\$")
     return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
+
+
+def short_labels(names: Iterable[object], letters: int) -> list[str]:
+    """Users' names as labels of about so many letters. Long ones lose what all share, but always stay distinct."""
+    kept = whole = list(map(str, names))
+    for shared in (r"[\s._-][^\s._-]*$", r"^[^\s._-]*[\s._-]"):  # The last word, then the first.
+        while len(whole) > 1 and max(map(len, kept)) > letters:
+            words = {found[0] if (found := re.search(shared, name)) else None for name in kept}
+            if len(words) > 1 or None in words:
+                break
+            kept = [re.sub(shared, "", name) for name in kept]
+    cut = [name if len(name) <= letters else f"{name[: letters // 2]}…{name[1 - letters // 2 :]}" for name in kept]
+    return [plain(name) for name in (cut if len(set(cut)) == len(set(whole)) else kept)]
 
 
 def genomic_axis(axis: Axis, ticks: int = 7) -> None:
@@ -107,6 +123,26 @@ def render(figure: Figure, form: str, dpi: int = 300) -> bytes:
 def save_figure(figure: Figure, path: Path, dpi: int = 300) -> None:
     """Write PNG, SVG or PDF, as the name says."""
     path.write_bytes(render(figure, figure_format(path), dpi))
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Shows the figure in a notebook that has not imported pyplot."""
+        return render(self, "png", dpi=130)
+
+
+class Picture(NamedTuple):
+    """Something ready to draw on an axis, and the size in inches that suits it."""
+
+    size: tuple[float, float]
+    draw: Callable[[Axes], object]
+
+    def figure(self) -> Figure:
+        """Draw on a figure of its own, in the house style."""
+        with styled():
+            figure = _Figure(self.size)
+            self.draw(figure.add_subplot())
+        return figure
 
 
 def attachment(build: Callable[..., Figure], *arguments: Any) -> Callable[[Path], None]:

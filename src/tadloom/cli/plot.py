@@ -1,0 +1,57 @@
+"""`tadloom plot`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tadloom.cli.greedy import Greedy, files_option
+from tadloom.cli.options import given, read_options
+
+log = logging.getLogger(__name__)
+
+
+@click.command(cls=Greedy)
+@click.argument("result")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE", help="A .png, .svg or .pdf."
+)
+@click.option("--kind", metavar="KIND", help="See above.  [default: mirror for two conditions, else map]")
+@click.option("--region", help="The window: chr2:8,000,000-12Mb.  [default: one rich in changes or boundaries]")
+@files_option(
+    "--condition", metavar="NAME...", help="Conditions or samples to show, in order.  [default: all conditions]"
+)
+@files_option("--map", metavar="MAP...", help="The maps, if they have moved or RESULT is a BED file.")
+@click.option("--genes", metavar="FILE", help="A track of genes, from BED or GTF.")
+@files_option("--peaks", help="A track for each BED file.")
+@files_option("--signal", help="A track for each bigWig file.")
+@click.option("--max-distance", metavar="SIZE", help="Height of the map.  [default: fits the domains]")
+@read_options
+@click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+@click.option("--force", is_flag=True, help="Replace an existing file.")
+def plot(result: str, **options: Any) -> None:
+    """Draw a result, or any BED file of domains, on its map.
+
+    \b
+    Kinds for a region:
+      map              each map with its domains, stacked
+      mirror           two maps on one scale, one above and one below
+      ratio            the second map over the first
+    Kinds for the whole result, or the part in --region:
+      boundary-pileup  the average map around boundaries
+      domain-pileup    the average map around rescaled domains
+      sizes, levels    domains by size, and by level
+      counts           boundaries by type of change, or by pattern
+      volcano          size of change against q-value
+      trajectories     strength over time, by pattern
+      similarity       correlation between samples
+
+    \b
+    Example:
+      tadloom plot calls --region chr20:44Mb-48Mb --genes genes.gtf --peaks CTCF.bed -o locus.pdf
+    """
+    from tadloom.api.plot import plot
+
+    plot(result, **given(options))
+    log.info("Wrote %s", options["output"])

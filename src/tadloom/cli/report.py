@@ -1,0 +1,30 @@
+"""`tadloom report`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tadloom.cli.greedy import Greedy, files_option
+from tadloom.cli.options import given
+
+log = logging.getLogger(__name__)
+
+
+@click.command(cls=Greedy)
+@click.argument("result")
+@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="[default: RESULT/report.html]")
+@files_option("--map", metavar="MAP...", help="The maps, if they have moved.")
+@click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+@click.option("--force", is_flag=True, help="Replace an existing file named by -o.")
+def report(result: str, **options: Any) -> None:
+    """Write one HTML page that shows a result and needs no network.
+
+    \b
+    Example:
+      tadloom report calls
+    """
+    from tadloom.api.report import report
+
+    log.info("Wrote %s", report(result, **given(options)))

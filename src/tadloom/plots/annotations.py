@@ -1,0 +1,67 @@
+"""Genes, peaks and signal, read for one window."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.genome import Region, find_chrom
+from tadloom.io.bigwig import BigWig, is_bigwig
+from tadloom.io.intervals import read_genes, read_intervals
+from tadloom.io.tables import TableSource, describe
+from tadloom.plots.scene import within
+
+log = logging.getLogger(__name__)
+
+SIGNAL_STEPS = 1200
+
+
+@dataclass(frozen=True)
+class Annotations:
+    genes: pd.DataFrame | None = None
+    peaks: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
+    signals: list[tuple[str, np.ndarray]] = field(default_factory=list)
+
+
+def read_annotations(
+    window: Region, genes: TableSource | None, peaks: Mapping[str, TableSource], signals: Mapping[str, str | Path]
+) -> Annotations:
+    return Annotations(
+        None
+        if genes is None
+        else _in_window(read_genes(genes), window, genes).drop_duplicates(["start", "end", "symbol"]),
+        [(name, _in_window(read_intervals(source), window, source)) for name, source in peaks.items()],
+        [(name, _signal(path, window)) for name, path in signals.items()],
+    )
+
+
+def _spelling(window: Region, chroms: Iterable[str], source: TableSource) -> str:
+    chroms = list(chroms)
+    if (chrom := find_chrom(window.chrom, chroms)) is None:
+        has = ", ".join(chroms[:3]) + (", ..." if len(chroms) > 3 else "") or "nothing"
+        raise InputError(f"{describe(source)} has no {window.chrom} (it has {has}); use a file of the same genome.")
+    return chrom
+
+
+def _in_window(table: pd.DataFrame, window: Region, source: TableSource) -> pd.DataFrame:
+    chrom = _spelling(window, table.chrom.unique(), source)
+    rows = within(table.drop(columns="position", errors="ignore"), window._replace(chrom=chrom))
+    if rows.empty:
+        log.warning("%s has nothing in %s.", describe(source), window)
+    return rows
+
+
+def _signal(path: str | Path, window: Region) -> np.ndarray:
+    """The mean of each of the window's equal steps."""
+    if not is_bigwig(path):
+        raise InputError(f"{path} is not a bigWig file; give intervals with --peaks.")
+    file = BigWig(path)
+    cuts = np.unique(np.linspace(window.start, window.end, SIGNAL_STEPS + 1).astype(np.int64))
+    means = np.diff(file.sums_up_to(_spelling(window, file.chromsizes, path), cuts)) / np.diff(cuts)
+    if not means.any():
+        log.warning("%s has nothing in %s.", path, window)
+    return means

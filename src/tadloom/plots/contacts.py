@@ -1,0 +1,98 @@
+"""The contacts that a picture shows: replicates summed, balanced, and all maps scaled to one depth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from tadloom.genome import Region, find_chrom
+from tadloom.io.contact_map import ContactMap
+from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
+from tadloom.signal.balanced import MIN_WIDTH, balanced
+
+MAX_BINS = 700
+"""Bins are merged until a window holds no more than this; a page could not show them."""
+PSEUDOCOUNT = 3
+"""Contacts added to both sides of a ratio, which keeps empty cells from looking like changes."""
+SPARSE = 50
+"""With fewer contacts in the usual cell, the ratio of single cells is mostly noise."""
+
+Replicates = Sequence[ContactMap]
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """Band arrays of the same bins, one for each map, with NaN where nothing was measured."""
+
+    start: int
+    resolution: int
+    cells: list[np.ndarray]
+    decay: np.ndarray
+    """The mean of each diagonal, over all maps."""
+    unscaled_decay: np.ndarray
+    """Maps x diagonals: the same for each map at its own depth."""
+    measured: list[int]
+    """The number of measurable bins of each map."""
+
+    def colour_range(self, depth: int) -> tuple[float, float]:
+        """From a little under the usual value at the distance `depth`, up to that next to the diagonal."""
+        decay = self.decay[1 : max(depth // self.resolution, 3)]
+        if not (decay > 0).any():
+            return 0.1, 1.0
+        high = decay.max()
+        return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / 1000, high / 4)), float(high)
+
+
+def log_ratio(contacts: Contacts) -> tuple[np.ndarray, bool]:
+    """The second map over the first, and whether, for want of contacts, each cell took in its eight neighbours."""
+    measured = np.isfinite(contacts.cells).all(axis=0)
+    maps = [np.where(measured, cells, 0) for cells in contacts.cells]
+    if smoothed := bool(np.median(contacts.decay) < SPARSE):
+        neighbours = np.array([[0, 0, 1, 1, 1], [0, 1, 1, 1, 0], [1, 1, 1, 0, 0]])  # A square, in a band's terms.
+        maps = [ndimage.correlate(cells, neighbours, mode="constant") for cells in maps]
+    return np.where(measured, np.log2((maps[1] + PSEUDOCOUNT) / (maps[0] + PSEUDOCOUNT)), np.nan), smoothed
+
+
+def summed_background(replicates: Replicates, region: Region, width: int, factor: int = 1) -> Background:
+    """The background of the replicates' sum, on bins `factor` times their own; the region is widened to that grid."""
+    resolution = replicates[0].resolution * factor
+    region = region._replace(start=region.start // resolution * resolution)
+    total, *others = (replace(each, resolution=resolution).band(region, width) for each in replicates)
+    for band in others:
+        masks = [each.missing for each in (total, band) if each.missing is not None]
+        total = replace(total, counts=total.counts + band.counts, missing=np.any(masks, axis=0) if masks else None)
+    return fit_background(total)
+
+
+def read_matched(groups: Sequence[Replicates], region: Region, width: int, factor: int = 1) -> Contacts:
+    """Each group's balanced contacts, scaled so that its mean bin has as many as that of the shallowest group."""
+    cells, decays, measured = [], [], []
+    for replicates in groups:
+        background = summed_background(replicates, region, max(width, MIN_WIDTH), factor)
+        cells.append(balanced(background)[:, :width])
+        decays.append(background.decay[:width])
+        measured.append(int(background.measurable.sum()))
+    depths = np.sum(np.array(decays)[:, FIRST_DIAGONAL:], axis=1)
+    shallowest = np.min(depths, where=depths > 0, initial=depths.max())
+    scales = ratio(np.full(len(depths), shallowest), depths).astype(np.float32)
+    for values, scale in zip(cells, scales, strict=True):
+        values *= scale
+    band = background.band
+    decay = np.mean(scales[:, None] * decays, axis=0)
+    return Contacts(band.region.start, band.resolution, cells, decay, np.array(decays), measured)
+
+
+def read_window(groups: Sequence[Replicates], window: Region, depth: int) -> Contacts:
+    """The contacts that fill a window up to the distance `depth`, balanced together with their surroundings."""
+    first = groups[0][0]
+    factor = -(-(window.end - window.start) // (MAX_BINS * first.resolution))
+    step = factor * first.resolution
+    width = depth // step + 3
+    margin = max(width, MIN_WIDTH) * step
+    size = first.chromsizes.get(find_chrom(window.chrom, first.chromsizes) or "", 0)
+    context = Region(window.chrom, max(window.start - margin, 0), max(min(window.end + margin, size), window.end))
+    contacts = read_matched(groups, context, width, factor)
+    left = max((window.start - depth // 2 - contacts.start) // step - 1, 0)
+    right = (window.end + depth // 2 - contacts.start) // step + 2
+    return replace(contacts, start=contacts.start + left * step, cells=[each[left:right] for each in contacts.cells])

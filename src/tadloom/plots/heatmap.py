@@ -1,0 +1,72 @@
+"""A map turned by 45 degrees: position along x, distance between the two loci along y, both in base pairs.
+
+`side` is 1 for a map that stands on the diagonal, and -1 for its mirror image, which hangs below.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Colormap, Normalize
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter
+from matplotlib.transforms import Affine2D
+
+from tadloom.band import to_square
+from tadloom.genome import Region
+from tadloom.plots.contacts import Contacts
+from tadloom.plots.style import BLUE, GREEN, INK, SKY, genomic_axis, plain
+
+LEVEL_COLOURS = (INK, BLUE, SKY, GREEN)
+"""For levels 1, 2, 3 and all deeper ones."""
+LEVEL_NAMES = ("1", "2", "3", "4+")
+
+
+def level_index(levels: pd.Series) -> np.ndarray:
+    """Each level's place in `LEVEL_COLOURS`."""
+    return levels.to_numpy(np.int64).clip(1, len(LEVEL_COLOURS)) - 1
+
+
+def frame_map(ax: Axes, window: Region, depth: int, mirrored: bool = False) -> None:
+    ax.set(xlim=(window.start, window.end), ylim=(-depth if mirrored else 0, depth), ylabel="Distance")
+    genomic_axis(ax.yaxis, ticks=8 if mirrored else 4)
+    signed = ax.yaxis.get_major_formatter()
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda distance, place: signed(abs(distance), place)))
+    ax.spines[:].set_visible(True)
+
+
+def draw_cells(
+    ax: Axes, cells: np.ndarray, contacts: Contacts, colours: Colormap, norm: Normalize, side: int = 1
+) -> AxesImage:
+    """Draw a band array on the bins of `contacts`, in a framed axis."""
+    span = (contacts.start, contacts.start + len(cells) * contacts.resolution)
+    square = to_square(cells, 0, len(cells), fill=np.nan)
+    image = ax.imshow(square, colours, norm, aspect="auto", interpolation="nearest", origin="lower", extent=span * 2)
+    image.set_transform(Affine2D.from_values(0.5, 1, 0.5, -1, 0, 0) + ax.transData)
+    height = side * ax.get_ylim()[1]
+    image.set_clip_path(Rectangle((0, min(height, 0)), 1, abs(height), transform=ax.get_yaxis_transform()))
+    return image
+
+
+def outline_domains(ax: Axes, domains: pd.DataFrame, side: int = 1) -> None:
+    """Trace each domain's triangle in its level's colour, outer ones on top."""
+    domains = domains.sort_values("level", ascending=False)
+    corners = [[(a, 0), ((a + b) / 2, side * (b - a)), (b, 0)] for a, b in zip(domains.start, domains.end, strict=True)]
+    colours = [LEVEL_COLOURS[i] for i in level_index(domains.level)]
+    width = 0.8 if len(domains) < 80 else 0.35
+    ax.add_collection(LineCollection(corners, colors="white", alpha=0.55, linewidths=2.1 * width), autolim=False)
+    ax.add_collection(LineCollection(corners, colors=colours, linewidths=width), autolim=False)
+
+
+def name_map(ax: Axes, name: str, side: int = 1) -> None:
+    """Write in the map's outer left corner."""
+    ax.annotate(
+        plain(name),
+        (0, (side + 1) / 2),
+        xycoords="axes fraction",
+        xytext=(5, -5 * side),
+        textcoords="offset points",
+        va="top" if side > 0 else "bottom",
+        bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.9, "pad": 2},
+    ).set_in_layout(False)

@@ -1,0 +1,51 @@
+"""The kinds of picture, and what each needs of a result."""
+
+from tadloom.errors import InputError
+from tadloom.parallel import Runner
+from tadloom.plots import pileups, summaries
+from tadloom.plots.scene import Scene
+from tadloom.plots.style import Picture
+
+REGION_KINDS = ("map", "mirror", "ratio")
+PILEUP_KINDS = ("boundary-pileup", "domain-pileup")
+TABLE_KINDS = ("counts", "volcano", "trajectories", "sizes", "levels", "similarity")
+KINDS = (*REGION_KINDS, *PILEUP_KINDS, *TABLE_KINDS)
+
+
+def default_kind(scene: Scene) -> str:
+    return "mirror" if len(scene.layers) == 2 else "map"
+
+
+def lacking(scene: Scene, kind: str) -> str | None:
+    """What the kind needs and the scene does not have; None if it can be drawn."""
+    result = scene.result
+    if kind in ("mirror", "ratio") and len(scene.layers) != 2:
+        return "two maps; name two conditions or samples of a comparison, consensus or time course with --condition"
+    if kind in ("sizes", "levels", "domain-pileup") and scene.domains.empty:
+        return "domains, and there are none"
+    if kind == "counts" and result.kind not in ("compare", "timecourse"):
+        return "a result of compare or timecourse"
+    if kind == "volcano" and ("changes" not in result.tables or scene.changes.qvalue.isna().all()):
+        return "tested changes, from compare or timecourse with the default method"
+    if kind == "trajectories" and result.kind != "timecourse":
+        return "a result of timecourse"
+    if kind == "similarity" and "strengths" not in result.tables:
+        return "a result of compare, consensus or timecourse"
+    if kind in ("boundary-pileup", "counts", "trajectories", "similarity") and scene.marks.empty:
+        return "boundaries, and there are none"
+    return None
+
+
+def check_kind(scene: Scene, kind: str) -> None:
+    if kind not in KINDS:
+        raise InputError(f"there is no kind of picture {kind!r}; choose from {', '.join(KINDS)}.")
+    if need := lacking(scene, kind):
+        possible = ", ".join(each for each in KINDS if not lacking(scene, each))
+        raise InputError(f"--kind {kind} needs {need}. This result can be drawn as: {possible}.")
+
+
+def summary_picture(scene: Scene, kind: str, runner: Runner) -> Picture:
+    """A picture of any kind but those of a region."""
+    if kind in PILEUP_KINDS:
+        return (pileups.boundary_pileup if kind == "boundary-pileup" else pileups.domain_pileup)(scene, runner)
+    return getattr(summaries, kind)(scene)

@@ -1,0 +1,225 @@
+"""A region: its maps stacked, mirrored or divided, with aligned tracks below."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
+
+from tadloom.genome import Region, format_size
+from tadloom.plots import heatmap, tracks
+from tadloom.plots.annotations import Annotations
+from tadloom.plots.contacts import Contacts, log_ratio, read_window
+from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.panels import colour_bar, divide
+from tadloom.plots.scene import Layer, Scene, within
+from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis, plain
+
+MAP_WIDTH = 5.75
+"""Inches that the maps take of a page; their height follows, so that domains have right angles."""
+MAX_MAPS = 12
+_PEAK = [(-2, -1), (0, 1), (2, -1), (0, 1)]
+"""A domain's outline, as a symbol for the legend."""
+
+Panel = tuple[float, Callable[[Axes], object]]
+"""A height in inches, and what draws there."""
+
+
+def default_distance(scene: Scene, window: Region) -> int:
+    """High enough for the domains in view, within the proportions of a page."""
+    span, domains = window.end - window.start, within(scene.domains, window)
+    needed = 1.15 * np.max((domains.end - domains.start).to_numpy(), initial=0)
+    low, high = (0.4, 1.0) if len(scene.layers) == 1 else (0.33, 0.5) if len(scene.layers) == 2 else (0.26, 0.32)
+    return int(np.clip(needed, low * span, high * span))
+
+
+def region_picture(scene: Scene, kind: str, window: Region, depth: int, annotations: Annotations) -> Picture:
+    """The picture of `kind` map, mirror or ratio, up to the distance `depth` from the diagonal."""
+    contacts = read_window([layer.maps for layer in scene.layers], window, depth)
+    view = _View(scene, window, depth, contacts)
+    height = float(np.clip(MAP_WIDTH * depth / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
+    if kind == "map":
+        maps: list[Panel] = [(height, partial(view.stacked, index=i)) for i in range(len(scene.layers))]
+    else:
+        maps = [(2 * height, view.mirror) if kind == "mirror" else (height, view.ratio)]
+    panels = [*maps, *_result_tracks(scene, window, kind), *_annotation_tracks(annotations, window)]
+
+    def draw(ax: Axes) -> None:
+        axes = divide(ax, [height for height, _ in panels], gap=0.0 if ax.figure.get_constrained_layout() else 0.12)
+        for each, (_, draw_panel) in zip(axes, panels, strict=True):
+            draw_panel(each)
+            each.tick_params(bottom=False, labelbottom=False)
+        if len(positions := _guided(within(scene.marks, window))) < 80:
+            for each in axes[len(maps) :]:
+                tracks.draw_guides(each, positions)
+        view.finish(axes[-1])
+
+    return Picture((PAGE, sum(height + 0.07 for height, _ in panels) + 0.62), draw)
+
+
+@dataclass(frozen=True)
+class _View:
+    scene: Scene
+    window: Region
+    depth: int
+    contacts: Contacts
+
+    def stacked(self, ax: Axes, index: int) -> None:
+        heatmap.frame_map(ax, self.window, self.depth)
+        image = self._map(ax, index, side=1)
+        if index == 0:
+            self._contact_bar(ax, image, 1.0)
+        else:
+            ax.set_ylabel("")
+
+    def mirror(self, ax: Axes) -> None:
+        heatmap.frame_map(ax, self.window, self.depth, mirrored=True)
+        self._map(ax, 0, side=1)
+        self._contact_bar(ax, self._map(ax, 1, side=-1), 0.6)
+        ax.axhline(0, color="white", linewidth=1.2)
+
+    def ratio(self, ax: Axes) -> None:
+        cells, smoothed = log_ratio(self.contacts)
+        spread = np.abs(cells[np.isfinite(cells)])
+        limit = max(np.ceil(2 * np.quantile(spread, 0.99)) / 2, 1) if len(spread) else 1
+        heatmap.frame_map(ax, self.window, self.depth)
+        image = heatmap.draw_cells(ax, cells, self.contacts, DIVERGING, Normalize(-limit, limit))
+        heatmap.name_map(ax, " / ".join(layer.name for layer in reversed(self.scene.layers)))
+        bar = colour_bar(
+            ax, image, "log₂ ratio" + (" of 3 \N{MULTIPLICATION SIGN} 3 bins" if smoothed else "") + ",\ndepth-matched"
+        )
+        bar.set_ticks([-limit, 0, limit])
+
+    def finish(self, ax: Axes) -> None:
+        """Give the lowest panel the genomic axis and the legend."""
+        ax.set_xlim(self.window.start, self.window.end)
+        ax.spines["bottom"].set_visible(True)
+        ax.tick_params(bottom=True, labelbottom=True)
+        genomic_axis(ax.xaxis)
+        ax.set_xlabel(plain(f"{self.window.chrom} ({format_size(self.contacts.resolution)} bins)"))
+        if handles := self._legend_entries():
+            ax.legend(
+                handles=handles,
+                loc="upper center",
+                bbox_to_anchor=(0.5, 0),
+                borderaxespad=4,
+                ncols=_legend_columns(handles),
+                columnspacing=1.2,
+                handlelength=1.3,
+                handletextpad=0.5,
+                frameon=False,
+            )
+
+    def _map(self, ax: Axes, index: int, side: int) -> AxesImage:
+        low, high = self.contacts.colour_range(self.depth)
+        cells, layer = np.maximum(self.contacts.cells[index], low), self.scene.layers[index]
+        image = heatmap.draw_cells(ax, cells, self.contacts, CONTACTS, LogNorm(low, high), side)
+        heatmap.outline_domains(ax, within(layer.domains, self.window), side)
+        heatmap.name_map(ax, layer.name, side)
+        return image
+
+    def _contact_bar(self, ax: Axes, image: AxesImage, height: float) -> None:
+        label = "Contacts,\n" + ("balanced" if len(self.scene.layers) == 1 else "depth-matched")
+        bar = colour_bar(ax, image, label, height=height)
+        bar.set_ticks(LogLocator(subs=(1, 3)), labels=None)
+        bar.ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
+
+    def _legend_entries(self) -> list[Line2D]:
+        layers, kinds = self.scene.layers, set(within(self.scene.marks, self.window).kind)
+        levels = {i for layer in layers for i in heatmap.level_index(within(layer.domains, self.window).level)}
+        entries = [
+            Line2D(
+                [],
+                [],
+                color=heatmap.LEVEL_COLOURS[i],
+                marker=_PEAK,
+                linestyle="",
+                markersize=8,
+                label=f"level {heatmap.LEVEL_NAMES[i]}",
+            )
+            for i in sorted(levels)
+        ]
+        entries += [
+            Line2D(
+                [],
+                [],
+                color=mark.colour,
+                marker=mark.marker,
+                markersize=3 if kind in STEADY else 5,
+                linestyle="",
+                label=kind,
+            )
+            for kind, mark in MARKS.items()
+            if kind in kinds - {"boundary"}
+        ]
+        named = zip(layers, self.scene.labels(30), strict=True) if len(layers) > 1 else ()
+        return entries + [Line2D([], [], color=each.colour, label=name) for each, name in named if len(each.scores)]
+
+
+def _guided(marks: pd.DataFrame) -> pd.Series:
+    """The boundaries to trace through the tracks: of a comparison, only those that change."""
+    return marks.position[~marks.kind.isin(STEADY)].drop_duplicates()
+
+
+def _legend_columns(handles: list[Line2D]) -> int:
+    """The most columns that fit across a page, whose width is about 125 letters."""
+    widths = np.array([len(str(handle.get_label())) + 6 for handle in handles])
+    fitting = (n for n in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, n))) <= 125)
+    rows = -(-len(widths) // next(fitting, 1))
+    return -(-len(widths) // rows)
+
+
+def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
+    panels = []
+    if kind == "ratio" or len(scene.layers) == 1:
+        panels += [_levels(layer, window, kind == "ratio") for layer in scene.layers if len(layer.domains)]
+    marks = within(scene.marks, window)
+    only_domain_ends = bool(panels) and scene.result.kind == "call"
+    largest = marks.log2_change.abs().max()
+    reach = None if np.isnan(largest) else max(np.ceil(2 * largest) / 2, 0.5)
+    for name in [] if only_domain_ends else scene.marks.track.unique():
+        label = name if not reach else "log₂ change\n" + ("in strength" if name == "Change" else name)
+        draw = partial(tracks.draw_marks, marks=marks[marks.track == name], name=label, reach=reach)
+        panels.append((0.5 if reach else 0.13, draw))
+    if curves := [
+        (within(each.scores, window, scene.resolution), each.colour) for each in scene.layers if len(each.scores)
+    ]:
+        panels.append((0.55, partial(tracks.draw_scores, curves=curves, step=scene.resolution, name="Boundary\nscore")))
+    differential = scene.result.tables.get("scores", pd.DataFrame())
+    if "differential_score" in differential and len(scene.layers) == 2:
+        rows = within(differential[differential.condition == scene.layers[1].name], window, scene.resolution)
+        if len(rows):
+            curves = [(rows.assign(score=rows.differential_score), INK)]
+            panels.append(
+                (0.45, partial(tracks.draw_scores, curves=curves, step=scene.resolution, name="Differential\nscore"))
+            )
+    return panels
+
+
+def _levels(layer: Layer, window: Region, named: bool) -> Panel:
+    domains = within(layer.domains, window)
+    height = max(0.07 * domains.level.to_numpy(int).max(initial=1), 0.14)
+    return height, partial(tracks.draw_levels, domains=domains, name=layer.name if named else "Domains")
+
+
+def _annotation_tracks(annotations: Annotations, window: Region) -> list[Panel]:
+    colours = cycle([GREEN, PURPLE, INK])
+    panels: list[Panel] = [
+        (0.14, partial(tracks.draw_peaks, peaks=peaks, name=name, colour=next(colours)))
+        for name, peaks in annotations.peaks
+    ]
+    panels += [
+        (0.4, partial(tracks.draw_signal, values=values, region=window, name=name, colour=next(colours)))
+        for name, values in annotations.signals
+    ]
+    if annotations.genes is not None:
+        genes = tracks.pack_genes(annotations.genes, window)
+        panels.append((0.155 * tracks.gene_rows(genes), partial(tracks.draw_genes, genes=genes)))
+    return panels

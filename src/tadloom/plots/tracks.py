@@ -1,0 +1,151 @@
+"""Tracks under a map. Each draws, on an axis whose x is in base pairs, the rows of a table that lie in the window."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import MaxNLocator
+
+from tadloom.genome import Region
+from tadloom.plots.heatmap import LEVEL_COLOURS, level_index
+from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.style import BLUE, FAINT, GREY, INK, plain
+
+GENE_ROWS = 5
+_LETTER = 1 / 105
+"""The width of a letter of a gene's name, as a share of a page-wide window."""
+
+
+def name_track(ax: Axes, name: str, scale: bool = False) -> None:
+    """Put the name, level, to the left of the track. A track without a scale also loses its frame."""
+    lines = [line for part in name.split("\n") for line in _wrapped(part)]
+    ax.set_ylabel(plain("\n".join(lines)), rotation=0, ha="right", va="center", fontsize="small")
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    ax.patch.set_visible(False)
+    if not scale:
+        ax.spines["left"].set_visible(False)
+        ax.set_yticks([])
+
+
+def _wrapped(name: str) -> list[str]:
+    """A long name on two lines, parted at the separator nearest to its middle."""
+    breaks = [found.end() for found in re.finditer(r"[\s._-]", name)]
+    if len(name) <= 20 or not breaks:
+        return [name]
+    cut = min(breaks, key=lambda place: abs(place - len(name) / 2))
+    return [name[:cut].rstrip(), name[cut:]]
+
+
+def draw_levels(ax: Axes, domains: pd.DataFrame, name: str) -> None:
+    """A row of bars for each level, outermost first."""
+    level = domains.level.to_numpy(np.int64)
+    colours = [LEVEL_COLOURS[i] for i in level_index(domains.level)]
+    bars = _boxes(domains.start, domains.end, level - 0.38, level + 0.38)
+    edge = 0.8 if len(domains) < 150 else 0.1
+    ax.add_collection(PolyCollection(bars, facecolors=colours, edgecolors="white", linewidths=edge), autolim=False)
+    ax.set_ylim(level.max(initial=1) + 0.5, 0.5)
+    name_track(ax, name)
+
+
+def draw_scores(ax: Axes, curves: Sequence[tuple[pd.DataFrame, str]], step: int, name: str) -> None:
+    """A line for each table of scores, in its colour. It breaks where edges, `step` apart, were not measured."""
+    for curve, colour in curves:
+        breaks = np.flatnonzero(np.diff(curve.position) > step) + 1
+        x, y = (np.insert(curve[column].to_numpy(float), breaks, np.nan) for column in ("position", "score"))
+        ax.plot(x, y, color=colour, linewidth=0.9 if len(curve) < 600 else 0.4)
+    ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    ax.margins(y=0.08)
+    name_track(ax, name, scale=True)
+
+
+def draw_marks(ax: Axes, marks: pd.DataFrame, name: str, reach: float | None) -> None:
+    """A symbol for each boundary, by its `kind`: in a row or, given the scale's `reach`, as high as its change."""
+    heights = marks.log2_change.fillna(0)
+    if reach:
+        ax.axhline(0, color=GREY, linewidth=0.5)
+        ax.vlines(marks.position, 0, heights, color=GREY, linewidth=0.6)
+        ax.set_yticks([-reach, 0, reach])
+    for kind, mark in reversed(MARKS.items()):
+        if (chosen := marks.kind == kind).any():
+            size = (5 if len(marks) < 80 else 3) * (0.6 if kind in STEADY else 1)
+            x, y = marks.position[chosen], heights[chosen]
+            ax.plot(x, y, mark.marker, color=mark.colour, markersize=size, mew=0.7, clip_on=False, in_layout=False)
+    ax.set_ylim(-1.15 * (reach or 1), 1.15 * (reach or 1))
+    name_track(ax, name, scale=bool(reach))
+
+
+def draw_guides(ax: Axes, positions: pd.Series) -> None:
+    """Faint lines that carry the boundaries down through a track."""
+    ax.vlines(positions, 0, 1, transform=ax.get_xaxis_transform(), color=FAINT, linewidth=0.5, zorder=0)
+
+
+def draw_peaks(ax: Axes, peaks: pd.DataFrame, name: str, colour: str) -> None:
+    """A tick for each peak, wide enough to be seen; or an arrowhead, if the sites have a strand, as motifs do."""
+    strand = peaks.strand if "strand" in peaks else pd.Series(".", index=peaks.index)
+    for sign, marker, y in (("+", ">", 0.7), ("-", "<", 0.3)):
+        middles = (peaks.start + peaks.end)[strand == sign] / 2
+        ax.scatter(middles, np.full(len(middles), y), s=11, marker=marker, color=colour, linewidths=0)
+    rest = peaks[~strand.isin(["+", "-"])]
+    ticks = _boxes(rest.start, rest.end, np.full(len(rest), 0.15), np.full(len(rest), 0.85))
+    ax.add_collection(PolyCollection(ticks, color=colour, linewidths=0.4), autolim=False)
+    ax.set_ylim(0, 1)
+    name_track(ax, name)
+
+
+def draw_signal(ax: Axes, values: np.ndarray, region: Region, name: str, colour: str) -> None:
+    """Values of equal steps across the window, as a filled curve."""
+    values = np.nan_to_num(values)
+    ax.stairs(values, np.linspace(region.start, region.end, len(values) + 1), fill=True, color=colour, linewidth=0.3)
+    ax.axhline(0, color=GREY, linewidth=0.4)
+    ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    name_track(ax, name, scale=True)
+
+
+def pack_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
+    """Give each gene a `row`, and say whether its name, centred at `middle`, has room. Long genes choose first.
+
+    Those that find no room share one last row without names, so that every gene is drawn.
+    """
+    letter = (region.end - region.start) * _LETTER
+    rows: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS)]
+    genes = genes.iloc[np.argsort((genes.start - genes.end).to_numpy(), kind="stable")]
+    places = []
+    for start, end, symbol in zip(
+        genes.start.clip(region.start), genes.end.clip(None, region.end), genes.symbol, strict=True
+    ):
+        half = (len(str(symbol)) + 1) * letter / 2
+        middle = min(max((start + end) / 2, region.start + half), region.end - half)
+        left, right = min(start - letter, middle - half), max(end + letter, middle + half)
+        row = next((i for i, taken in enumerate(rows) if all(right <= a or b <= left for a, b in taken)), GENE_ROWS)
+        if row < GENE_ROWS:
+            rows[row].append((left, right))
+        places.append((row, middle, row < GENE_ROWS))
+    return genes.join(pd.DataFrame(places, columns=["row", "middle", "named"], index=genes.index))
+
+
+def draw_genes(ax: Axes, genes: pd.DataFrame) -> None:
+    """Packed genes as bars, with an arrowhead at the end that transcription runs to."""
+    y = genes.row.to_numpy(float)
+    colours = np.where(genes.named, BLUE, GREY).tolist()
+    bars = _boxes(genes.start, genes.end, y + 0.08, y + 0.26)
+    ax.add_collection(PolyCollection(bars, color=colours, linewidths=0.3), autolim=False)
+    named = genes[genes.named.astype(bool)]
+    for sign, marker, tip in (("+", 9, "end"), ("-", 8, "start")):
+        rows = named[named.strand == sign]
+        ax.plot(rows[tip], rows.row + 0.17, linestyle="", marker=marker, markersize=3.2, color=BLUE, markeredgewidth=0)
+    for middle, row, symbol in zip(named.middle, named.row, named.symbol, strict=True):
+        ax.text(middle, row + 0.38, plain(symbol), ha="center", va="top", fontsize="x-small", style="italic", color=INK)
+    ax.set_ylim(gene_rows(genes), -0.1)
+    name_track(ax, "Genes")
+
+
+def gene_rows(genes: pd.DataFrame) -> float:
+    """The height of packed genes, in rows. The one without names needs less."""
+    return min(genes.row.to_numpy(int).max(initial=0) + 1, GENE_ROWS + 0.45)
+
+
+def _boxes(starts: pd.Series, ends: pd.Series, lows: np.ndarray, highs: np.ndarray) -> list[list[tuple[float, float]]]:
+    return [[(a, y), (a, z), (b, z), (b, y)] for a, b, y, z in zip(starts, ends, lows, highs, strict=True)]

@@ -1,0 +1,66 @@
+"""Putting the page together, within its size."""
+
+from typing import Any
+
+import jinja2
+
+from tadloom import __version__
+from tadloom.genome import format_size
+from tadloom.parallel import Runner
+from tadloom.plots.scene import Scene
+from tadloom.reporting import facts, figures, methods, summary, viewer
+from tadloom.reporting.packing import pack_json
+from tadloom.reporting.tables import pack_tables
+from tadloom.results.result import Result
+
+MAX_BYTES = 18_000_000
+"""The maps take what the rest leaves of this."""
+MIN_MAP_BYTES = 1_000_000
+
+
+def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Runner) -> str:
+    """The page's HTML. `scene` is None for a result that does not lie along the genome."""
+    drawn = figures.attached(result) + (figures.summaries(scene, runner) if scene else [])
+    data: dict[str, Any] = {"tables": pack_tables(result)}
+    depths: dict[str, float] = {}
+    if scene is not None:
+        room = MAX_BYTES - len(data["tables"]) - sum(len(figure.data) for figure in drawn)
+        viewer_data, depths, factor = _viewer_data(scene, room, runner)
+        data |= viewer_data
+        if factor > 1:
+            notes = [
+                *notes,
+                f"To keep this page small, its maps have bins of {format_size(factor * scene.resolution)}; "
+                f"`tadloom plot` draws them at the {format_size(scene.resolution)} of the calls.",
+            ]
+    paragraph, references = methods.describe(result)
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("tadloom.reporting", "page"), autoescape=True)
+    return environment.get_template("report.html").render(
+        title=summary.title(result),
+        kind=result.kind,
+        version=result.run.get("tadloom_version", __version__),
+        headlines=summary.headlines(result),
+        findings=[*summary.findings(result), *summary.depth_in_words(depths, result.run)],
+        warnings=result.run.get("warnings", []),
+        has_viewer=scene is not None,
+        notes=notes,
+        figures=drawn,
+        blocks=facts.blocks(result.run),
+        methods=paragraph,
+        references=references,
+        data=data,
+    )
+
+
+def _viewer_data(scene: Scene, room: int, runner: Runner) -> tuple[dict[str, Any], dict[str, float], int]:
+    """The viewer's part of the data, each layer's depth, and how many bins of the result one of the page's holds."""
+    described = viewer.describe_scene(scene)
+    curves, reading = viewer.score_tiles(scene)
+    room -= len(pack_json(described)) + sum(len(curve or "") for region in curves for curve in region)
+    has_maps = bool(scene.layers[0].maps)
+    grid = viewer.choose_grid(scene, max(room, MIN_MAP_BYTES))
+    cells, depths = viewer.contact_tiles(scene, grid, runner) if has_maps else ([[] for _ in curves], {})
+    size = grid.factor * scene.resolution
+    described |= reading | {"has_maps": has_maps, "bin": size, "diagonals": grid.diagonals}
+    tiles = [{"cells": each, "scores": scores} for each, scores in zip(cells, curves, strict=True)]
+    return {"scene": pack_json(described), "tiles": tiles}, depths, grid.factor if has_maps else 1

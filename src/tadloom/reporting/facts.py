@@ -1,0 +1,48 @@
+"""The record of a run, as small tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tadloom.genome import format_size
+
+_INPUT_COLUMNS = ("role", "name", "condition", "time", "batch", "format", "total_contacts", "path")
+_MAX_LISTED = 30
+
+
+class Block(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def blocks(run: Mapping[str, Any]) -> list[Block]:
+    settings = {"resolution": run.get("resolution") and format_size(run["resolution"]), "assembly": run.get("assembly")}
+    settings |= run.get("parameters", {}) | {"model": (run.get("model") or {}).get("name")}
+    skipped: dict[str, list[str]] = {}
+    for entry in run.get("skipped", []):
+        skipped.setdefault(entry["reason"], []).append(entry.get("chrom") or entry.get("region", ""))
+    return [
+        _listing("Inputs", run.get("inputs", []), _INPUT_COLUMNS),
+        _listing("Annotations", run.get("annotations", []), ("name", "match_rate")),
+        Block(
+            "Settings", ["setting", "value"], [[name, _text(value)] for name, value in settings.items() if _text(value)]
+        ),
+        Block("Skipped", ["reason", "where"], [[reason, _text(places)] for reason, places in skipped.items()]),
+    ]
+
+
+def _listing(title: str, entries: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> Block:
+    filled = [name for name in columns if any(entry.get(name) is not None for entry in entries)]
+    rows = [[_text(entry.get(name)) for name in filled] for entry in entries]
+    return Block(title, [name.replace("_", " ") for name in filled], rows)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        more = f" and {len(value) - _MAX_LISTED:,} more" if len(value) > _MAX_LISTED else ""
+        return ", ".join(map(_text, value[:_MAX_LISTED])) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}"
+    return "" if value is None else str(value)

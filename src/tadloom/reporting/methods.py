@@ -1,0 +1,103 @@
+"""A paragraph that describes a run, to adapt for a paper, with its references."""
+
+from collections import defaultdict
+from typing import Any
+
+from tadloom import __version__
+from tadloom.genome import format_size
+from tadloom.results.result import Result
+
+_REFERENCES = {
+    "Liu et al. 2025": (
+        "Liu, Liu and Liu (2025). BINDER achieves accurate identification of hierarchical TADs by comprehensively "
+        "characterizing consensus TAD boundaries. Genome Research. doi:10.1101/gr.279647.124"
+    ),
+    "Cresswell and Dozmorov 2020": (
+        "Cresswell and Dozmorov (2020). TADCompare: an R package for differential and temporal analysis of "
+        "topologically associated domains. Frontiers in Genetics. doi:10.3389/fgene.2020.00158"
+    ),
+}
+
+_CALLING = (
+    "Its default method scores every edge between two bins from observed over expected contacts, assembles nested "
+    "domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
+)
+_STRENGTH = (
+    "A boundary's strength is the log2 ratio of observed over expected contacts within its flanks to those across it."
+)
+_TEST = (
+    "Differences in strength were tested against a minimum change of {min_change} log2, at a false discovery rate of "
+    "{fdr} (Benjamini-Hochberg). {noise}"
+)
+_SPECTRAL = (
+    "Boundary scores are the standardised gaps between the eigenvectors of neighbouring bins, in windows of {window} "
+    "bins, as in TADCompare (Cresswell and Dozmorov 2020)."
+)
+_PATTERNS = "Boundaries were classed by the patterns over time of Cresswell and Dozmorov 2020."
+
+_OPENINGS = {
+    "call": "Nested domains and their boundaries were called",
+    "compare": "Boundaries were compared between conditions",
+    "consensus": "Consensus boundaries were found",
+    "timecourse": "Boundaries were followed over time",
+    "evaluate": "Calls were evaluated",
+}
+_SENTENCES = {
+    ("call", "tadloom"): [_CALLING, "Boundaries needed a score of at least {min_score}."],
+    ("call", "binder"): [
+        "The method was BINDER (Liu et al. 2025), with {normalization} normalisation: community detection and a "
+        "neural network must agree on a boundary, and a domain is a span that forms one community."
+    ],
+    ("compare", "tadloom"): [_CALLING, _STRENGTH, _TEST, "The types of change follow Cresswell and Dozmorov 2020."],
+    ("compare", "tadcompare"): [
+        _SPECTRAL,
+        "A boundary scores over {boundary_cutoff}, and is differential if its differential score exceeds "
+        "{differential_cutoff} in size. This method has no model of noise, and gives no p-values.",
+    ],
+    ("consensus", "tadloom"): [_CALLING, "Boundaries were kept if {enough} supported them."],
+    ("consensus", "tadcompare"): [
+        _SPECTRAL,
+        "Boundaries were kept if they scored {boundary_cutoff} or more in {where}.",
+    ],
+    ("timecourse", "tadloom"): [_CALLING, _STRENGTH, _TEST, _PATTERNS],
+    ("timecourse", "tadcompare"): [_SPECTRAL, "A boundary is present at a score of {boundary_cutoff}.", _PATTERNS],
+}
+_ANALYSES = {
+    "enrich peaks": "Annotations at boundaries were compared with those at other measurable edges, by {permutations} "
+    "permutations, after Cresswell and Dozmorov 2020.",
+    "enrich profile": "Annotations were averaged by their distance from the boundaries, after Liu et al. 2025.",
+    "enrich motifs": "Motifs at boundaries, and their orientation, were counted, after Liu et al. 2025.",
+    "enrich genesets": "Gene sets were tested for over-representation, after Cresswell and Dozmorov 2020.",
+    "genes depth": "A gene's depth is the highest level of a domain that holds it (Liu et al. 2025).",
+    "genes expression": "Expression was compared between levels and lengths of domains, after Liu et al. 2025.",
+    "genes hierarchy": "Genes were classed by the change in their depth between samples, after Liu et al. 2025.",
+    "genes coregulation": "Domains whose genes move together were counted against permutations, after Liu et al. 2025.",
+}
+_EVIDENCE = {
+    "peaks": "Precision is the share of boundaries with a peak within half a bin (Liu et al. 2025); its chance level "
+    "is that of the same boundaries moved by 5 to 20 bins.",
+    "agreement": "Boundaries and domains were matched one to one with those of the other set, nearest pairs first.",
+    "convergence": "Convergence is the share of domains with a CTCF motif at both ends whose motifs point inward.",
+    "fit": "TAD-adjR2 is the adjusted share of the variance of balanced contacts, at each distance, that the means "
+    "of the innermost domains explain.",
+    "downsampling": "The map was thinned at random, {repeats} times for each fraction, and called again, after "
+    "Liu et al. 2025.",
+}
+
+
+def describe(result: Result) -> tuple[str, list[str]]:
+    """The paragraph, and the references that it cites."""
+    run, parameters = result.run, result.run.get("parameters", {})
+    opening = _OPENINGS.get(result.kind, "The analysis was done")
+    opening += f" at {format_size(run['resolution'])} resolution" if run.get("resolution") else ""
+    opening += f" with tadloom {run.get('tadloom_version', __version__)}."
+    if result.kind == "evaluate":
+        sentences = [_EVIDENCE[name] for name in result.tables if name in _EVIDENCE]
+    else:
+        sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
+    values: dict[str, Any] = defaultdict(lambda: "the default", parameters)
+    values["noise"] = (run.get("noise") or {}).get("description", "")
+    values["enough"] = "any sample" if parameters.get("union") else "most samples"
+    values["where"] = "any sample" if parameters.get("union") else "the median over samples"
+    paragraph = " ".join([opening, *(sentence.format_map(values) for sentence in sentences)])
+    return paragraph, [reference for key, reference in _REFERENCES.items() if key in paragraph]

@@ -1,0 +1,105 @@
+"""What the page's map viewer needs: the scene, and for each region its contacts and scores as bytes."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadloom.genome import Region
+from tadloom.parallel import Runner, Tables
+from tadloom.plots.contacts import Replicates, read_matched
+from tadloom.plots.heatmap import LEVEL_COLOURS
+from tadloom.plots.marks import MARKS
+from tadloom.plots.scene import Scene, showcase, within
+from tadloom.plots.style import CONTACTS
+from tadloom.reporting.packing import pack_bytes
+
+SHADES = 32
+"""Colour codes: 0 for a cell that was not measured, then the logarithmic scale."""
+BYTES_PER_CELL = 0.9
+"""The most that a cell takes: 5 bits, the overhead of deflate, and base64."""
+MAX_SCORES = 1_500_000
+NEAR = 1_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The bins and diagonals at which the page holds the maps."""
+
+    factor: int
+    diagonals: int
+
+
+def choose_grid(scene: Scene, room: int) -> Grid:
+    """The finest grid that reaches past most domains and is sure to take no more than `room` bytes."""
+    resolution, sizes = scene.resolution, scene.domains.end - scene.domains.start
+    wanted = max(60 * resolution, 1.3 * sizes.quantile(0.98) if len(sizes) else 0)
+    for factor in count(1):
+        diagonals = int(np.clip(wanted // (factor * resolution), 40, 250))
+        bins = sum((region.end - region.start) // (factor * resolution) + 2 for region in scene.regions)
+        if BYTES_PER_CELL * bins * diagonals * len(scene.layers) <= room or bins == 2 * len(scene.regions):
+            break
+    return Grid(factor, diagonals)
+
+
+def contact_tiles(scene: Scene, grid: Grid, runner: Runner) -> tuple[list[list[str]], dict[str, float]]:
+    """For each region and layer, the packed colour codes; and for each layer, a bin's contacts within `NEAR`."""
+    groups = [layer.maps for layer in scene.layers]
+    tasks = {str(region): (region, groups, grid) for region in scene.regions}
+    tiles = [tables["tiles"] for tables in runner.map(_region_tiles, tasks, "Drawing")]
+    depths = sum(each.depth * each.bins for each in tiles) / np.maximum(sum(each.bins for each in tiles), 1)
+    return [each.packed.tolist() for each in tiles], {each.name: depths[i] for i, each in enumerate(scene.layers)}
+
+
+def _region_tiles(region: Region, groups: list[Replicates], grid: Grid) -> Tables:
+    contacts = read_matched(groups, region, grid.diagonals, grid.factor)
+    # The scale suits the diagonals that the viewer shows at first.
+    low, high = contacts.colour_range(min(grid.diagonals, 55) * contacts.resolution)
+    shares = (np.log(cells.clip(low, high) / low) / np.log(high / low) for cells in contacts.cells)
+    near = contacts.unscaled_decay[:, 1 : max(NEAR // contacts.resolution, 1) + 1]
+    columns = {"depth": 2 * near.sum(axis=1) / grid.factor, "bins": contacts.measured}
+    return {"tiles": pd.DataFrame({"packed": [_pack_shares(each, SHADES) for each in shares], **columns})}
+
+
+def _pack_shares(shares: np.ndarray, codes: int) -> str:
+    """Values from 0 to 1 as the codes from 1 on, and NaN as 0."""
+    return pack_bytes(np.nan_to_num(np.rint(1 + shares * (codes - 2))).astype(np.uint8).tobytes())
+
+
+def score_tiles(scene: Scene) -> tuple[list[list[str | None]], dict[str, Any]]:
+    """For each region and layer, the packed curve, and how to read it. A long one keeps the highest of each step."""
+    scores = pd.concat([layer.scores.score for layer in scene.layers])
+    low, high = (float(scores.min()), float(scores.max())) if scores.nunique() > 1 else (0.0, 1.0)
+    edges = len(scene.layers) * sum(region.end - region.start for region in scene.regions) // scene.resolution
+    step = scene.resolution * (1 + edges // MAX_SCORES)
+
+    def curve(table: pd.DataFrame, region: Region) -> str | None:
+        rows, values = within(table, region), np.full((region.end - region.start) // step + 2, np.nan)
+        np.fmax.at(values, np.rint((rows.position - region.start) / step).to_numpy(int), rows.score.to_numpy(float))
+        return _pack_shares(((values - low) / (high - low)).clip(0, 1), 256) if len(rows) else None
+
+    tiles = [[curve(layer.scores, region) for layer in scene.layers] for region in scene.regions]
+    return tiles, {"score_step": step, "score_range": [low, high], "score_name": "Score" if len(scores) else None}
+
+
+def describe_scene(scene: Scene) -> dict[str, Any]:
+    """Everything but the grid and the tiles. Of several contrasts, the marks are those of the last."""
+    marks = scene.marks[scene.marks.track.isin(scene.marks.track.unique()[-1:])]
+    kinds = [kind for kind in MARKS if (marks.kind == kind).any()]
+    colours = CONTACTS(np.append(np.nan, np.linspace(0, 1, SHADES - 1)), bytes=True)
+    return {
+        "regions": [region._asdict() for region in scene.regions],
+        "home": showcase(scene)._asdict(),
+        "layers": [
+            {"name": each.name, "colour": each.colour, "domains": each.domains.to_numpy().tolist()}
+            | {"scored": not each.scores.empty}
+            for each in scene.layers
+        ],
+        "marks": marks[["chrom", "position"]].assign(kind=marks.kind.map(kinds.index)).to_numpy().tolist(),
+        "mark_track": marks.track.iloc[0] if scene.marks.track.nunique() > 1 else None,
+        "mark_kinds": [{"name": kind, "glyph": MARKS[kind].glyph, "colour": MARKS[kind].colour} for kind in kinds],
+        "level_colours": LEVEL_COLOURS,
+        "palette": np.asarray(colours).tolist(),
+    }

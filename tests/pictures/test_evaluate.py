@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import tadloom
+
+DOMAINS = pd.DataFrame({"chrom": "chr1", "start": [1_000_000, 1_400_000], "end": [1_400_000, 2_100_000]})
+
+
+def sites(*rows):
+    return pd.DataFrame(
+        [("1", at, at + 10, strand) for at, strand in rows], columns=["chrom", "start", "end", "strand"]
+    )
+
+
+def test_a_peak_counts_within_half_a_bin_and_chance_comes_from_shifts():
+    peaks = sites((1_004_999, "."), (1_405_000, "."), (2_200_000, "."))
+    row = tadloom.evaluate(DOMAINS, peaks=peaks, resolution="10kb").peaks.iloc[0]
+    assert (row.boundaries, row.matched) == (3, 1)
+    assert row.chance == pytest.approx(1 / 32 / 3)  # Only the last boundary, moved by 10 bins, meets a peak.
+
+
+def test_convergence():
+    motifs = sites((1_000_100, "+"), (1_399_000, "-"), (1_401_000, "-"), (2_100_000, "-"))
+    row = tadloom.evaluate(DOMAINS, motifs=motifs).convergence.iloc[0]
+    assert (row.with_motifs, row.convergent, row.convergent_share) == (2, 1, 0.5)
+
+
+def test_true_domains_explain_the_map_better_than_moved_ones(study):
+    moved = study.truth.assign(start=study.truth.start + 150_000, end=study.truth.end + 150_000)
+    true, wrong = (tadloom.evaluate(each, map=study.maps[0], nproc=1).fit for each in (study.truth, moved))
+    assert true.adjusted_r2[:20].mean() > wrong.adjusted_r2[:20].mean() + 0.2
+
+
+def test_a_result_is_compared_only_where_it_was_called(study):
+    part = tadloom.call(study.maps[0], region="chr10", nproc=1)
+    everywhere = study.truth.assign(chrom=study.truth.chrom.str.removeprefix("chr"))
+    whole = tadloom.evaluate(study.results["call"], against=everywhere, region="10")
+    pd.testing.assert_frame_equal(tadloom.evaluate(part, against=everywhere).agreement, whole.agreement)
+    assert whole.agreement.boundary_recall.min() > 0.6
+
+
+def test_a_chromosome_missing_from_a_bed_file_counts_and_is_named(study):
+    result = tadloom.evaluate(study.truth[study.truth.chrom == "chr1"], against=study.truth)
+    assert result.agreement.domain_recall[0] == pytest.approx((study.truth.chrom == "chr1").mean())
+    assert "chr10" in result.run["warnings"][0]
+
+
+def test_downsampling_study_through_the_command(study, run, tmp_path):
+    common = ("evaluate", study.folders["call"], "--downsample", "--repeats", 2, "--region", "chr1", "-p", 1)
+    run(*common, "--fractions", 0.5, 0.001, "-o", tmp_path / "out")
+    table = tadloom.load(tmp_path / "out").downsampling
+    assert table.fraction.tolist() == [1, 0.5, 0.5, 0.001, 0.001]
+    assert table.boundary_f1[0] == 1
+    assert table.boundary_f1[1:3].min() > table.boundary_f1[3:].max()
+    assert (tmp_path / "out/downsampling.png").is_file()
+
+    alone = tadloom.evaluate(
+        study.results["call"], downsample=True, fractions=[0.001], repeats=2, region="chr1", nproc=1
+    )
+    np.testing.assert_allclose(alone.downsampling.weighted_similarity[1:], table.weighted_similarity[3:], rtol=1e-5)
+
+
+def test_downsampling_uses_the_method_and_options_of_the_result(study):
+    options = {"method": "binder", "region": "chr1:0-4Mb", "nproc": 1}
+    strict = tadloom.call(study.maps[0], thresholds=(1, 100, 100, 100, 0), **options)
+    assert len(strict.domains) != len(tadloom.call(study.maps[0], **options).domains)
+    table = tadloom.evaluate(strict, downsample=True, fractions=[0.5], repeats=1, nproc=1).downsampling
+    assert table.domains[0] == len(strict.domains)
+
+
+def test_balanced_values_cannot_be_thinned():
+    matrix = np.random.default_rng(0).random((100, 100))
+    with pytest.raises(tadloom.InputError, match="raw counts"):
+        tadloom.evaluate(DOMAINS, map=matrix + matrix.T, resolution=25_000, downsample=True, nproc=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "message"),
+    [
+        ("call", [], "say what to evaluate against"),
+        ("call", ["--repeats", 3], "--repeats has no effect"),
+        ("call", ["--downsample", "--fractions", 50], "below 1"),
+        ("call", ["--downsample", "--region", "chr7"], "no chromosome"),
+        ("compare", ["--downsample"], "several conditions"),
+        ("consensus", ["--downsample"], "--map"),
+    ],
+)
+def test_refusals(study, run, tmp_path, kind, arguments, message):
+    assert message in run("evaluate", study.folders[kind], *arguments, "-o", tmp_path / "out", status=2)
+    assert not (tmp_path / "out").exists()

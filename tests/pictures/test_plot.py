@@ -1,0 +1,187 @@
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pybigtools
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+import tadloom
+from tadloom.band import from_square
+from tadloom.genome import Region
+from tadloom.io.opener import open_map
+from tadloom.plots.contacts import log_ratio, read_window
+from tadloom.plots.pileups import sum_windows
+from tadloom.plots.style import short_labels
+from tadloom.plots.tracks import pack_genes
+
+WINDOW = "chr1:1Mb-4Mb"
+
+
+def colour_at(ax, x, y):
+    canvas = FigureCanvasAgg(ax.figure)
+    canvas.draw()
+    column, row = ax.transData.transform((x, y))
+    return np.asarray(canvas.buffer_rgba())[::-1][int(row), int(column), :3].astype(int)
+
+
+def test_a_contact_is_drawn_at_its_midpoint_and_distance_on_the_side_of_its_map():
+    plain = np.full((120, 120), 50.0)
+    looped = plain.copy()
+    looped[40, 60] = looped[60, 40] = 0
+    result = tadloom.compare(plain, looped, resolution=10_000, chrom="chr1", nproc=1)
+    ax = Figure((8, 6)).add_subplot()
+    tadloom.plot(result, region="chr1:300kb-700kb", max_distance="300kb", map=[plain, looped], ax=ax)
+    assert colour_at(ax, 505_000, -200_000).min() > 250
+    for x, y in [(505_000, 200_000), (515_000, -200_000), (495_000, -200_000), (505_000, -220_000)]:
+        assert colour_at(ax, x, y).min() < 100
+
+
+def test_depth_alone_makes_no_difference(study):
+    counts = open_map(study.maps[0]).block("chr1", np.arange(300))
+    groups = [[open_map(counts * scale, resolution=25_000, chrom="chr1")] for scale in (10, 1)]
+    window = Region("chr1", 1_000_000, 3_000_000)
+    contacts, shallow = (read_window(each, window, 1_000_000) for each in (groups, groups[1:]))
+    for cells in contacts.cells:
+        np.testing.assert_allclose(cells, shallow.cells[0], rtol=1e-4)
+    assert np.nanmax(np.abs(log_ratio(contacts)[0])) < 1e-3
+
+
+def test_windows_are_stretched_and_cut_at_the_ends():
+    matrix = np.random.default_rng(0).random((20, 20)).astype(np.float32)
+    matrix += matrix.T
+    total, count = sum_windows(from_square(matrix, 20), np.array([4, 8, -3]), np.array([6, 3, 6]), 6)
+    expected = matrix[4:10, 4:10] + np.kron(matrix[8:11, 8:11], np.ones((2, 2))) + np.pad(matrix[:3, :3], (3, 0))
+    np.testing.assert_allclose(total, expected, rtol=1e-6)
+    assert (count[0, 0], count[5, 5]) == (2, 3)
+
+
+def test_pileups_show_insulation_and_enrichment(study):
+    around, inside = (
+        tadloom.plot(study.results["call"], kind=kind, nproc=1).axes[0].images[0].get_array()
+        for kind in ("boundary-pileup", "domain-pileup")
+    )
+    assert around[15:20, 20:25].mean() < -0.3 < 0 < around[10:20, 10:20].mean()
+    assert inside[18:30, 42:54].mean() > 0.3 > 0 > inside[6:18, 18:30].mean()
+
+
+def test_domains_and_changes_are_drawn_where_the_tables_put_them(study):
+    result = study.results["compare"]
+    figure = tadloom.plot(result, region="chr1", nproc=1)
+    outlines = {
+        (line[0, 0], line[2, 0], line[1, 1] > 0) for each in figure.axes[0].collections for line in each.get_segments()
+    }
+    domains = result.domains[result.domains.chrom == "chr1"]
+    assert outlines == set(zip(domains.start, domains.end, domains.condition == study.conditions[0], strict=True))
+    splits = result.changes[(result.changes.chrom == "chr1") & (result.changes.change == "split")]
+    (marks,) = [line for line in figure.axes[1].lines if line.get_marker() == "^"]
+    np.testing.assert_allclose(marks.get_xydata(), splits[["position", "log2_change"]])
+
+
+def test_both_of_tadcompares_scores_are_drawn(study):
+    result = study.results["tadcompare"]
+    rows = result.scores[(result.scores.chrom == "chr1") & result.scores.position.between(975_000, 4_025_000)]
+    *_, scores, differential = tadloom.plot(result, region=WINDOW).axes
+    for line, column in zip(
+        [*scores.lines, *differential.lines], ["score_1", "score_2", "differential_score"], strict=True
+    ):
+        np.testing.assert_allclose(pd.Series(line.get_ydata()).dropna(), rows[column])
+
+
+def test_counts_are_those_of_the_table(study):
+    ax = tadloom.plot(study.results["compare"], kind="counts", region="chr10").axes[0]
+    changes = study.results["compare"].changes.query("chrom == 'chr10'").change
+    drawn = {label.get_text(): bar.get_width() for label, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)}
+    assert drawn == {kind: (changes == kind).sum() for kind in ("strength", "shifted", "split", "merge", "complex")}
+    assert sum(drawn.values()) > 0
+
+
+@pytest.mark.parametrize("kind", ["mirror", "ratio", "volcano"])
+def test_names_stay_text(study, tmp_path, kind):
+    tadloom.plot(study.results["compare"], kind=kind, output=tmp_path / "x.svg", nproc=1)
+    assert study.conditions[1] in "".join(ElementTree.parse(tmp_path / "x.svg").getroot().itertext())
+
+
+def test_tracks_are_aligned_under_the_map(study, run, tmp_path):
+    (tmp_path / "genes.bed").write_text("1\t1500000\t1700000\tALPHA\t0\t-\n1\t9000000\t9100000\tFAR\t0\t+\n")
+    (tmp_path / "ctcf.bed").write_text("chr1\t2000000\t2000200\n")
+    pybigtools.open(str(tmp_path / "chip.bw"), "w").write({"1": 12_500_000}, [("1", 2_500_000, 3_000_000, 7.0)])
+    files = {"genes": tmp_path / "genes.bed", "peaks": tmp_path / "ctcf.bed", "signal": tmp_path / "chip.bw"}
+    figure = tadloom.plot(study.folders["call"], region=WINDOW, **files)
+    figure.draw_without_rendering()
+    assert len({(*ax.get_xlim(), *ax.get_position().intervalx.round(6)) for ax in figure.axes}) == 1
+    *_, peaks, signal, genes = figure.axes
+    assert [text.get_text() for text in genes.texts] == ["ALPHA"]
+    assert peaks.get_ylabel() == "ctcf"
+    values, cuts, _ = signal.patches[0].get_data()
+    np.testing.assert_allclose(values, 7 * ((cuts[:-1] >= 2_500_000) & (cuts[1:] <= 3_000_000)))
+
+
+def test_gene_names_never_collide():
+    starts = np.random.default_rng(0).integers(0, 10**6, 200)
+    genes = pd.DataFrame({"start": starts, "end": starts + 5000, "symbol": "ABCDEF"})
+    packed = pack_genes(genes, Region("chr1", 0, 10**6))
+    assert len(packed) == 200 > packed.named.sum() > 20
+    assert packed[packed.named].sort_values("middle").groupby("row").middle.diff().min() > 6 * 10**6 / 110
+
+
+def test_long_names_stay_distinct():
+    assert short_labels([f"HCT116-HIC00{i}.chr22.100kb" for i in (1, 2)], 14) == ["HCT116-HIC001", "HCT116-HIC002"]
+    assert len(set(short_labels([f"{'x' * 20}{i}{'x' * 20}" for i in (1, 2)], 10))) == 2
+
+
+@pytest.mark.parametrize(
+    "placed", [lambda figure: figure.add_subplot(121), lambda figure: figure.add_axes((0.1, 0.1, 0.4, 0.8))]
+)
+def test_a_picture_stays_in_the_place_of_the_given_axis(study, placed):
+    figure = Figure()
+    ax, other = placed(figure), figure.add_subplot(122)
+    place = ax.get_position().padded(1e-6)
+    assert tadloom.plot(study.results["timecourse"], region=WINDOW, ax=ax) is figure
+    panels = [each for each in figure.axes if each is not other]
+    assert sum(len(each.images) for each in panels) == 3
+    assert all(place.contains(*corner) for each in panels for corner in each.get_position().corners())
+    assert ax.get_xlim() == (1e6, 4e6)
+
+
+@pytest.mark.parametrize(("name", "magic"), [("x.png", b"\x89PNG"), ("x.PDF", b"%PDF"), ("x.svg", b"<?xml")])
+def test_formats_and_overwriting(study, run, tmp_path, name, magic):
+    arguments = ("plot", study.folders["call"], "--kind", "levels", "-o", tmp_path / name)
+    run(*arguments)
+    first = (tmp_path / name).read_bytes()
+    assert first.startswith(magic)
+    assert "--force" in run(*arguments, status=2)
+    run(*arguments, "--force")
+    assert (tmp_path / name).read_bytes() == first
+
+
+def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
+    copy = shutil.copy(study.maps[0], tmp_path / "copy.cool")
+    tadloom.call(copy, region="chr1", nproc=1).write(tmp_path / "calls")
+    copy.rename(tmp_path / "moved.cool")
+    for source in ("calls", "calls/domains.bed"):
+        arguments = ("plot", tmp_path / source, "--region", WINDOW, "-o", tmp_path / "x.svg", "--force")
+        assert "--map" in run(*arguments, status=2)
+        run(*arguments, "--map", tmp_path / "moved.cool", "-r", "50kb")
+        assert "chr1 (50 kb bins)" in (tmp_path / "x.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "message"),
+    [
+        ("call", ["--kind", "volcano"], "can be drawn as: map,"),
+        ("call", ["--kind", "pie"], "no kind of picture"),
+        ("call", ["--kind", "sizes", "--genes", "x.bed"], "--genes has no effect"),
+        ("call", ["--region", "chr2"], "no chromosome"),
+        ("call", ["--region", "chr1:1-100"], "wider region"),
+        ("call", ["--max-distance", "1kb"], "--max-distance must be"),
+        ("call", ["--map", "a", "b"], "needs 1"),
+        ("timecourse", ["--kind", "ratio"], "--condition"),
+        ("compare", ["--condition", "nobody"], "no condition or sample"),
+    ],
+)
+def test_refusals(study, run, tmp_path, kind, arguments, message):
+    assert message in run("plot", study.folders[kind], *arguments, "-o", tmp_path / "x.png", status=2)
+    assert not list(tmp_path.iterdir())
