@@ -55,6 +55,11 @@ map_options = group(
 )
 
 
+def columns_option(tool: str) -> Decorator:
+    """`--columns binder` or `--columns tadcompare`, which `run` acts on."""
+    return click.option("--columns", type=click.Choice([tool]), help="Also write tables in this tool's columns.")
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that the user set. The rest take the Python function's defaults, so the two cannot differ."""
     return {name: value for name, value in options.items() if value is not None and value != ()}
@@ -63,11 +68,13 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def run(function: Callable[..., Any], *arguments: Any, output: Path, force: bool, **options: Any) -> Any:
     """Call a public function with a command's options, and write its result. The output is checked first."""
     from tadloom.results.folder import check_folder
+    from tadloom.results.legacy import check_columns
 
+    check_columns(columns := options.pop("columns", None), None, options.get("method"))
     check_folder(output, force, _paths([arguments, list(options.values())]))
     with _resumable(output):
         result = function(*arguments, **given(options))
-        result.write(output, force=force)
+        result.write(output, force=force, columns=columns)
     log.info("Wrote %s", output)
     return result
 

@@ -34,7 +34,7 @@ def text_blocks(path: Path, layout: Layout, separator: str, first_line: int) -> 
     """Stream the contacts from `first_line` on. Regular text goes straight to Arrow; other text is tidied first."""
     for number, text in text_pieces(path, first_line):
         if layout.format == "dip-c":
-            text, separator = text.replace('"', "").replace(",", "\t"), " " if " " in text else "\t"
+            text, separator = text.translate(str.maketrans(",;\t", "   ", '"')), " "
         try:
             table = _parse(text, layout, separator)
         except pa.ArrowInvalid:

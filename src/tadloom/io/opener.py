@@ -1,5 +1,6 @@
 """The one way in for maps. A file's format is told from its contents, never from its name."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,16 @@ from typing import Any, Unpack
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
 from tadloom.io.agreement import pool, stated_assembly
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.contact_map import ContactMap, Pooled
 from tadloom.io.folders import open_folder
 from tadloom.io.options import ReadOptions, asked_resolution, stored_resolution
+from tadloom.io.samples import read_samples
+from tadloom.io.tables import TableSource
 from tadloom.io.text import check_file
 
+log = logging.getLogger(__name__)
+
+_CELL_SHEET = "sheet of cells"
 _SIGNATURES = {b"\x89HDF": "cooler", b"HIC\0": "hic"}
 _BINARY_SUFFIXES = (".cool", ".mcool", ".scool", ".hic", ".h5")
 _WHEN_OPTIONS_APPLY = {
@@ -59,7 +65,7 @@ def resolutions_of(source: Any) -> list[int]:
     return cooler_resolutions(path, inside)
 
 
-def cells_of(source: Any) -> dict[str, str] | None:
+def _cell_addresses(source: Any) -> dict[str, str] | None:
     """For a .scool, the address of each cell by its name; None for any other map."""
     path, inside = _address(source)
     if path is None or _kind(path) != "cooler":
@@ -71,6 +77,24 @@ def cells_of(source: Any) -> dict[str, str] | None:
     if not names:
         raise InputError(f"{path} holds no cells; check the step that wrote it.")
     return {name: f"{path}::{inside}/cells/{name}".replace("::/", "::") for name in names}
+
+
+def open_cell_sheet(sheet: TableSource, options: ReadOptions) -> ContactMap:
+    """The sum of the maps in a sample sheet, each of which is a cell."""
+    samples = read_samples(sheet, need_condition=False)
+    if samples["condition"].nunique() > 1:
+        log.warning("The sheet has several conditions, but all its cells are pooled; to compare them, use `compare`.")
+    maps = open_maps(samples["path"].tolist(), options, samples["row"].tolist())
+    cells = [replace(each, name=name) for each, name in zip(maps, samples["sample"], strict=True)]
+    path = Path(sheet).resolve() if isinstance(sheet, str | Path) else None
+    return pool(cells, path.stem if path else "cells", str(path) if path else None, _CELL_SHEET)
+
+
+def cells_in(contact_map: ContactMap) -> list[ContactMap]:
+    """The cells that a .scool or a sheet of cells sums, at its resolution. Any other map has none."""
+    if contact_map.format not in ("scool", _CELL_SHEET) or not isinstance(contact_map.source, Pooled):
+        return []
+    return [replace(cell, resolution=contact_map.resolution) for cell in contact_map.source.maps]
 
 
 def describe_map(contact_map: ContactMap) -> dict[str, Any]:
@@ -92,6 +116,8 @@ def reopen(entry: Mapping[str, Any], source: Any = None) -> ContactMap:
         if not Path(entry["path"].partition("::")[0]).exists():
             raise InputError(f"{entry['path']}, which the result was made from, is no longer there; say where it is.")
     options: Any = entry.get("options", {})
+    if source is None and entry.get("format") == _CELL_SHEET:
+        return open_cell_sheet(entry["path"], options)
     opened = _open(entry["path"] if source is None else source, options)
     return replace(opened, name=entry.get("name") or opened.name)
 
@@ -122,7 +148,7 @@ def _open_path(path: Path, inside: str, options: ReadOptions) -> ContactMap:
     address = str(path.resolve()) + (f"::{inside}" if inside else "")
     if kind == "folder":
         return open_folder(path, options, _open)
-    if cells := cells_of(address):
+    if cells := _cell_addresses(address):
         return pool([_open(cell, options) for cell in cells.values()], name, address, "scool")
     if kind == "cooler":
         from tadloom.io.cool import open_cooler

@@ -19,7 +19,7 @@ def open_text_map(path: Path, options: ReadOptions) -> ContactMap:
     separator = separator_of(lines)
     rows = [split_fields(line, separator) for line in lines]
     layout = (
-        stated_layout(header.get("columns", [[]])[0], len(rows[0]))
+        stated_layout(header.get("columns", [[]])[0], rows)
         or dipc_layout(lines)
         or layout_of(rows, more_follow=len(head) == HEAD_LINES)
     )

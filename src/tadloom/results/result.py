@@ -15,6 +15,7 @@ from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.results.files import is_plain_name
 from tadloom.results.folder import FORMAT_VERSION, RECORD, new_folder, read_record, write_record
+from tadloom.results.legacy import legacy_tables
 from tadloom.results.tracks import tracks_of
 from tadloom.results.tsv import read_tsv, write_tsv
 
@@ -58,17 +59,21 @@ class Result:
         at = f" at {format_size(self.run['resolution'])}" if self.run.get("resolution") else ""
         return f"tadloom {self.kind}{of}{at}"
 
-    def write(self, folder: str | Path, *, force: bool = False) -> Path:
+    def write(self, folder: str | Path, *, force: bool = False, columns: str | None = None) -> Path:
         """Write the tables, browser tracks and `run.json` to a folder, whole or not at all.
 
-        With `force`, an earlier result there is replaced; other files in the folder stay.
+        With `force`, an earlier result there is replaced; other files in the folder stay. `columns`, which is
+        `binder` or `tadcompare`, adds tables in that tool's layout.
         """
         for name in (*self.tables, *self.attachments):
             if not is_plain_name(name) or name == RECORD:
                 raise InputError(f"{name!r} cannot be the name of a file in a result folder; rename it.")
         inputs = [entry["path"] for entry in self.run.get("inputs", []) if entry.get("path")]
+        legacy = legacy_tables(columns, self.kind, self.tables, self.run)
         with new_folder(Path(folder), force, inputs) as new:
             types = {name: write_tsv(table, new / f"{name}.tsv") for name, table in self.tables.items()}
+            for name, table in legacy.items():
+                write_tsv(table, new / f"{name}.tsv")
             for name, save in (tracks_of(self.tables, self.run) | self.attachments).items():
                 save(new / name)
             head = {"format_version": FORMAT_VERSION, "tadloom_version": __version__, "kind": self.kind}

@@ -1,0 +1,136 @@
+"""Fuzz the text readers: damage small valid files at random, and expect a result or an InputError, quickly.
+
+Where the damage is only to the way the file is saved, the counts must also be the same, unless it is refused.
+"""
+
+import argparse
+import logging
+import random
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from tadloom.errors import InputError
+from tadloom.genome import Region
+from tadloom.io.intervals import read_genes, read_intervals
+from tadloom.io.opener import open_map
+from tadloom.io.samples import read_samples
+from tadloom.io.tables import read_table
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+import map_files
+
+TOKENS = [
+    *"\t\n\r ,;\"'#%-+.:|!0\0é²٣\ufeff\x0b\x1c\u2028", "", "NA", "nan", "inf", "-inf", "1e999", "1e30", "-1", "0.5", "1,5", "1_0",
+    "9" * 25, "9" * 5000, "4999999", "9999999999", "chr1", "track ", "X1e.05", "start", "\n\n", "#columns: chr1 pos1 chr2 pos2\n",
+    "\n#chromsize: chr7 0\n", "\n#chromsize: chr7 " + "9" * 30 + "\n",
+]  # fmt: skip
+TABLES = [
+    (read_intervals, [("chr1", 10 * i, 10 * i + 7, f"n{i}", i, "+") for i in range(6)]),
+    (read_intervals, [("chr1", "x1", "x2", "chr2", "y1", "y2"), *((1, i, i + 5, 1, i, i + 5) for i in range(5))]),
+    (read_genes, [("#chr", "start", "end", "name", "strand"), *(("1", i, i + 5, f"G{i}", "-") for i in range(5))]),
+    (read_genes, [("1", "x", kind, 5, 90, ".", "+", ".", 'gene_id "G";') for kind in ("exon", "gene", "exon")]),
+    (read_samples, [("sample", "condition", "path", "time"), *((f"s{i}", "wt", f"{i}.cool", i) for i in range(3))]),
+    (read_table, [("gene", "a", "b"), *((f"G{i}", i / 3, i) for i in range(5))]),
+]
+
+
+def damage(content: str, rng: random.Random) -> str:
+    lines = content.splitlines(keepends=True) or [""]
+    at = min(int(rng.expovariate(1 / 3)), len(lines) - 1) if rng.random() < 0.6 else rng.randrange(len(lines))
+    place = rng.randrange(len(lines[at]) + 1)
+    fields = lines[at].rstrip("\n").split("\t")
+    fields[min(int(rng.expovariate(1 / 2)), len(fields) - 1)] = rng.choice(TOKENS)
+    choices = [
+        [*lines[:at], lines[at][:place] + rng.choice(TOKENS) + lines[at][place + rng.randrange(3) :], *lines[at + 1 :]],
+        [*lines[:at], "\t".join(fields) + "\n", *lines[at + 1 :]],
+        [*lines[:at], lines[at][:place]],
+        lines[:at] + lines[at + 1 :],
+        lines[: at + 1] + lines[at:],
+        rng.sample(lines, len(lines)),
+        [content.replace(rng.choice("\t0\n:-,"), rng.choice(TOKENS)[:30])],
+    ]
+    return "".join(rng.choices(choices, [4, 6, 2, 1, 1, 0.5, 1])[0])
+
+
+def restyle(rows: list, rng: random.Random) -> str:
+    separator, quote = rng.choice(["\t", " ", "   ", ",", ", ", ";"]), rng.choice(["", "", '"'])
+    lines = [
+        row[0] if str(row[0]).startswith("#") else separator.join(f"{quote}{field}{quote}" for field in row)
+        for row in rows
+    ]
+    ending = rng.choice(["", "", separator, " "]) + rng.choice(["\n", "\r\n", "\r", "\n\n"])
+    top = rng.choice(["", "\ufeff"]) + rng.choice(
+        ["", "", "Hi-C map\n", "Exported 2024-05-01, sample 2\n\n", "# a, b; c\n"]
+    )
+    return top + ending.join(lines) + rng.choice(["", ending])
+
+
+def read_map(path: Path, options: dict) -> None:
+    contact_map = open_map(path, **options)
+    for chrom, size in contact_map.chromsizes.items():
+        contact_map.band(Region(chrom, 0, min(size, 200 * contact_map.resolution)), 20)
+
+
+def one_case(seed: int, path: Path) -> str:
+    rng = random.Random(seed)
+    matrix = map_files.counts(seed, rng.choice([1, 8]), (0, n := rng.randint(10, 16))) + np.eye(n, dtype=int)
+    make_rows, options = map_files.TEXT_FORMATS[rng.choice(list(map_files.TEXT_FORMATS))]
+    if rng.random() < 0.25:
+        path.write_bytes(restyle(make_rows(matrix), rng).encode())
+        try:
+            np.testing.assert_array_equal(map_files.matrix_of(open_map(path, **options)), matrix)
+        except InputError:
+            return "restyled, refused"
+        return "restyled, same counts"
+    reader, rows = rng.choice(TABLES) if rng.random() < 0.3 else (lambda p: read_map(p, options), make_rows(matrix))
+    content = map_files.text(rows)
+    for _ in range(rng.randint(1, 4)):
+        content = damage(content, rng)
+    path.write_bytes(content.encode())
+    try:
+        reader(path)
+    except InputError:
+        return "damaged, refused"
+    return "damaged, read"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("--first-seed", type=int, default=0)
+    arguments = parser.parse_args()
+    logging.disable()
+    warnings.simplefilter("error", RuntimeWarning)
+    outcomes, faults, seed = Counter(), {}, arguments.first_seed
+    deadline = time.monotonic() + arguments.seconds
+    with tempfile.TemporaryDirectory() as scratch:
+        while time.monotonic() < deadline:
+            start = time.process_time()
+            try:
+                outcomes[one_case(seed, Path(scratch, "case.txt"))] += 1
+            except Exception as error:
+                frames = [
+                    frame
+                    for frame in traceback.extract_tb(error.__traceback__)
+                    if "site-packages" not in frame.filename
+                ]
+                place = f"{type(error).__name__} at {Path(frames[-1].filename).name}:{frames[-1].lineno}"
+                faults.setdefault(place, []).append(seed)
+            if time.process_time() - start > 2:
+                faults.setdefault("over 2 s", []).append(seed)
+            seed += 1
+    print(f"{seed - arguments.first_seed:,} cases: {dict(outcomes)}")
+    for place, seeds in faults.items():
+        print(f"{place}: {len(seeds)} cases, such as seeds {seeds[:8]}")
+    sys.exit(bool(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""The command as a process, when things go wrong around it."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from map_files import counts, tadloom_command, write_cool
+
+import tadloom
+
+# The command, with a pause on chr3 for as long as the file `hold` exists, so that a test can act at a known moment.
+HELD_COMMAND = """
+import pathlib, time, tadloom.api.call as api, tadloom.cli
+def held(region, *arguments, original=api.call_region):
+    while region.chrom == "chr3" and pathlib.Path("hold").exists():
+        pathlib.Path("waiting").touch()
+        time.sleep(0.02)
+    return original(region, *arguments)
+api.call_region = held
+tadloom.cli.main()
+"""
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """A map, and the files of an earlier result in `out`."""
+    write_cool(tmp_path / "m.cool", {f"chr{number}": counts(number) for number in (1, 2, 3)})
+    return contents(tadloom.call(tmp_path / "m.cool", nproc=1).write(tmp_path / "out"))
+
+
+def start(folder, *options, code=HELD_COMMAND, **how):
+    command = [sys.executable, "-c", code, "call", "m.cool", "-o", "out", "--force", *options]
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True, **how)
+
+
+def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path, earlier):
+    (tmp_path / "hold").touch()
+    with start(tmp_path, "-p", "2") as process:
+        while process.poll() is None and not (
+            (tmp_path / "waiting").exists() and len(list(tmp_path.glob(".out*/*"))) == 2
+        ):
+            time.sleep(0.05)
+        time.sleep(0.2)
+        os.killpg(process.pid, signal.SIGINT)
+        stderr = process.communicate(timeout=30)[1]  # It returns only when the workers, which share stderr, are gone.
+    assert (process.returncode, stderr.splitlines()[-1]) == (130, "error: interrupted.")
+    assert "Traceback" not in stderr and "resume" in stderr
+    assert contents(tmp_path / "out") == earlier
+
+    (tmp_path / "hold").unlink()
+    with start(tmp_path, "-p", "1") as process:
+        assert "2 of 3 parts are already done" in process.communicate()[1]
+    assert contents(tmp_path / "out") == earlier
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_full_disk_is_one_message_and_spares_the_earlier_result(tmp_path, earlier):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    with start(tmp_path, "-p", "1", preexec_fn=small_disk) as process:
+        stderr = process.communicate()[1]
+    assert process.returncode == 1 and "Traceback" not in stderr
+    assert stderr.splitlines()[-1].startswith("error: could not write out")
+    assert contents(tmp_path / "out") == earlier
+
+
+def test_a_corrupt_input_spares_the_earlier_result(tmp_path, earlier):
+    (tmp_path / "m.cool").write_bytes((tmp_path / "m.cool").read_bytes()[:9000])
+    outcome = tadloom_command("call", tmp_path / "m.cool", "-o", tmp_path / "out", "--force")
+    assert outcome.exit_code == 2 and "truncated or corrupt" in outcome.stderr
+    assert contents(tmp_path / "out") == earlier
+
+
+def test_the_output_is_checked_before_the_input(tmp_path, earlier):
+    for output, cause in (("out", "already holds a result"), ("m.cool/x", "is not a folder")):
+        outcome = tadloom_command("call", tmp_path / "absent.cool", "-o", tmp_path / output)
+        assert outcome.exit_code == 2 and cause in outcome.stderr
