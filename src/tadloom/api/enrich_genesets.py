@@ -77,11 +77,11 @@ def enrich_genesets(
             analysis.uses(result, label(result, "hierarchy"), "gene_list")
             lists, known = class_lists(hierarchy.tables["genes"]), distinct_genes(hierarchy.tables["genes"])
         tested = _within(known, allowed, known, analysis)
-        selections = _list_selections(lists, known, tested, analysis, seed)
+        selections = _list_selections(lists, known, tested, analysis, None if hierarchy is None else seed)
     collections = [
         Collection.of(name, each, known, tested.index, min_size, analysis.warn) for name, each in sets.items()
     ]
-    tables = over_representation(selections, collections, tested["symbol"].to_numpy(object), analysis.warn)
+    tables = over_representation(selections, collections, tested["symbol"].to_numpy(object))
     analysis.figure("enrichment", gene_sets_figure, tables["enrichment"])
     return analysis.result(tables, extension=extension, min_size=min_size, by=as_list(by), seed=seed)
 
@@ -113,7 +113,7 @@ def _genes_of(sets: Mapping[str, Mapping[str, list[str]]]) -> pd.DataFrame:
 
 
 def _list_selections(
-    lists: Mapping[str, list[str]], known: pd.DataFrame, tested: pd.DataFrame, analysis: Analysis, seed: int
+    lists: Mapping[str, list[str]], known: pd.DataFrame, tested: pd.DataFrame, analysis: Analysis, seed: int | None
 ) -> Iterator[Selection]:
     if not lists:
         raise InputError("there is no list of genes to test: no gene is up or down. See --min-thc of genes hierarchy.")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tadloom.api.analysis import Analysis, Inputs, check_random, check_range, label, refuse, size_option
 from tadloom.api.arguments import as_list
-from tadloom.biology.convergence import default_reach, orient_domains, stranded
+from tadloom.biology.convergence import convergence_tests, default_reach, orient_domains, stranded
 from tadloom.biology.features import Features, Source
 from tadloom.biology.figures.motifs import motif_enrichment_figure, orientation_figure
 from tadloom.biology.groups import make_groups
@@ -17,7 +17,6 @@ from tadloom.biology.matching import match_intervals
 from tadloom.biology.motifs import (
     Scan,
     bound_sites,
-    convergence_by_level,
     find_ctcf,
     motif_enrichment,
     scan_genome,
@@ -87,7 +86,7 @@ def enrich_motifs(
         tables["profiles"] = strand_profiles(features, groups[0], sites)
         if len(features.domains):
             tables["orientations"] = orient_domains(features.domains, sites, reach)
-            tables["convergence"] = convergence_by_level(tables["orientations"], seed)
+            tables["convergence"] = convergence_tests(features, sites, reach, seed=seed)
         analysis.figure("orientation", orientation_figure, tables["profiles"], tables.get("convergence"))
     return analysis.result(
         tables, flank=flank, reach=reach, threshold=threshold, ctcf=ctcf and ctcf.id, by=as_list(by), seed=seed

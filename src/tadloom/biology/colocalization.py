@@ -9,12 +9,11 @@ import pandas as pd
 from tadloom.biology.annotations import Annotation
 from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.groups import Group
-from tadloom.biology.permutation import Shifts, drawn_sums, rank_sum, two_sided, upper_tail
+from tadloom.biology.permutation import Shifts, drawn_sums, two_sided, upper_tail
+from tadloom.biology.rank_tests import TEST, compare_boundaries
 from tadloom.biology.significance import with_qvalues
 
-CONTRAST_COLUMNS = [
-    "annotation", "grouping", "group", "reference", "observed", "observed_reference", "z", "pvalue", "shift_pvalue",
-]  # fmt: skip
+CONTRAST_COLUMNS = ["annotation", "grouping", "group", "reference", "observed", "observed_reference", *TEST]
 _ARCHITECTURAL = re.compile(r"(?<![a-z])(ctcf|rad21|smc3)(?![a-z])", re.IGNORECASE)
 
 
@@ -50,7 +49,7 @@ def colocalize(
             "observed": amounts[group.edges].mean(axis=0, dtype=np.float64) / units,
             "observed_reference": amounts[reference.edges].mean(axis=0, dtype=np.float64) / units,
         }
-        test = rank_sum(amounts[rows], chroms[rows], np.isin(rows, group.edges), permutations, seed)
+        test = compare_boundaries(amounts[rows], chroms[rows], np.isin(rows, group.edges), permutations, seed)
         contrasts.append(pd.DataFrame(table | test))
     between = pd.concat(contrasts, ignore_index=True) if contrasts else pd.DataFrame(columns=CONTRAST_COLUMNS)
     return {"enrichment": enrichment, "contrasts": with_qvalues(between, within="grouping")}

@@ -3,10 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import SPAN, by_chrom
+from tadloom.biology.features import SPAN, Features
+from tadloom.biology.groups import level_classes
+from tadloom.biology.permutation import Shifts, upper_tail
+from tadloom.biology.significance import with_qvalues
 from tadloom.errors import InputError
 
 ORIENTATIONS = {"+-": "convergent", "++": "forward", "--": "reverse", "-+": "divergent"}
+_STRANDS = np.array([None, "+", "-"])
+_CHROMOSOME = 2**40
 
 
 def default_reach(resolution: int) -> int:
@@ -21,50 +26,76 @@ def stranded(sites: pd.DataFrame, name: str) -> pd.DataFrame:
     return sites[known]
 
 
+class _Sites:
+    """Sites on one line, on which the chromosomes lie far apart."""
+
+    def __init__(self, sites: pd.DataFrame, chroms: pd.Series, reach: int) -> None:
+        self.chroms, self.reach = pd.Index(chroms.unique()), reach
+        centres = self.on_line(sites["chrom"], (sites["start"] + sites["end"]) // 2)
+        order = np.argsort(centres, kind="stable")
+        # A last site without a strand stands for "none", whether a search runs off the left or the right.
+        self.centres = np.append(centres[order], 2**62)
+        self.strands = np.append(np.where(sites["strand"] == "+", 1, -1)[order], 0)
+
+    def on_line(self, chroms: pd.Series, positions: pd.Series) -> np.ndarray:
+        return self.chroms.get_indexer(chroms) * _CHROMOSOME + positions.to_numpy()
+
+    def at_ends(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The strand, 1 or -1, of the site at each domain's start and end; 0 for none."""
+        middles = (starts + ends) // 2
+        left = np.searchsorted(self.centres, np.minimum(starts + self.reach, middles)) - 1
+        right = np.searchsorted(self.centres, np.maximum(ends - self.reach, middles))
+        return (
+            self.strands[left] * (self.centres[left] >= starts - self.reach // 2),
+            self.strands[right] * (self.centres[right] <= ends + self.reach // 2),
+        )
+
+
 def orient_domains(domains: pd.DataFrame, sites: pd.DataFrame, reach: int) -> pd.DataFrame:
     """The domains with `left_strand`, `right_strand` and `orientation`, which is NA without a site at each end.
 
     An end's site is the innermost from half of `reach` outside it to `reach` inside: a boundary often holds a pair of
-    sites, one for the domain on each side. The choice never looks at strands, so by chance a quarter are convergent.
+    sites, one for the domain on each side. The choice never looks at strands.
     """
-    parts, sites_on = [], by_chrom(sites)
-    for chrom, rows in by_chrom(domains.drop_duplicates(SPAN)).items():
-        here = sites_on.get(chrom, sites.iloc[:0])
-        centres = ((here["start"] + here["end"]) // 2).to_numpy()
-        order = np.argsort(centres, kind="stable")
-        # A last site without a strand stands for "none", whether the search runs off the left or the right.
-        centres, strands = np.append(centres[order], 2**62), np.array([*here["strand"].to_numpy(object)[order], None])
-        starts, ends = rows["start"].to_numpy(), rows["end"].to_numpy()
-        middles = (starts + ends) // 2
-        left = np.searchsorted(centres, np.minimum(starts + reach, middles)) - 1
-        right = np.searchsorted(centres, np.maximum(ends - reach, middles))
-        parts.append(
-            rows[[*SPAN, "level"]].assign(
-                left_strand=np.where(centres[left] >= starts - reach // 2, strands[left], None),
-                right_strand=np.where(centres[right] <= ends + reach // 2, strands[right], None),
-            )
-        )
-    table = pd.concat(parts, ignore_index=True)
+    table = domains.drop_duplicates(SPAN)[[*SPAN, "level"]].reset_index(drop=True)
+    line = _Sites(sites, table["chrom"], reach)
+    left, right = line.at_ends(*(line.on_line(table["chrom"], table[side]) for side in ("start", "end")))
+    table = table.assign(left_strand=_STRANDS[left], right_strand=_STRANDS[right])
     pairs = table["left_strand"].fillna(".") + table["right_strand"].fillna(".")
     return table.assign(orientation=pairs.map(ORIENTATIONS))
 
 
-def convergence(oriented: pd.DataFrame, *, permutations: int = 10_000, seed: int = 0) -> dict[str, float]:
-    """Counts of each orientation, the convergent share, and its p-value against strands drawn at random.
+def convergence(oriented: pd.DataFrame, seed: int = 0) -> dict[str, float]:
+    """The number of domains of each orientation, and the convergent share of those with a motif at both ends."""
+    counts = {name: int((oriented["orientation"] == name).sum()) for name in ORIENTATIONS.values()}
+    total = sum(counts.values())
+    share = counts["convergent"] / total if total else np.nan
+    return {"domains": len(oriented), "with_motifs": total, **counts, "convergent_share": share}
 
-    Nested domains share ends, so they are not independent trials; the null draws one strand for each end.
+
+def convergence_tests(
+    features: Features, sites: pd.DataFrame, reach: int, *, permutations: int = 2000, seed: int = 0
+) -> pd.DataFrame:
+    """The convergence of all domains, then of each level, against the same domains shifted along the genome.
+
+    Random strands would give a quarter, but real strands are not random, and nested domains share their ends.
     """
-    both = oriented.dropna(subset="orientation")
-    counts = {name: int((both["orientation"] == name).sum()) for name in ORIENTATIONS.values()}
-    summary = {"domains": len(oriented), "with_motifs": len(both), **counts}
-    if both.empty:
-        return summary | {"convergent_share": np.nan, "pvalue": np.nan}
-    left, right = (both.groupby(["chrom", side]).ngroup().to_numpy() for side in ("start", "end"))
-    rng, as_many = np.random.default_rng(seed), 0
-    for _ in range(permutations):
-        inward = rng.integers(2, size=(2, len(both)), dtype=bool)
-        as_many += int(np.count_nonzero(inward[0, left] & inward[1, right]) >= counts["convergent"])
-    return summary | {
-        "convergent_share": counts["convergent"] / len(both),
-        "pvalue": (as_many + 1) / (permutations + 1),
-    }
+    oriented = orient_domains(features.need_domains(), sites, reach)
+    levels = level_classes(oriented["level"]).cat.remove_unused_categories()
+    names = ["all", *(levels.cat.categories if levels.nunique() > 1 else ())]
+    members = np.array([(levels == name) | (name == "all") for name in names], dtype=float)
+    table = pd.DataFrame(
+        [{"group": name, **convergence(oriented[rows > 0])} for name, rows in zip(names, members, strict=True)]
+    )
+
+    line = _Sites(sites, features.edges["chrom"], reach)
+    edges = line.on_line(features.edges["chrom"], features.edges["position"])
+    first = np.searchsorted(edges, line.on_line(oriented["chrom"], oriented["start"])).clip(max=len(edges) - 1)
+    lengths, shares = (oriented["end"] - oriented["start"]).to_numpy(), []
+    for rows in Shifts.draw(features.edges["chrom"], permutations, seed).moved(first):
+        left, right = line.at_ends(edges[rows], edges[rows] + lengths)
+        with np.errstate(invalid="ignore"):
+            shares.append(members @ (left - right == 2) / (members @ (left * right != 0)))
+    null, observed = pd.DataFrame(shares), table["convergent_share"]
+    pvalues = [upper_tail(share, null[at].dropna().to_numpy()) for at, share in observed.items()]
+    return with_qvalues(table.assign(expected_share=null.mean(), pvalue=np.where(observed.isna(), np.nan, pvalues)))

@@ -1,21 +1,16 @@
 """Expression by the level and the length of domains."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
 from tadloom.biology.features import SPAN
 from tadloom.biology.groups import level_classes, size_classes
-from tadloom.biology.permutation import rank_sum
+from tadloom.biology.rank_tests import GENE_TEST, compare_genes, gene_test
 from tadloom.biology.samples import Sample, log_expression
 from tadloom.biology.significance import with_qvalues
 
-TEST_COLUMNS = [
-    "group", "reference", "genes", "genes_reference", "median", "median_reference", "z", "pvalue", "shift_pvalue",
-]  # fmt: skip
 DEEP = 3
 """Samples are compared by their genes in domains of this level or more."""
 
@@ -28,55 +23,25 @@ def expression_by_domain(
     tests = [
         {"sample": sample.name, "grouping": grouping, **test}
         for sample, table in zip(samples, genes, strict=True)
-        for grouping in ("level", "size")
-        for test in compare_classes(
-            table,
-            "log2_expression",
-            table[f"{grouping}_class"],
-            _later_against_earlier(table, grouping),
-            permutations,
-            seed,
-        )
+        for grouping, column in (("level", "level_class"), ("size", "size_class"))
+        for test in compare_genes(table, "log2_expression", column, _pairs(table[column]), permutations, seed)
     ]
     for earlier, later in combinations([table[table["depth"] >= DEEP] for table in genes], 2):
         if len(earlier) and len(later):
-            tests.append(_compare_samples(later, earlier))
+            names = later["sample"].iloc[0], earlier["sample"].iloc[0]
+            tests.append(
+                {"grouping": "sample", **gene_test(*names, later["log2_expression"], earlier["log2_expression"])}
+            )
     return {
         "domain_expression": pd.concat([_domain_values(sample, resolution) for sample in samples], ignore_index=True),
         "genes": pd.concat(genes, ignore_index=True),
-        "tests": with_qvalues(pd.DataFrame(tests, columns=["sample", "grouping", *TEST_COLUMNS])),
+        "tests": with_qvalues(pd.DataFrame(tests, columns=["sample", "grouping", *GENE_TEST])),
     }
 
 
-def compare_classes(
-    genes: pd.DataFrame, column: str, classes: pd.Series, pairs: Iterable[tuple[str, str]], permutations: int, seed: int
-) -> list[dict[str, object]]:
-    """A rank-sum test of a column for each pair of classes, group and reference, that both have genes."""
-    tests = []
-    for group, reference in pairs:
-        both = genes[classes.isin([group, reference]) & genes[column].notna()]
-        first, values = (classes[both.index] == group).to_numpy(), both[column].to_numpy()
-        if first.any() and not first.all():
-            test = rank_sum(values[:, None], both["chrom"].to_numpy(), first, permutations, seed)
-            summary = _summary(group, reference, values[first], values[~first])
-            tests.append(summary | {name: value[0] for name, value in test.items()})
-    return tests
-
-
-def _later_against_earlier(genes: pd.DataFrame, grouping: str) -> list[tuple[str, str]]:
-    return [(later, earlier) for earlier, later in combinations(genes[f"{grouping}_class"].cat.categories, 2)]
-
-
-def _summary(group: str, reference: str, values: np.ndarray, others: np.ndarray) -> dict[str, object]:
-    summary = (group, reference, len(values), len(others), np.median(values), np.median(others))
-    return dict(zip(TEST_COLUMNS, summary, strict=False))
-
-
-def _compare_samples(later: pd.DataFrame, earlier: pd.DataFrame) -> dict[str, object]:
-    values, others = later["log2_expression"].to_numpy(), earlier["log2_expression"].to_numpy()
-    test = stats.ranksums(values, others)
-    summary = _summary(later["sample"].iloc[0], earlier["sample"].iloc[0], values, others)
-    return summary | {"grouping": "sample", "z": test.statistic, "pvalue": test.pvalue}
+def _pairs(classes: pd.Series) -> list[tuple[str, str]]:
+    """Each class with every earlier one."""
+    return [(later, earlier) for earlier, later in combinations(classes.cat.categories, 2)]
 
 
 def _expressed_genes(sample: Sample, resolution: int) -> pd.DataFrame:

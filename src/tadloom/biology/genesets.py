@@ -12,7 +12,7 @@ from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.genes import match_genes
 from tadloom.biology.groups import Group
 from tadloom.biology.permutation import Shifts
-from tadloom.biology.significance import SIGNIFICANT, with_qvalues
+from tadloom.biology.significance import of_both, with_qvalues
 from tadloom.errors import InputError
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
@@ -71,10 +71,10 @@ def boundary_selections(
         yield Selection(group.grouping, group.name, genes_at(group.edges), shifted)
 
 
-def list_selection(name: str, labels: np.ndarray, universe: pd.DataFrame, seed: int) -> Selection:
-    """The genes of a list. It can be moved along the genome if the universe has coordinates."""
+def list_selection(name: str, labels: np.ndarray, universe: pd.DataFrame, seed: int | None) -> Selection:
+    """The genes of a list. With a seed, the list comes from places in the genome, and is shifted along the genes."""
     chosen = universe.index.isin(labels)
-    if "chrom" not in universe:
+    if seed is None:
         return Selection("list", name, chosen)
     moves = Shifts.draw(universe["chrom"], SHIFTS, seed).moved(np.arange(len(universe)))
     return Selection("list", name, chosen, np.column_stack([chosen[rows] for rows in moves]))
@@ -114,7 +114,7 @@ class Collection:
 
 
 def over_representation(
-    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray, warn: Callable[[str], None]
+    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray
 ) -> dict[str, pd.DataFrame]:
     """The tables `enrichment`, a hypergeometric test of each set in each selection, and `genes`, the selections."""
     tests, genes = [], []
@@ -123,11 +123,6 @@ def over_representation(
         chosen = {"symbol": symbols[selection.chosen], "group": selection.name, "grouping": selection.grouping}
         genes.append(pd.DataFrame(chosen))
     enrichment = with_qvalues(pd.concat(tests, ignore_index=True), within=["grouping", "group", "collection"])
-    if doubtful := int(((enrichment["qvalue"] < SIGNIFICANT) & (enrichment["shift_qvalue"] >= SIGNIFICANT)).sum()):
-        warn(
-            f"{doubtful:,} rows have qvalue < {SIGNIFICANT} but do not stand out from shifts along the genome, as "
-            "happens with gene families that lie side by side. Rely on the rows where shift_qvalue is small too."
-        )
     return {"enrichment": enrichment, "genes": pd.concat(genes, ignore_index=True)}
 
 
@@ -138,12 +133,10 @@ def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> 
     hit_symbols = np.split(symbols[selection.chosen][hits.indices], hits.indptr[1:-1])
     table = pd.DataFrame({"annotation": collection.sets, "group": selection.name, "observed": overlaps})
     table["expected"] = sizes * drawn / universe
+    shifted = np.nan if selection.shifted is None else _shift_pvalues(overlaps, drawn, selection.shifted, collection)
     table = table.assign(
         fold_change=table["observed"] / table["expected"],
-        pvalue=stats.hypergeom.sf(overlaps - 1, universe, sizes, drawn),
-        shift_pvalue=np.nan
-        if selection.shifted is None
-        else _shift_pvalues(overlaps, drawn, selection.shifted, collection),
+        **of_both("hypergeometric", stats.hypergeom.sf(overlaps - 1, universe, sizes, drawn), shifted),
         grouping=selection.grouping,
         collection=collection.name,
         set_size=sizes,
@@ -151,16 +144,11 @@ def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> 
         universe=universe,
         genes=[",".join(sorted(names)) for names in hit_symbols],
     )
-    return table.iloc[np.argsort(larger_pvalue(table), kind="stable")]
-
-
-def larger_pvalue(table: pd.DataFrame, kind: str = "pvalue") -> np.ndarray:
-    """The weaker of the two tests' evidence, or the hypergeometric test's if there were no shifts."""
-    return np.fmax(table[kind].to_numpy(), table[f"shift_{kind}"].to_numpy())
+    return table.sort_values("pvalue", kind="stable")
 
 
 def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:
-    """The tail of a negative binomial with the mean and variance of the shifted overlaps.
+    """The tail of a beta-binomial with the mean and variance of the shifted overlaps.
 
     The hypergeometric test takes genes as independent and equally likely, but gene families lie side by side, and a
     gene with a large territory meets a boundary more often. Shifts keep both. Thousands of sets need smaller p-values
@@ -168,6 +156,14 @@ def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collec
     """
     null = collection.members @ shifted.astype(np.float32)
     null *= drawn / np.maximum(np.count_nonzero(shifted[collection.annotated], axis=0), 1)
-    mean = (null.sum(axis=1, dtype=np.float64) + 1) / null.shape[1]
-    variance = np.maximum(null.var(axis=1, dtype=np.float64), mean * 1.001)  # Never narrower than Poisson.
-    return stats.nbinom.sf(overlaps - 1, mean**2 / (variance - mean), mean / variance)
+    sizes = np.diff(collection.members.indptr)
+    share = ((null.sum(axis=1, dtype=np.float64) + 1) / (null.shape[1] * sizes + 2)).clip(max=0.999)
+    inflation = null.var(axis=1, dtype=np.float64) / (sizes * share * (1 - share))
+    correlation = ((inflation - 1) / np.maximum(sizes - 1, 1)).clip(1e-6, 0.999)
+    weight = 1 / correlation - 1
+    # SciPy's own tail is one minus a sum, which is slow and loses the small values.
+    terms = sizes - overlaps + 1
+    firsts, of_set = np.cumsum(terms) - terms, np.repeat(np.arange(len(sizes)), terms)
+    counts = np.arange(terms.sum()) + (overlaps - firsts)[of_set]
+    chances = stats.betabinom.pmf(counts, sizes[of_set], (share * weight)[of_set], ((1 - share) * weight)[of_set])
+    return np.add.reduceat(chances, firsts).clip(max=1)

@@ -120,8 +120,9 @@ def _by_pattern(features: Features) -> Classes:
 
 def _by_consensus(features: Features) -> Classes:
     """A union's boundaries: those that the consensus keeps, and the rest."""
-    if features.result and features.result.run.get("parameters", {}).get("union"):
-        kept = _column(features, "consensus").astype(bool)
+    if features.result and (parameters := features.result.run.get("parameters", {})).get("union"):
+        cutoff = parameters.get("boundary_cutoff")
+        kept = _column(features, "support") > 0.5 if cutoff is None else _column(features, "score") >= cutoff
         yield "consensus", features.boundaries[kept]
         yield "union only", features.boundaries[~kept]
 

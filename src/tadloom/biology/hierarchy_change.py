@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 
 from tadloom.biology.clustering import sample_tree
-from tadloom.biology.expression import TEST_COLUMNS, compare_classes
 from tadloom.biology.groups import level_classes, size_classes
+from tadloom.biology.rank_tests import GENE_TEST, compare_genes
 from tadloom.biology.samples import GENE, Sample, log_expression
 from tadloom.biology.significance import with_qvalues
 
@@ -60,9 +60,9 @@ def expression_tests(changes: Sequence[pd.DataFrame], permutations: int, seed: i
     tests = [
         {"step": step_name(*genes.iloc[0][STEP]), **test}
         for genes in changes
-        for test in compare_classes(genes, "log2_change", genes["thc_class"], pairs, permutations, seed)
+        for test in compare_genes(genes, "log2_change", "thc_class", pairs, permutations, seed)
     ]
-    return with_qvalues(pd.DataFrame(tests, columns=["step", *TEST_COLUMNS]))
+    return with_qvalues(pd.DataFrame(tests, columns=["step", *GENE_TEST]))
 
 
 def step_name(reference: str, condition: str) -> str:

@@ -9,9 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence
 from tadloom.biology.features import Features, by_chrom
-from tadloom.biology.groups import Group, level_classes
+from tadloom.biology.groups import Group
 from tadloom.biology.profiles import profile
 from tadloom.biology.scanning import Scanner, encode
 from tadloom.biology.sequences import chromosomes, matched_windows
@@ -105,11 +104,3 @@ def strand_profiles(features: Features, everything: Group, sites: pd.DataFrame) 
         for strand, name in (("+", "forward"), ("-", "reverse"))
     ]
     return profile(features, [everything], strands, 10 * features.resolution)["profiles"]
-
-
-def convergence_by_level(oriented: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The convergence of all domains, then of those of each level."""
-    levels = list(oriented.groupby(level_classes(oriented["level"]), observed=True))
-    parts = [("all", oriented), *(levels if len(levels) > 1 else [])]
-    rows = [{"group": name, **convergence(part, seed=seed)} for name, part in parts]
-    return with_qvalues(pd.DataFrame(rows))

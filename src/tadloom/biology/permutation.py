@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy import fft, stats
+from scipy import fft
 
 MIN_STRETCHES = 3
 
@@ -78,17 +78,3 @@ def upper_tail(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 def two_sided(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     return np.minimum(1, 2 * np.minimum(upper_tail(observed, null), upper_tail(-observed, -null)))
-
-
-def rank_sum(
-    values: np.ndarray, chroms: np.ndarray, first: np.ndarray, permutations: int, seed: int
-) -> dict[str, np.ndarray]:
-    """Wilcoxon's test, for each column of `values`, of the rows where `first` holds against the others.
-
-    Its p-value takes the rows as independent, which neighbours on a chromosome are not; `shift_pvalue` comes from
-    rotating the labels along the genome, and does not.
-    """
-    test = stats.ranksums(values[first], values[~first], axis=0)
-    ranks = 2 * stats.rankdata(values, axis=0)  # Doubled, so that tied ranks are whole numbers too.
-    null = Shifts.draw(chroms, permutations, seed).sums(ranks, [np.flatnonzero(first)])[0]
-    return {"z": test.statistic, "pvalue": test.pvalue, "shift_pvalue": two_sided(ranks[first].sum(axis=0), null)}

@@ -1,5 +1,6 @@
-"""Adjustment of the tables of tests for multiple testing."""
+"""The p- and q-values of the tables of tests."""
 
+import numpy as np
 import pandas as pd
 
 from tadloom.fdr import qvalues
@@ -7,16 +8,18 @@ from tadloom.fdr import qvalues
 SIGNIFICANT = 0.05
 
 
+def of_both(name: str, classical: np.ndarray | float, shifted: np.ndarray | float) -> dict[str, np.ndarray | float]:
+    """The columns of a classical test that is checked by shifts along the genome: `pvalue` is the larger of the two.
+
+    Classical tests take genes or boundaries as independent, which neighbours on a chromosome are not.
+    """
+    return {"pvalue": np.fmax(classical, shifted), f"{name}_pvalue": classical, "shift_pvalue": shifted}
+
+
 def with_qvalues(table: pd.DataFrame, within: str | list[str] | None = None) -> pd.DataFrame:
-    """The table with `qvalue` after `pvalue`, and `shift_qvalue` after `shift_pvalue`, adjusted within families."""
-    table = table.copy()
-    for prefix in ("", "shift_"):
-        if (column := f"{prefix}pvalue") in table:
-            pvalues = table[column].astype(float)
-            if within is None or table.empty:
-                adjusted = qvalues(pvalues.to_numpy())
-            else:
-                families = table.groupby(within, sort=False).ngroup()
-                adjusted = pvalues.groupby(families).transform(lambda part: qvalues(part.to_numpy()))
-            table.insert(table.columns.get_loc(column) + 1, f"{prefix}qvalue", adjusted)
+    """The table with `qvalue` after `pvalue`, adjusted within the families that the given columns define."""
+    table = table.astype({"pvalue": float})
+    families = table.groupby(within, sort=False).ngroup() if within else np.zeros(len(table))
+    adjusted = table["pvalue"].groupby(families).transform(qvalues)
+    table.insert(table.columns.get_loc("pvalue") + 1, "qvalue", adjusted)
     return table

@@ -20,7 +20,6 @@ from tadloom.biology.figures.parts import (
     wide,
     wrapped,
 )
-from tadloom.biology.genesets import larger_pvalue
 from tadloom.biology.significance import SIGNIFICANT
 from tadloom.genome import format_size
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis
@@ -102,16 +101,16 @@ def profile_line(ax: Axes, line: pd.DataFrame, colour: str, label: str) -> None:
 
 def gene_sets_figure(table: pd.DataFrame) -> Figure:
     """The sets with the smallest p-values, in every group: colour for the p-value, area for the genes."""
-    table = table.assign(row=table.groupby(["collection", "annotation"]).ngroup(), larger=larger_pvalue(table))
-    top = table.sort_values("larger", kind="stable").drop_duplicates("row").head(TOP_SETS)
+    table = table.assign(row=table.groupby(["collection", "annotation"]).ngroup())
+    top = table.sort_values("pvalue", kind="stable").drop_duplicates("row").head(TOP_SETS)
     shown = table[table["row"].isin(top["row"]) & (table["observed"] > 0)]
     groups = list((shown if len(shown) else table)["group"].unique())
     names = [short(name, 64) for name in top["annotation"]]
     height = 0.18 * max(len(names), 8) + label_width(groups) + 1
     figure = Figure(figsize=(max(label_width(names) + 0.22 * len(groups) + 1.3, 4.6), height))
     ax = figure.add_subplot()
-    holds = larger_pvalue(shown, "qvalue") < SIGNIFICANT
-    strength, most = -np.log10(shown["larger"].clip(lower=1e-300)), max(1, shown["observed"].max())
+    holds = shown["qvalue"] < SIGNIFICANT
+    strength, most = -np.log10(shown["pvalue"].clip(lower=1e-300)), max(1, shown["observed"].max())
     dots = ax.scatter(
         pd.Index(groups).get_indexer(shown["group"]),
         pd.Index(top["row"]).get_indexer(shown["row"]),
@@ -127,13 +126,11 @@ def gene_sets_figure(table: pd.DataFrame) -> Figure:
     ax.set_yticks(range(len(names)), names)
     ax.set(xlim=(-0.6, len(groups) - 0.4), ylim=(len(names) - 0.4, -0.6))
     bare(ax)
-    shifted = table["shift_pvalue"].notna().any()
-    label = f"\N{MINUS SIGN}log10 p ({'larger of two tests' if shifted else 'hypergeometric'})"
+    label = "\N{MINUS SIGN}log10 p"
     figure.colorbar(dots, label=label, shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3).outline.set_visible(
         False
     )
-    tests = " in both tests" if shifted else ""
-    keys = {f"{most:g} genes": (GREY, GREY, 86), f"q < {SIGNIFICANT}{tests}": ("white", INK, 36)}
+    keys = {f"{most:g} genes": (GREY, GREY, 86), f"q < {SIGNIFICANT}": ("white", INK, 36)}
     handles = [
         Line2D([], [], ls="", marker="o", mfc=fill, mec=edge, ms=area**0.5) for fill, edge, area in keys.values()
     ]

@@ -53,7 +53,7 @@ def expression_figure(domains: pd.DataFrame, genes: pd.DataFrame, tests: pd.Data
             own = tests[tests["sample"] == sample]
             neighbours = pd.MultiIndex.from_frame(own[["reference", "group"]]).isin(list(pairwise(order)))
             brackets(ax, own[neighbours], order, offset=0.18)
-    labels = ["domains: mean of their expressed genes", "genes, in their innermost domain (counts; p from shifts)"]
+    labels = ["domains: mean of their expressed genes", "genes, in their innermost domain (counted and tested)"]
     figure.legend(keys, labels, loc="outside upper center", ncols=2)
     return figure
 
@@ -82,7 +82,7 @@ def _expression_changes(ax: Axes, genes: pd.DataFrame, tests: pd.DataFrame) -> N
         boxes(ax, values, np.arange(len(order)), 0.55, [_CLASS_COLOURS[name] for name in order])
     ax.axhline(0, color=FAINT, linewidth=0.6, zorder=0)
     ax.set_xticks(range(len(order)), order)
-    ax.set(ylabel="log2 change in expression", xlabel="THC class (p from shifts)")
+    ax.set(ylabel="log2 change in expression", xlabel="THC class")
     brackets(ax, tests, order)
 
 

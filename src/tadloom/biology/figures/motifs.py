@@ -43,7 +43,7 @@ def _orientation_bars(ax: Axes, table: pd.DataFrame) -> None:
     for row, share in enumerate(table["convergent_share"]):
         if share > 0.12:
             ax.text(0.015, row, f"{share:.0%}", va="center", color="white", fontsize=7)
-    ax.axvline(0.25, color=INK, linewidth=0.7, linestyle="--", label="chance")
+    ax.vlines(table["expected_share"], rows - 0.45, rows + 0.45, color=INK, linewidth=1, label="if shifted")
     ax.set_yticks(rows, table["group"] + table["with_motifs"].map(" ({:,})".format))
     ax.set(xlim=(0, 1), ylim=(len(table) - 0.5, -0.5), title="Domains with a motif at both ends")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

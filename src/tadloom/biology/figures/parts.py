@@ -102,12 +102,12 @@ def boxes(ax: Axes, samples: Sequence[pd.Series], positions: np.ndarray, width: 
 
 
 def brackets(ax: Axes, tests: pd.DataFrame, order: Sequence[str], offset: float = 0) -> None:
-    """Join the two classes of each test, with its p-value from shifts."""
+    """Join the two classes of each test, with its p-value."""
     low, high = ax.get_ylim()
     step = 0.085 * (high - low)
     for at, test in enumerate(tests.itertuples()):
         ends = np.sort([order.index(test.group), order.index(test.reference)]) + offset
         height = high + step * (at % 2 if np.ptp(ends) == 1 else 2.2)
         ax.plot(np.repeat(ends, 2), height - step * np.array([0.2, 0, 0, 0.2]), color=INK, linewidth=0.5)
-        ax.text(ends.mean(), height, f"p = {test.shift_pvalue:.2g}", ha="center", va="bottom", fontsize=6)
+        ax.text(ends.mean(), height, f"p = {test.pvalue:.2g}", ha="center", va="bottom", fontsize=6)
     ax.set_ylim(low, high + step * (3.4 if len(tests) > 2 else 2.2))
