@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.options import columns_option, map_options, output_options, run
 from tadloom.cli.series import design_options, score_options, test_options
 
 
@@ -20,6 +20,7 @@ from tadloom.cli.series import design_options, score_options, test_options
 @click.option(
     "--differential-cutoff", type=float, metavar="Z", help="Differential score of a change (tadcompare).  [default: 2]"
 )
+@columns_option("tadcompare")
 @map_options
 def compare(maps: tuple[str, ...], **options: Any) -> None:
     """Find the boundaries and domains that change from A to B.

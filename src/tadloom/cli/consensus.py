@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.options import columns_option, map_options, output_options, run
 from tadloom.cli.series import design_options, score_options
 
 
@@ -14,6 +14,7 @@ from tadloom.cli.series import design_options, score_options
 @design_options
 @click.option("--union", is_flag=True, default=None, help="Keep the boundaries that any map supports.")
 @score_options(3)
+@columns_option("tadcompare")
 @map_options
 def consensus(maps: tuple[str, ...], **options: Any) -> None:
     """Find the boundaries and domains that most maps support.

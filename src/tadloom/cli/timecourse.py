@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.options import columns_option, map_options, output_options, run
 from tadloom.cli.series import design_options, score_options, test_options
 
 
@@ -14,6 +14,7 @@ from tadloom.cli.series import design_options, score_options, test_options
 @design_options
 @test_options
 @score_options(3)
+@columns_option("tadcompare")
 @map_options
 def timecourse(maps: tuple[str, ...], **options: Any) -> None:
     """Follow boundaries over time, and name their patterns.

@@ -14,8 +14,12 @@ PRESENT = 0.25
 """The least strength of a boundary that insulates: contact across it is about a sixth below that beside it."""
 SURE = 1.645
 """Standard errors for one-sided 95% confidence."""
-_BIAS_SHARE = 0.85
+_BIAS_SHARE = 0.7
 """Neighbouring biases are fitted to the same cells, so together they absorb less noise than each would alone."""
+_FIRST_DIAGONAL_WEIGHT = 0.5
+"""Diagonal d weighs 1/sqrt(d), but the first holds ligation artefacts and little contrast."""
+_LEFT, _ACROSS, _RIGHT = 0, 1, 2
+_TERM_BLOCKS = (_LEFT, _ACROSS, _RIGHT, _LEFT, _RIGHT)
 
 
 class Measured(NamedTuple):
@@ -38,9 +42,7 @@ def strengths(library: Library, edges: np.ndarray, walls: np.ndarray, window: in
     """
     before = walls[np.searchsorted(walls, edges - MIN_FLANK, side="right") - 1]
     after = walls[np.searchsorted(walls, edges + MIN_FLANK)]
-    no_cells = (edges - before == MIN_FLANK) & (after - edges == MIN_FLANK)  # A flank of 2 holds no fitted diagonal.
-    starts = np.maximum(before - no_cells, np.maximum(edges - window, 0))
-    ends = np.minimum(after + no_cells, np.minimum(edges + window, len(library.coverage)))
+    starts, ends = np.maximum(before, edges - window), np.minimum(after, edges + window)
     return _in_log2(*_strengths(*library.cells(), library.coverage, starts, edges.astype(np.int64), ends))
 
 
@@ -64,9 +66,9 @@ def _in_log2(value: np.ndarray, variance: np.ndarray) -> Measured:
 
 
 @kernel
-def _log_rate(rate: float, one_read: float) -> tuple[float, float]:
-    """The log of a rate and its variance. Half a read is added: that removes the log's bias and copes with none."""
-    return np.log(rate + one_read / 2), one_read / (rate + one_read / 2)
+def _rate(weights: np.ndarray, seen: np.ndarray, due: np.ndarray) -> float:
+    """The weighted mean of observed over expected. Half a read is added: it unbiases the log, and copes with none."""
+    return (weights * (seen + weights / 2) / np.maximum(due, 1e-30)).sum()
 
 
 @kernel
@@ -78,41 +80,77 @@ def _strengths(
     edges: np.ndarray,
     ends: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of a diagonal depends only on its numbers of cells, so every map estimates the same quantity."""
     value, variance = np.full(len(edges), np.nan), np.full(len(edges), np.nan)
-    sums, rate, one_read = np.zeros((3, 2)), np.zeros(2), np.zeros(2)  # Index 0 is within, 1 is across.
     for k in range(len(edges)):
         start, edge, end = starts[k], edges[k], ends[k]
-        leverage = np.zeros(end - start)
-        rate[:] = one_read[:] = total = 0.0
-        for d in range(FIRST_DIAGONAL, max(edge - start, end - edge)):
-            sums[:] = 0
-            for i in range(start, end - d):
-                side = int(i < edge <= i + d)
-                sums[0, side] += expected[i, d] > 0
-                sums[1, side] += observed[i, d]
-                sums[2, side] += expected[i, d]
-            if sums[0, 0] == 0 or sums[0, 1] == 0:
-                continue
-            weight = sums[0, 0] * sums[0, 1] / (sums[0, 0] + sums[0, 1]) / np.sqrt(d)
-            total += weight
-            for side in range(2):
-                rate[side] += weight * sums[1, side] / sums[2, side]
-                one_read[side] += weight**2 / sums[2, side]
-            across, within = -weight / sums[2, 1], weight / sums[2, 0]
-            for i in range(start, end - d):
-                share = expected[i, d] * (across if i < edge <= i + d else within)
-                leverage[i - start] += share
-                leverage[i + d - start] += share
-        if total > 0:
-            inside, inside_variance = _log_rate(rate[0] / total, one_read[0] / total**2)
-            between, between_variance = _log_rate(rate[1] / total, one_read[1] / total**2)
-            counting, absorbed = inside_variance + between_variance, 0.0
-            for i in range(start, end):  # The bin biases were fitted to these reads, and took up some of their noise.
-                if coverage[i] > 0:
-                    absorbed += _BIAS_SHARE * (leverage[i - start] / total) ** 2 / coverage[i]
-            value[k], variance[k] = inside - between, max(counting - absorbed, counting / 2)
+        cells, seen, due = _block_sums(observed, expected, start, edge, end)
+        weights, factors = _terms(cells)
+        if not factors.any():
+            continue
+        # How one read of a block and diagonal moves the strength: in units of its noise, and of its expectation.
+        pull, share = np.zeros(due.shape), np.zeros(due.shape)
+        value[k] = 0
+        for term, block in enumerate(_TERM_BLOCKS):
+            if factors[term] != 0:
+                per_read = weights[term] / np.maximum(due[block], 1e-30)
+                rate = _rate(weights[term], seen[block], due[block])
+                value[k] += factors[term] * np.log(rate)
+                pull[block] += factors[term] * per_read / np.sqrt(rate)
+                share[block] += factors[term] * per_read
+        counting = (pull**2 * due).sum()
+        variance[k] = max(counting - _absorbed(expected, coverage, share, start, edge, end), counting / 2)
     return value, variance
+
+
+@kernel
+def _block_sums(observed: np.ndarray, expected: np.ndarray, start: int, edge: int, end: int) -> np.ndarray:
+    """The number of cells, observed and expected reads, each by block (left, across, right) and diagonal."""
+    sums = np.zeros((3, 3, min(max(edge - start, end - edge), observed.shape[1])))
+    for i in range(start, end):
+        for d in range(1, min(end - i, sums.shape[2])):
+            block = (i >= edge) + (i + d >= edge)
+            sums[0, block, d] += expected[i, d] > 0
+            sums[1, block, d] += observed[i, d]
+            sums[2, block, d] += expected[i, d]
+    return sums
+
+
+@kernel
+def _terms(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The strength is a sum of five log rates: these are their weights of diagonals, and their factors.
+
+    The first three compare both flanks with the contacts across, at the same distances. The longer flank then counts
+    for more, so an error in either flank's bin biases would pass for strength; the last two terms, left against right
+    at the distances that both have, even that out. Only numbers of cells enter, so all maps estimate one quantity.
+    """
+    left, across, right = cells[_LEFT], cells[_ACROSS], cells[_RIGHT]
+    weights = np.zeros((5, len(left)))
+    for d in range(1, len(left)):
+        within = left[d] + right[d]
+        if within and across[d]:
+            matched = across[d] / (within + across[d]) * (d**-0.5 if d > 1 else _FIRST_DIAGONAL_WEIGHT)
+            weights[0, d], weights[1, d], weights[2, d] = matched * left[d], matched * within, matched * right[d]
+        if left[d] and right[d]:
+            weights[3, d] = weights[4, d] = left[d] * right[d] / within / d
+    totals = weights.sum(axis=1)
+    if totals[1] == 0:
+        return weights, np.zeros(5)
+    lean = (0.5 - totals[0] / totals[1]) * (totals[3] > 0)
+    factors = np.array([totals[0] / totals[1], -1, totals[2] / totals[1], lean, -lean])
+    return weights / np.maximum(totals, 1e-30).reshape(5, 1), factors
+
+
+@kernel
+def _absorbed(expected: np.ndarray, coverage: np.ndarray, share: np.ndarray, start: int, edge: int, end: int) -> float:
+    """The variance that the bin biases took up, as they were fitted to the same reads."""
+    leverage, fitted = np.zeros(end - start), np.zeros(end - start)
+    for i in range(start, end):
+        for d in range(1, min(end - i, share.shape[1])):
+            part = expected[i, d] * share[(i >= edge) + (i + d >= edge), d]
+            for place in (i - start, i + d - start):
+                leverage[place] += part
+                fitted[place] += part * (d >= FIRST_DIAGONAL)
+    return _BIAS_SHARE * (leverage * (2 * fitted - leverage) / np.maximum(coverage[start:end], 1e-30)).sum()
 
 
 @kernel
@@ -121,18 +159,10 @@ def _contacts(
 ) -> tuple[np.ndarray, np.ndarray]:
     value, variance = np.full(len(starts), np.nan), np.full(len(starts), np.nan)
     for k in range(len(starts)):
-        rate = one_read = total = 0.0
-        for d in range(FIRST_DIAGONAL, min(ends[k] - starts[k], observed.shape[1])):
-            cells = seen = due = 0.0
-            for i in range(starts[k], ends[k] - d):
-                cells += expected[i, d] > 0
-                seen += observed[i, d]
-                due += expected[i, d]
-            if cells:
-                weight = cells / np.sqrt(d)
-                total += weight
-                rate += weight * seen / due
-                one_read += weight**2 / due
-        if total > 0:
-            value[k], variance[k] = _log_rate(rate / total, one_read / total**2)
+        sums = _block_sums(observed, expected, starts[k], ends[k], ends[k])[:, _LEFT, FIRST_DIAGONAL:]
+        weights = sums[0] / np.sqrt(np.arange(sums.shape[1]) + FIRST_DIAGONAL)
+        if weights.any():
+            weights /= weights.sum()
+            rate = _rate(weights, sums[1], sums[2])
+            value[k], variance[k] = np.log(rate), (weights**2 / np.maximum(sums[2], 1e-30)).sum() / rate
     return value, variance

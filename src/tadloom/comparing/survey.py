@@ -1,6 +1,6 @@
 """Reading the maps of one region once each, and choosing the edges to measure without regard to the conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,14 +9,17 @@ import numpy as np
 from tadloom.band import Band
 from tadloom.calling.calls import Caller, Calls
 from tadloom.comparing.library import Library
-from tadloom.comparing.strength import MIN_FLANK, PRESENT, Measured, strengths
+from tadloom.comparing.strength import MIN_FLANK, Measured, strengths
 from tadloom.genome import Region
 from tadloom.io.contact_map import ContactMap
 from tadloom.signal.background import segments
 
 SEARCH_ROUNDS = 3
-POOLED_STRENGTH, POOLED_ERRORS = 0.2, 3.5
-SINGLE_ERRORS = 4.0
+POOLED_STRENGTH, POOLED_ERRORS = 0.2, 2.5
+"""In the pool, an edge insulates if its strength exceeds both the first and so many standard errors."""
+SINGLE_STRENGTH, SINGLE_ERRORS = 0.3, 4.0
+"""In one map, if it exceeds the first by so many standard errors."""
+Clarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +72,9 @@ class Survey:
         return within[edges]
 
     def measure(self, edges: np.ndarray) -> Measured:
-        """Edges x maps: the strengths of sorted edges that limit each other's flanks."""
+        """Edges x maps: the strengths of sorted edges. Those that insulate limit the flanks of the others."""
         inside = self.inside(edges)
-        walls = np.union1d(edges[inside], self.stretches)
+        walls = np.union1d(self._insulating(edges[inside]), self.stretches)
         value, variance = np.full((2, len(edges), len(self.libraries)), np.nan)
         for index, library in enumerate(self.libraries):
             value[inside, index], variance[inside, index] = strengths(library, edges[inside], walls, self.window)
@@ -85,34 +88,61 @@ class Survey:
         map. That bar is far higher than the pool's: noise alone does not clear it, and so is not selected and tested.
         """
         called = np.union1d(pooled_calls.starts, pooled_calls.ends).astype(np.int64)
-        pool = Library.of(self.pooled, self.window)
-        edges = self._extend(called[self.inside(called)], [pool.restricted(self.measurable)], pooled=True)
-        return self._extend(edges, self.libraries, pooled=False)
+        called = called[self.inside(called)]
+        edges = self._insulating(called)
+        for clarity in (self._clarity_in_pool, self._clarity_in_one):
+            edges = self._extend(edges, called, clarity)
+        return np.union1d(edges, called)
 
-    def _extend(self, edges: np.ndarray, libraries: list[Library], *, pooled: bool) -> np.ndarray:
-        """Add the clearest further boundary between each two neighbours, and look again where one was added."""
+    @cached_property
+    def _pool(self) -> Library:
+        return Library.of(self.pooled, self.window).restricted(self.measurable)
+
+    def _clarity_in_pool(self, edges: np.ndarray, walls: np.ndarray) -> np.ndarray:
+        """Strength in standard errors where it clears the bar, and 0 elsewhere."""
+        strength, variance = strengths(self._pool, edges, walls, self.window)
+        clarity = strength / np.sqrt(variance)
+        return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS), clarity, 0)
+
+    def _clarity_in_one(self, edges: np.ndarray, walls: np.ndarray) -> np.ndarray:
+        """The same in the clearest single map."""
+        best = np.zeros(len(edges))
+        for library in self.libraries:
+            strength, variance = strengths(library, edges, walls, self.window)
+            error = np.sqrt(variance)
+            best = np.maximum(best, np.where(strength > SINGLE_STRENGTH + SINGLE_ERRORS * error, strength / error, 0))
+        return best
+
+    def _insulating(self, edges: np.ndarray) -> np.ndarray:
+        """The edges that clear either bar. The others only shorten flanks, and leave one at a time from a run."""
+        while True:
+            walls = np.union1d(edges, self.stretches)
+            weak = self._clarity_in_pool(edges, walls) == 0
+            weak[weak] = self._clarity_in_one(edges[weak], walls) == 0
+            if not weak.any():
+                return edges
+            strength = np.nan_to_num(strengths(self._pool, edges, walls, self.window).value)
+            rank = np.pad(np.where(weak, strength, np.inf), 1, constant_values=np.inf)
+            edges = edges[~(weak & (rank[1:-1] <= np.minimum(rank[:-2], rank[2:])))]
+
+    def _extend(self, edges: np.ndarray, called: np.ndarray, clarity_of: Clarity) -> np.ndarray:
+        """Add the clearest further boundary between each two neighbours, and look again where one was added.
+
+        One that is a bin from a called boundary is taken to be that boundary.
+        """
         free = np.flatnonzero(self.inside(np.arange(self.pooled.n_bins + 1)))
         for _ in range(SEARCH_ROUNDS):
             walls = np.union1d(edges, self.stretches)
             cell = np.searchsorted(walls, free)
             roomy = (free - walls[cell - 1] >= MIN_FLANK) & (walls[cell] - free >= MIN_FLANK)
             free, cell = free[roomy], cell[roomy]
-            clarity = np.max([_clarity(strengths(each, free, walls, self.window), pooled) for each in libraries], 0)
+            clarity = clarity_of(free, walls)
             order = np.lexsort((-clarity, cell))
             best = order[np.unique(cell[order], return_index=True)[1]]
             best = best[clarity[best] > 0]
-            edges, free = np.union1d(edges, free[best]), free[np.isin(cell, cell[best])]
+            snapped = snap(free[best], called)
+            edges, free = np.union1d(edges, np.where(snapped < 0, free[best], snapped)), free[np.isin(cell, cell[best])]
         return edges
-
-
-def _clarity(strength: Measured, pooled: bool) -> np.ndarray:
-    """Strength in standard errors where it clears the bar, and 0 elsewhere."""
-    error = np.sqrt(strength.variance)
-    if pooled:
-        clears = strength.value > np.maximum(POOLED_STRENGTH, POOLED_ERRORS * error)
-    else:
-        clears = strength.value > PRESENT + SINGLE_ERRORS * error
-    return np.where(clears, strength.value / error, 0)
 
 
 def _add(total: Band | None, band: Band) -> Band:

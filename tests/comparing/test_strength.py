@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tadloom.band import row_sums, to_square
+from tadloom.comparing.library import Library
+from tadloom.comparing.strength import _BIAS_SHARE, contacts, strengths
+from tadloom.simulation.contacts import sample_band
+
+WINDOW = 12
+
+
+def band_of(chromosome, scale, seed=0):
+    return sample_band(chromosome, scale, 100, np.random.default_rng(seed))
+
+
+def walls_of(chromosome):
+    return np.union1d(chromosome.domains.start, chromosome.domains.end)
+
+
+def cells_of(library, start, end):
+    """The measurable cells among some bins."""
+    observed, expected = (to_square(cells, start, end) for cells in library.cells())
+    rows, columns = np.nonzero(np.triu(expected, 1))
+    values = {"observed": observed[rows, columns], "expected": expected[rows, columns]}
+    return pd.DataFrame({"row": rows + start, "column": columns + start, "d": columns - rows, **values})
+
+
+def rate_of(cells, weights):
+    """The weighted mean over diagonals of observed over expected, and what a read in each cell adds to it."""
+    per_read = cells.d.map(weights / weights.sum() / cells.groupby("d").expected.sum()).fillna(0)
+    return per_read @ cells.observed + per_read**2 @ cells.expected / 2, per_read
+
+
+def direct_strength(library, start, edge, end):
+    cells = cells_of(library, start, end)
+    blocks = [cells[cells.column < edge], cells[(cells.row < edge) & (cells.column >= edge)], cells[cells.row >= edge]]
+    d = pd.Series(range(1, end - start), range(1, end - start))
+    left, across, right = (block.d.value_counts().reindex(d, fill_value=0) for block in blocks)
+    matched = (across / (left + across + right) * np.where(d > 1, d**-0.5, 0.5)).fillna(0)
+    common = (left * right / (left + right) / d).fillna(0)
+    on_left = (matched @ left) / (matched @ (left + right))
+    terms = [
+        (on_left, blocks[0], matched * left),
+        (1 - on_left, blocks[2], matched * right),
+        (-1, blocks[1], matched * (left + right)),
+        (0.5 - on_left, blocks[0], common),
+        (on_left - 0.5, blocks[2], common),
+    ]
+    value, cells["pull"], cells["share"] = 0, 0.0, 0.0
+    for factor, block, weights in terms:
+        rate, per_read = rate_of(block, weights)
+        value += factor * np.log(rate)
+        cells.loc[block.index, "pull"] += factor * per_read / np.sqrt(rate)
+        cells.loc[block.index, "share"] += factor * per_read * block.expected
+    by_bin = cells.melt(["d", "share"], ["row", "column"], value_name="bin")
+    leverage, fitted = (part.groupby("bin").share.sum() for part in (by_bin, by_bin[by_bin.d >= 2]))
+    absorbed = _BIAS_SHARE * (leverage * (2 * fitted - leverage) / library.coverage[leverage.index]).sum()
+    counting = cells.pull**2 @ cells.expected
+    return value / np.log(2), max(counting - absorbed, counting / 2) / np.log(2) ** 2
+
+
+@pytest.mark.parametrize("scale", [5, 1000])
+def test_strengths_equal_a_direct_computation(chromosome, scale):
+    library, walls = Library.of(band_of(chromosome, scale), WINDOW), walls_of(chromosome)
+    walls = walls[: np.argmax(chromosome.bias[walls.clip(max=499)] == 0)][:10]
+    direct = [
+        direct_strength(library, max(before, edge - WINDOW), edge, min(after, edge + WINDOW))
+        for before, edge, after in zip(walls, walls[1:], walls[2:], strict=False)
+    ]
+    assert len(direct) > 3
+    np.testing.assert_allclose(np.transpose(strengths(library, walls[1:-1], walls, WINDOW)), direct, rtol=1e-4)
+
+
+def test_contacts_equal_a_direct_computation(chromosome):
+    library, domains = Library.of(band_of(chromosome, 100), WINDOW), chromosome.domains[:12]
+    direct = []
+    for start, end in zip(domains.start, domains.end, strict=True):
+        cells = cells_of(library, start, end).query("d >= 2")
+        numbers = cells.d.value_counts()
+        rate, per_read = rate_of(cells, numbers / np.sqrt(numbers.index))
+        direct.append((np.log2(rate), per_read**2 @ cells.expected / rate / np.log(2) ** 2))
+    ours = contacts(library, domains.start.to_numpy(), domains.end.to_numpy())
+    np.testing.assert_allclose(np.transpose(ours), direct, rtol=1e-4, atol=1e-6)
+
+
+def measure(chromosome, band):
+    walls = walls_of(chromosome)
+    return strengths(Library.of(band, WINDOW), walls[1:-1], walls, WINDOW)
+
+
+def test_errors_match_the_scatter_and_depth_adds_no_bias(chromosome):
+    deep, scores = measure(chromosome, band_of(chromosome, 1e6)), []
+    for seed in range(1, 30):
+        shallow = measure(chromosome, band_of(chromosome, 50, seed))
+        scores.append((shallow.value - deep.value) / shallow.variance**0.5)
+    assert abs(np.nanmean(scores)) < 0.1
+    assert 0.93 < np.nanstd(scores) < 1.07
+
+
+def test_no_contact_across_an_edge_is_a_finite_strength(chromosome):
+    band, edge = band_of(chromosome, 100), walls_of(chromosome)[3]
+    rows, distances = np.indices(band.counts.shape)
+    cut = replace(band, counts=band.counts * ~((rows < edge) & (rows + distances >= edge)))
+    value, variance = measure(chromosome, cut)
+    assert 4 < value[2] < 15
+    assert 0 < variance[2] < 5
+
+
+@pytest.mark.parametrize("factor", [1e-5, 37.1])
+def test_a_normalised_map_is_worth_about_its_reads(chromosome, factor):
+    band = band_of(chromosome, 100)
+    scaled = Library.of(replace(band, counts=band.counts * np.float32(factor)), WINDOW)
+    assert 0.8 < scaled.coverage.sum() / row_sums(band.counts, 2).sum() < 1.05
+
+
+def test_a_wrong_bias_in_one_flank_is_not_strength(chromosome):
+    library = Library.of(band_of(chromosome, 1e5), WINDOW)
+    bias = library.background.bias.copy()
+    bias[27:30] *= 1.5
+    skewed = replace(library, background=replace(library.background, bias=bias))
+    edge, walls = np.array([30]), np.array([27, 30, 42])
+    assert strengths(skewed, edge, walls, WINDOW).value == pytest.approx(
+        strengths(library, edge, walls, WINDOW).value, abs=1e-3
+    )
