@@ -1,6 +1,6 @@
 """Fuzz the text readers: damage small valid files at random, and expect a result or an InputError, quickly.
 
-Where the damage is only to the way the file is saved, the counts must also be the same, unless it is refused.
+Where the damage is only to the way the file is saved, the counts must also be the same.
 """
 
 import argparse
@@ -27,9 +27,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import map_files
 
 TOKENS = [
-    *"\t\n\r ,;\"'#%-+.:|!0\0é²٣\ufeff\x0b\x1c\u2028", "", "NA", "nan", "inf", "-inf", "1e999", "1e30", "-1", "0.5", "1,5", "1_0",
-    "9" * 25, "9" * 5000, "4999999", "9999999999", "chr1", "track ", "X1e.05", "start", "\n\n", "#columns: chr1 pos1 chr2 pos2\n",
-    "\n#chromsize: chr7 0\n", "\n#chromsize: chr7 " + "9" * 30 + "\n",
+    *"\t\n\r ,;\"'#%-+.:|!0\0é²٣\ufeff\x0b\x1c\u2028", "", "NA", "nan", "inf", "-inf", "1e999", "1e30", "-1", "0.5",
+    "1,5", "1_0", "9" * 25, "9" * 5000, "4999999", "9999999999", "chr1", "track ", "X1e.05", "start", "\n\n",
+    "#columns: chr1 pos1 chr2 pos2\n", "\n#chromsize: chr7 0\n", "\n#chromsize: chr7 " + "9" * 30 + "\n",
 ]  # fmt: skip
 TABLES = [
     (read_intervals, [("chr1", 10 * i, 10 * i + 7, f"n{i}", i, "+") for i in range(6)]),
@@ -84,10 +84,7 @@ def one_case(seed: int, path: Path) -> str:
     make_rows, options = map_files.TEXT_FORMATS[rng.choice(list(map_files.TEXT_FORMATS))]
     if rng.random() < 0.25:
         path.write_bytes(restyle(make_rows(matrix), rng).encode())
-        try:
-            np.testing.assert_array_equal(map_files.matrix_of(open_map(path, **options)), matrix)
-        except InputError:
-            return "restyled, refused"
+        np.testing.assert_array_equal(map_files.matrix_of(open_map(path, **options)), matrix)
         return "restyled, same counts"
     reader, rows = rng.choice(TABLES) if rng.random() < 0.3 else (lambda p: read_map(p, options), make_rows(matrix))
     content = map_files.text(rows)

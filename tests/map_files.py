@@ -104,6 +104,13 @@ TEXT_FORMATS = {
     ),
     "triplets from pandas": (lambda m: [("", 0, 1, 2), *((k, *cell) for k, cell in enumerate(cells(m)))], UNLABELLED),
     "bedgraph2": (lambda m: [(*interval(i), *interval(j), v) for i, j, v in cells(m)], {}),
+    "named columns": (
+        lambda m: (
+            [("Count", "note", "Start2", "start1", "chr1", "chr2")]
+            + [(v, "x", j * BIN, i * BIN, CHROM, CHROM) for i, j, v in cells(m)]
+        ),
+        {},
+    ),
     "five columns": (lambda m: [(CHROM, i * BIN, CHROM, j * BIN, v) for i, j, v in cells(m)], {}),
     "five columns, midpoints": (
         lambda m: [(7, i * BIN + BIN // 2, 7, j * BIN + BIN // 2, v) for i, j, v in cells(m)],

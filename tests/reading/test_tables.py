@@ -63,7 +63,8 @@ def test_peaks_equal_bioframes(shared):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [(("1", -5, 9), "not a position"), (("1", 9, 5), "ends before"), (("1", 5), "not a position"),
-     (("1", 5, 10**14), "not a position"), (("1", "five", 9), "not a position")],
+     (("1", 5, 10**14), "not a position"), (("1", "five", 9), "not a position"),
+     (("1", 5, "25.000"), "not a position")],
 )  # fmt: skip
 def test_a_faulty_interval_names_its_line(tmp_path, row, cause):
     with pytest.raises(InputError, match=f"line 4: .*{cause}"):

@@ -60,11 +60,16 @@ def _parse(text: str, layout: Layout, separator: str) -> pd.DataFrame:
     ).to_pandas(use_threads=False)
     if any(name != name.strip(' "') for role in types if "chrom" in role for name in table[role].cat.categories):
         raise pa.ArrowInvalid("padded names")
+    if '"' in text and len(table) < text.rstrip("\n").count("\n") + 1:
+        raise pa.ArrowInvalid("a stray quote may have joined rows")
     return table
 
 
 def _parse_slowly(lines: Iterator[tuple[int, str]], layout: Layout, separator: str, path: Path) -> pd.DataFrame:
-    readers = [(at, str if "chrom" in role else to_number) for role, at in layout.columns.items()]
+    readers = [
+        (at, str if "chrom" in role else partial(to_number, whole=role != "value"))
+        for role, at in layout.columns.items()
+    ]
     least = max(layout.columns.values()) + 1
     rows = []
     for number, line in lines:

@@ -88,13 +88,13 @@ def count_labels(rows: Sequence[Sequence[str]], *, corner: bool) -> int:
             return skipped + 3
     if words := next((n for n in (2, 1) if _mostly([len(row) > n and not _is_value(row[n - 1]) for row in rows])), 0):
         return words
-    return int(corner or _rises([row[0] for row in rows]))
+    return int(corner or _rises([row[0] for row in rows if row]))
 
 
 def label_of(fields: Sequence[str]) -> str:
     """One label from a row's label fields, of which the last three may be chromosome, start and end."""
-    if len(fields) >= 3 and all(map(is_number, fields[-2:])):
-        return f"{fields[-3]}:{float(fields[-2]):.15g}-{float(fields[-1]):.15g}"
+    if len(fields) >= 3 and fields[-3] and None not in (span := [position_in(text) for text in fields[-2:]]):
+        return f"{fields[-3]}:{span[0]:.15g}-{span[1]:.15g}"
     return fields[-1] if fields else ""
 
 
@@ -143,8 +143,8 @@ def _mostly(flags: Sequence[bool]) -> bool:
 
 def _rises(texts: Sequence[str], at_least: int = _ENOUGH_TO_TELL) -> bool:
     """Whether these are whole numbers that rise, nearly all by the same step or by thousands of base pairs."""
-    positions = np.array([position_in(text) for text in texts[:50]], dtype=np.float64)
-    if len(positions) < at_least or not (positions == np.floor(positions)).all() or not np.isfinite(positions).all():
+    positions = np.array([position for text in texts[:50] if (position := position_in(text)) is not None])
+    if len(positions) < max(at_least, 0.75 * len(texts[:50])) or not all(map(float.is_integer, positions)):
         return False
     steps = np.diff(positions)
     return bool((steps > 0).all() and 2 * (steps % np.median(steps) == 0).sum() > len(steps))

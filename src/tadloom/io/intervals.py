@@ -100,7 +100,9 @@ def _names(path: str | Path, above: Sequence[Row], width: int) -> list[str]:
 
 
 def _is_feature(fields: Sequence[str]) -> bool:
-    return len(fields) >= 9 and not is_number(fields[1]) and fields[3].isdecimal() and fields[4].isdecimal()
+    return (
+        len(fields) >= 9 and not is_number(fields[1]) and all(re.fullmatch(r"\d{1,20}", text) for text in fields[3:5])
+    )
 
 
 def _read_features(rows: Iterable[Row], path: str | Path) -> pd.DataFrame:
@@ -127,10 +129,13 @@ def _read_features(rows: Iterable[Row], path: str | Path) -> pd.DataFrame:
 def _positions(column: pd.Series, source: TableSource) -> np.ndarray:
     """Whole base pairs from `8000000`, `8e+06` or `8,000,000`."""
     values = column
-    if isinstance(source, str | Path) and pd.api.types.is_string_dtype(column) and not column.str.contains(",").any():
-        values = numbers_if_all(column)
-    if not pd.api.types.is_numeric_dtype(values):
-        values = pd.to_numeric(column.astype(str).str.replace(r",(?=\d{3}(,|$))", "", regex=True), errors="coerce")
+    if not pd.api.types.is_numeric_dtype(column):
+        texts = column.astype(str)
+        if not texts.str.isdecimal().all():  # 25.000 may be meant as thousands, so it is no position.
+            texts = texts.str.replace(r",(?=\d{3}(,|$))", "", regex=True)
+            texts = texts.mask(texts.str.fullmatch(r"[1-9]\d{0,2}\.000") | texts.str.contains(","))
+        if not pd.api.types.is_numeric_dtype(values := numbers_if_all(texts)):
+            values = pd.to_numeric(texts, errors="coerce")
     numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
     if len(bad := np.flatnonzero(~((numbers >= 0) & (numbers <= MAX_POSITION) & (numbers == np.floor(numbers))))):
         raise InputError(

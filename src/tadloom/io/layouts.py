@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tadloom.io.grid import commonest
+from tadloom.io.tables import find_column
 from tadloom.io.text import MISSING, is_number
 
 Rows = Sequence[Sequence[str]]
@@ -21,13 +22,19 @@ _FORMATS = (
     ("contacts", "cncnn", "chrom1 pos1 chrom2 pos2 value"),
     ("pairs", "tntn", "chrom1 pos1 chrom2 pos2"),
 )
-_PAIRS_ROLES = {
-    "chr1": "chrom1",
-    "chrom1": "chrom1",
-    "chr2": "chrom2",
-    "chrom2": "chrom2",
-    "pos1": "pos1",
-    "pos2": "pos2",
+_COLUMN_NAMES = {
+    "chrom1": ("chrom1", "chr1"),
+    "chrom2": ("chrom2", "chr2"),
+    "pos1": ("pos1", "start1", "bin1_id", "bin1", "region1"),
+    "pos2": ("pos2", "start2", "bin2_id", "bin2", "region2"),
+    "end1": ("end1",),
+    "end2": ("end2",),
+    "value": ("count", "counts", "IF", "value", "contacts", "balanced"),
+}
+_NAMED_FORMATS = {
+    "bedgraph2": ("chrom1", "pos1", "end1", "chrom2", "pos2", "end2", "value"),
+    "contacts": ("chrom1", "pos1", "chrom2", "pos2", "value"),
+    "triplets": ("pos1", "pos2", "value"),
 }
 _DIPC = re.compile(r'[\s,;"]+'.join([r'[^\s,;"]+,\d+,[01.]'] * 2))
 _WIDEST = 40
@@ -52,14 +59,30 @@ def dipc_layout(lines: Sequence[str]) -> Layout | None:
     return Layout("dip-c", {"chrom1": 0, "pos1": 1, "chrom2": 3, "pos2": 4}, 6, _header_rows(rows, fits.index(True)))
 
 
-def stated_layout(columns: Sequence[str], rows: Rows) -> Layout | None:
+def pairs_layout(columns: Sequence[str], rows: Rows) -> Layout | None:
     """That of a pairs file's `#columns:` line."""
-    roles = {_PAIRS_ROLES[name.lower()]: at for at, name in enumerate(columns) if name.lower() in _PAIRS_ROLES}
-    widths = [len(fields) for fields in rows]
-    if len(roles) < 4 or (width := commonest(np.array(widths))) <= max(roles.values()):
+    roles = _roles(columns)
+    roles = {role: roles[role] for role in ("chrom1", "pos1", "chrom2", "pos2") if role in roles}
+    if len(roles) < 4 or (width := commonest(np.array(list(map(len, rows))))) <= max(roles.values()):
         return None
     first_fit = next((at for at, fields in enumerate(rows) if _kinds(fields).count("n") >= 2), 0)
     return Layout("pairs", roles, width, _header_rows(rows, first_fit))
+
+
+def named_layout(rows: Rows) -> Layout | None:
+    """That of a header with the usual names, whose columns may then be in any order and among others."""
+    for at, header in enumerate(rows[:-1][:5]):
+        roles = _roles(header) if len(header) <= _WIDEST else {}
+        kind = next((name for name, needed in _NAMED_FORMATS.items() if set(needed) == set(roles)), None)
+        if kind and (kind != "triplets" or "t" not in _kinds(rows[-1])):
+            row_names = int(commonest(np.array(list(map(len, rows[at + 1 :])))) == len(header) + 1)
+            return Layout(kind, {role: i + row_names for role, i in roles.items()}, len(header) + row_names, at + 1)
+    return None
+
+
+def _roles(names: Sequence[str]) -> dict[str, int]:
+    found = {role: find_column(names, *spellings) for role, spellings in _COLUMN_NAMES.items()}
+    return {role: names.index(name) for role, name in found.items() if name is not None}
 
 
 def layout_of(rows: Rows, *, more_follow: bool) -> Layout | None:

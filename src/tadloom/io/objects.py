@@ -12,7 +12,7 @@ from tadloom.io.blocks import Block
 from tadloom.io.contact_map import ContactMap
 from tadloom.io.dense import CELLS_AT_ONCE, choose_labels, count_labels, label_of, store_dense
 from tadloom.io.labels import place_bins
-from tadloom.io.layouts import Layout, layout_of
+from tadloom.io.layouts import Layout, layout_of, named_layout
 from tadloom.io.limits import check_band, unusable_counts, why_unusable
 from tadloom.io.options import ReadOptions
 from tadloom.io.records import read_records
@@ -79,7 +79,7 @@ def _sparse(matrix: Any, options: ReadOptions) -> ContactMap:
 
 
 def _frame(frame: pd.DataFrame, options: ReadOptions) -> ContactMap:
-    """A square with labels in its index, n x (n+3), or a list of contacts with its columns in a text format's order."""
+    """A square with labels in its index, n x (n+3), or a list of contacts laid out as in text."""
     if frame.empty:
         raise InputError("the DataFrame is empty: it holds no contacts.")
     head = _texts(frame.iloc[:HEAD_LINES, :40])
@@ -88,7 +88,7 @@ def _frame(frame: pd.DataFrame, options: ReadOptions) -> ContactMap:
         named = frame.iloc[:, :n_labels] if n_labels else frame.index.to_frame()
         labels = choose_labels(list(map(label_of, _texts(named))), list(map(str, frame.columns)), "the DataFrame")
         return _square(frame.iloc[:, n_labels:].to_numpy(na_value=np.nan), labels, "DataFrame", options)
-    if (layout := layout_of(head, more_follow=True)) is None:
+    if (layout := named_layout([list(map(str, frame.columns)), *head]) or layout_of(head, more_follow=True)) is None:
         raise InputError(
             f"the DataFrame has {len(frame):,} rows and {len(frame.columns):,} columns; give a square matrix, "
             "n x (n+3), triplets, five-column contacts or bedGraph2."

@@ -64,6 +64,9 @@ class _Reader:
 
     def cells(self, block: Block) -> _Cells:
         first, second = block.table["chrom1"].cat, block.table["chrom2"].cat
+        block.refuse(
+            (block.table[["chrom1", "chrom2"]] == "").any(axis=1).to_numpy(), lambda row: "a chromosome is missing."
+        )
         names = first.categories.union(second.categories)
         codes = (names.get_indexer(each.categories)[each.codes] for each in (first, second))
         return _Cells(names.tolist(), *codes, self.bins(block, "1"), self.bins(block, "2"))  # type: ignore[call-arg]

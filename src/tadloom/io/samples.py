@@ -1,6 +1,7 @@
 """Sample sheets."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -47,4 +48,4 @@ def _column(table: pd.DataFrame, name: str, rows: list[str], required: bool) -> 
         return pd.Series([None] * len(table), dtype=object)
     if blank.any():
         raise InputError(f"{rows[blank.argmax()]}: the {name} is empty; fill it in for every sample.")
-    return values if name == "path" else values.astype(str).str.strip()
+    return values if name == "path" else values.map(lambda value: " ".join(normalize("NFC", str(value)).split()))

@@ -129,11 +129,13 @@ def read_fields(path: str | Path, first_line: int) -> pd.DataFrame:
 
 
 def numbers_if_all(column: pd.Series) -> pd.Series:
-    """The column as numbers if every value is one or is missing. Decimal commas count where they are beyond doubt."""
+    """The column as numbers if every value is one or is missing. Commas count where their sense is beyond doubt."""
     values = column.mask(column.isin(MISSING))
     with_comma = values[values.str.contains(",", regex=False, na=False)]
-    if len(with_comma) and not with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all():
-        values = values.str.replace(",", ".", regex=False)
+    if len(with_comma) and not with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        groups_by_comma = with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
+        grouping = "," if groups_by_comma else r"\.(?=\d{3}(\.\d{3})*,)"
+        values = values.str.replace(grouping, "", regex=True).str.replace(",", ".", regex=False)
     texts = pa.array(values, pa.string())
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):

@@ -100,7 +100,8 @@ def separator_of(lines: Sequence[str]) -> str:
             return separator
 
     def evidence(separator: str) -> tuple[int, int]:
-        widths = Counter(width for line in lines if (width := len(split_fields(line, separator))) > 1)
+        divided = [line for line in lines if separator == "," or ", " not in line]
+        widths = Counter(width for line in divided if (width := len(split_fields(line, separator))) > 1)
         return max(((times, width) for width, times in widths.items()), default=(0, 0))
 
     return max(", ", key=evidence)
@@ -144,17 +145,19 @@ def is_number(text: str) -> bool:
     return True
 
 
-def to_number(text: str) -> float:
-    """A number, or NaN for a missing one. A comma is a decimal mark unless it could also group thousands."""
+def to_number(text: str, *, whole: bool = False) -> float:
+    """A number, or NaN for a missing one. `1,234` is ambiguous, unless the number is known to be `whole`."""
     try:
         return float(text)
     except ValueError:
         if text in MISSING:
             return math.nan
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3}){2,}", text):
-        return float(text.replace(",", ""))
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) and not whole:
         raise ValueError(f"{text!r} could be thousands or a decimal; save numbers with a decimal point and no commas.")
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        return float(text.replace(",", ""))
+    if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+,\d+", text):
+        text = text.replace(".", "")
     if not is_number(text.replace(",", ".")):
         raise ValueError(f"{text[:40]!r} is not a number; correct it, or write NA for a missing value.")
     return float(text.replace(",", "."))

@@ -1,5 +1,6 @@
 """Maps in text: tell the format from the first lines, whatever the file is called."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from tadloom.errors import InputError
 from tadloom.io.blocks import text_blocks
 from tadloom.io.contact_map import ContactMap
 from tadloom.io.dense import read_dense
-from tadloom.io.layouts import dipc_layout, layout_of, stated_layout
+from tadloom.io.layouts import dipc_layout, layout_of, named_layout, pairs_layout
 from tadloom.io.options import ReadOptions
 from tadloom.io.records import read_records
 from tadloom.io.text import HEAD_LINES, is_comment, numbered_lines, separator_of, split_fields
@@ -19,13 +20,15 @@ def open_text_map(path: Path, options: ReadOptions) -> ContactMap:
     separator = separator_of(lines)
     rows = [split_fields(line, separator) for line in lines]
     layout = (
-        stated_layout(header.get("columns", [[]])[0], rows)
+        pairs_layout(header.get("columns", [[]])[0], rows)
         or dipc_layout(lines)
+        or named_layout(rows)
         or layout_of(rows, more_follow=len(head) == HEAD_LINES)
     )
     if layout is None or layout.skip == len(head):
         return read_dense(path, head, separator, options)
-    sizes = {each[0]: int(each[1]) for each in header.get("chromsize", []) if len(each) == 2 and each[1].isdecimal()}
+    stated = (re.fullmatch(r"(\S+) ([1-9]\d{0,9})", " ".join(words)) for words in header.get("chromsize", []))
+    sizes = {match[1]: int(match[2]) for match in stated if match}
     blocks = text_blocks(path, layout, separator, head[layout.skip][0])
     assembly = " ".join(header.get("genome_assembly", [[]])[0])
     return replace(read_records(layout, blocks, options, path, sizes), assembly=assembly)
