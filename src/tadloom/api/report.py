@@ -58,7 +58,7 @@ def _open_scene(result: Result, maps: Any) -> tuple[Scene, list[str]]:
     if (count := len(scene.layers)) > MAX_CONDITIONS:
         shown = [scene.layers[round(i * (count - 1) / (MAX_CONDITIONS - 1))].name for i in range(MAX_CONDITIONS)]
         scene = build_scene(result, shown)
-        notes.append(f"The maps are those of {MAX_CONDITIONS} of the {count} conditions; `tadloom plot` draws any.")
+        notes.append(f"The maps are those of {MAX_CONDITIONS} of the {count} conditions; tadloom plot draws any.")
     try:
         places = [i for layer in scene.layers for i in layer.inputs]
         return scene.with_maps(result_maps(result, places, maps, {})), notes

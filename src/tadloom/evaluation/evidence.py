@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence, default_reach, orient_domains, stranded
+from tadloom.biology.convergence import convergence_tests, default_reach, stranded
 from tadloom.biology.features import Features
 from tadloom.biology.groups import make_groups
 from tadloom.biology.matching import match_chroms, match_intervals
@@ -58,8 +58,9 @@ def agreement_table(features: Features, calls: CallSet, other: Features, regions
 
 def convergence_table(features: Features, motifs: TableSource, name: str, seed: int) -> pd.DataFrame:
     sites = match_intervals(stranded(read_intervals(motifs), name), features, name)
-    oriented = orient_domains(features.need_domains(), sites, default_reach(features.resolution))
-    return pd.DataFrame([{"motifs": name, **convergence(oriented, seed=seed)}])
+    table = convergence_tests(features, sites, default_reach(features.resolution), seed=seed)
+    table.insert(0, "motifs", name)
+    return table
 
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -74,10 +75,14 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         domains = f" and {row.domain_f1:.3f} for domains" if hasattr(row, "domain_f1") else ""
         matching = f"within {format_size(row.tolerance)}" if row.tolerance else "exactly"
         yield f"Matching {row.against} {matching}, F1 is {row.boundary_f1:.3f} for boundaries{domains}."
-    for row in tables.get("convergence", none).itertuples():
+    for row in tables.get("convergence", none).head(1).itertuples():
         yield (
-            f"Of {row.with_motifs:,} domains with a motif at both ends, {row.convergent:,} are convergent "
-            f"({row.convergent / max(row.with_motifs, 1):.0%}; 25% by chance)."
+            f"Of {row.with_motifs:,} domains with a motif at both ends, {row.convergent:,} are convergent"
+            + (
+                f" ({row.convergent_share:.0%}, against {row.expected_share:.0%} by chance)."
+                if row.with_motifs
+                else "."
+            )
         )
     if (fit := tables.get("fit")) is not None:
         yield f"TAD-adjR2 averages {fit.adjusted_r2.mean():.3f} over distances up to {format_size(fit.distance.max())}."

@@ -40,7 +40,9 @@ class Contacts:
         decay = self.decay[1 : max(depth // self.resolution, 3)]
         if not (decay > 0).any():
             return 0.1, 1.0
-        high = decay.max()
+        high = min(
+            decay.max(), 1.5 * decay[1:].max(initial=0) or np.inf
+        )  # The first diagonal can be far above the rest.
         return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / 1000, high / 4)), float(high)
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
+from matplotlib.font_manager import FontProperties
 from matplotlib.gridspec import GridSpec
 
 
 def divide(ax: Axes, heights: Sequence[float], columns: int = 1, gap: float = 0.0, sharey: bool = False) -> list[Axes]:
     """Axes that share x and fill the place of `ax`, row by row; the first is `ax` itself."""
+    if len(heights) * columns == 1:
+        return [ax]
     if (place := ax.get_subplotspec()) is None:
         left, bottom, right, top = ax.get_position().extents
         place = GridSpec(1, 1, ax.figure, left, bottom, right, top)[0]  # type: ignore[arg-type]
@@ -28,6 +32,19 @@ def tile(ax: Axes, count: int, columns: int) -> list[Axes]:
     for i, each in enumerate(axes[:count]):
         each.tick_params(labelleft=i % columns == 0, labelbottom=i + columns >= count)
     return axes[:count]
+
+
+def letters_across(ax: Axes, size: str) -> float:
+    """About how many average letters of a font size, such as `small`, fit the width of an axis."""
+    return ax.bbox.width / ax.figure.dpi * 72 / (0.55 * FontProperties(size=size).get_size_in_points())
+
+
+def legend_columns(ax: Axes, handles: Sequence[Artist]) -> int:
+    """The number of columns that gives a legend in small letters the fewest rows, evenly filled."""
+    widths, room = np.array([len(str(each.get_label())) + 5 for each in handles]), 1.1 * letters_across(ax, "small")
+    fitting = (n for n in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room)
+    rows = -(-len(widths) // next(fitting, 1))
+    return -(-len(widths) // rows)
 
 
 def colour_bar(ax: Axes, image: ScalarMappable, label: str, width: float = 0.014, height: float = 1.0) -> Colorbar:

@@ -18,7 +18,7 @@ from tadloom.plots import heatmap, tracks
 from tadloom.plots.annotations import Annotations
 from tadloom.plots.contacts import Contacts, log_ratio, read_window
 from tadloom.plots.marks import MARKS, STEADY
-from tadloom.plots.panels import colour_bar, divide
+from tadloom.plots.panels import colour_bar, divide, legend_columns
 from tadloom.plots.scene import Layer, Scene, within
 from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis, plain
 
@@ -103,14 +103,16 @@ class _View:
         ax.spines["bottom"].set_visible(True)
         ax.tick_params(bottom=True, labelbottom=True)
         genomic_axis(ax.xaxis)
-        ax.set_xlabel(plain(f"{self.window.chrom} ({format_size(self.contacts.resolution)} bins)"))
+        chrom = self.window.chrom if len(self.window.chrom) > 3 else f"Chromosome {self.window.chrom}"
+        ax.set_xlabel(plain(f"{chrom} ({format_size(self.contacts.resolution)} bins)"))
         if handles := self._legend_entries():
             ax.legend(
                 handles=handles,
                 loc="upper center",
                 bbox_to_anchor=(0.5, 0),
-                borderaxespad=4,
-                ncols=_legend_columns(handles),
+                borderaxespad=4.2,
+                ncols=legend_columns(ax, handles),
+                fontsize="small",
                 columnspacing=1.2,
                 handlelength=1.3,
                 handletextpad=0.5,
@@ -168,14 +170,6 @@ def _guided(marks: pd.DataFrame) -> pd.Series:
     return marks.position[~marks.kind.isin(STEADY)].drop_duplicates()
 
 
-def _legend_columns(handles: list[Line2D]) -> int:
-    """The most columns that fit across a page, whose width is about 125 letters."""
-    widths = np.array([len(str(handle.get_label())) + 6 for handle in handles])
-    fitting = (n for n in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, n))) <= 125)
-    rows = -(-len(widths) // next(fitting, 1))
-    return -(-len(widths) // rows)
-
-
 def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
     panels = []
     if kind == "ratio" or len(scene.layers) == 1:
@@ -204,8 +198,8 @@ def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
 
 
 def _levels(layer: Layer, window: Region, named: bool) -> Panel:
-    domains = within(layer.domains, window)
-    height = max(0.07 * domains.level.to_numpy(int).max(initial=1), 0.14)
+    domains = tracks.pack_domains(within(layer.domains, window))
+    height = float(np.clip(0.07 * (domains.row.to_numpy().max(initial=0) + 1), 0.14, 0.8))
     return height, partial(tracks.draw_levels, domains=domains, name=layer.name if named else "Domains")
 
 
@@ -220,6 +214,6 @@ def _annotation_tracks(annotations: Annotations, window: Region) -> list[Panel]:
         for name, values in annotations.signals
     ]
     if annotations.genes is not None:
-        genes = tracks.pack_genes(annotations.genes, window)
-        panels.append((0.155 * tracks.gene_rows(genes), partial(tracks.draw_genes, genes=genes)))
+        rows = tracks.gene_rows(tracks.pack_genes(annotations.genes, window))
+        panels.append((0.155 * rows, partial(tracks.draw_genes, genes=annotations.genes, region=window)))
     return panels

@@ -133,20 +133,26 @@ def within(table: pd.DataFrame, region: Region, margin: int = 0) -> pd.DataFrame
 
 
 def showcase(scene: Scene) -> Region:
-    """A window worth a first look: the one with the most changes or, failing those, the most boundaries."""
-    sizes = scene.domains.end - scene.domains.start
-    span = int(max(110 * scene.resolution, 8 * sizes.median() if len(sizes) else 0))
-    changing = scene.marks[scene.marks.kind.isin(CHANGES) | scene.marks.kind.str.endswith("appearing")]
-    best, most = scene.regions[0]._replace(end=min(scene.regions[0].end, scene.regions[0].start + span)), 0
-    for region in scene.regions:
-        positions = np.unique(within(changing if len(changing) else scene.marks, region).position)
-        ends = np.searchsorted(positions, positions + 0.8 * span)
-        if (counts := ends - np.arange(len(positions))).max(initial=0) > most:
-            first, most = counts.argmax(), counts.max()
-            left = (positions[first] + positions[ends[first] - 1] - span) // 2 // scene.resolution * scene.resolution
-            start = int(max(min(left, region.end - span), region.start))
-            best = Region(region.chrom, start, min(start + span, region.end))
-    return best
+    """A window worth a first look: rich in changes or, failing those, in boundaries, and with few gaps."""
+    sizes, step = scene.domains.end - scene.domains.start, scene.resolution
+    span = int(max(110, 8 * sizes.median() // step if len(sizes) else 0)) * step
+    changing = scene.marks.kind.isin(CHANGES) | scene.marks.kind.str.endswith("appearing")
+    marks = scene.marks[changing] if changing.any() else scene.marks
+
+    def best_of(region: Region) -> tuple[float, Region]:
+        starts = np.arange(region.start, max(region.end - span, region.start) + 1, step)
+
+        def count(table: pd.DataFrame, margin: float) -> np.ndarray:
+            positions = np.unique(within(table, region).position)
+            return np.searchsorted(positions, starts + span - margin) - np.searchsorted(positions, starts + margin)
+
+        worth = (count(marks, 0.1 * span) + 0.1 * count(marks, 0.35 * span) + 0.1) * (
+            count(scene.layers[0].scores, 0) + 1.0
+        ) ** 3
+        start = int(starts[worth.argmax()])
+        return worth.max(), Region(region.chrom, start, min(start + span, region.end))
+
+    return max(map(best_of, scene.regions), key=lambda found: found[0])[1]
 
 
 def _sample(entry: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
 from tadloom.plots.marks import CHANGES, MARKS, PATTERNS
-from tadloom.plots.panels import colour_bar, tile
+from tadloom.plots.panels import colour_bar, legend_columns, tile
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, short_labels, size_axis
 
@@ -187,12 +187,12 @@ def _count_axis(axis: Axis) -> None:
 
 def _legend_above(ax: Axes, handles: list | None = None) -> None:
     handles = handles or ax.get_legend_handles_labels()[0]
-    columns = max(58 // (max(len(str(handle.get_label())) for handle in handles) + 6), 1)
     ax.legend(
         handles=handles,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=columns,
+        ncols=legend_columns(ax, handles),
+        fontsize="small",
         frameon=False,
         borderaxespad=0.2,
         columnspacing=1,

@@ -12,11 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from tadloom.genome import Region
 from tadloom.plots.heatmap import LEVEL_COLOURS, level_index
 from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.panels import letters_across
 from tadloom.plots.style import BLUE, FAINT, GREY, INK, plain
 
 GENE_ROWS = 5
-_LETTER = 1 / 105
-"""The width of a letter of a gene's name, as a share of a page-wide window."""
+PAGE_LETTERS = 130
+"""Letters of the size of genes' names that fit across a page."""
 
 
 def name_track(ax: Axes, name: str, scale: bool = False) -> None:
@@ -39,14 +40,26 @@ def _wrapped(name: str) -> list[str]:
     return [name[:cut].rstrip(), name[cut:]]
 
 
+def pack_domains(domains: pd.DataFrame) -> pd.DataFrame:
+    """Give each domain a `row`: one for each level, and more where domains of one level cross."""
+    domains, rows, first = domains.sort_values(["level", "start"]), [], 0
+    for _, level in domains.groupby("level"):
+        ends: list[int] = []
+        for start, end in zip(level.start, level.end, strict=True):
+            lane = next((i for i, last in enumerate(ends) if last <= start), len(ends))
+            ends[lane : lane + 1] = [end]
+            rows.append(first + lane)
+        first += len(ends)
+    return domains.assign(row=np.array(rows, dtype=int))
+
+
 def draw_levels(ax: Axes, domains: pd.DataFrame, name: str) -> None:
-    """A row of bars for each level, outermost first."""
-    level = domains.level.to_numpy(np.int64)
-    colours = [LEVEL_COLOURS[i] for i in level_index(domains.level)]
-    bars = _boxes(domains.start, domains.end, level - 0.38, level + 0.38)
+    """Packed domains as bars, outermost first."""
+    y, colours = domains.row.to_numpy(), [LEVEL_COLOURS[i] for i in level_index(domains.level)]
+    bars = _boxes(domains.start, domains.end, y - 0.42, y + 0.42)
     edge = 0.8 if len(domains) < 150 else 0.1
     ax.add_collection(PolyCollection(bars, facecolors=colours, edgecolors="white", linewidths=edge), autolim=False)
-    ax.set_ylim(level.max(initial=1) + 0.5, 0.5)
+    ax.set_ylim(max(y.max(initial=0), 1) + 0.5, -0.5)
     name_track(ax, name)
 
 
@@ -58,6 +71,8 @@ def draw_scores(ax: Axes, curves: Sequence[tuple[pd.DataFrame, str]], step: int,
         ax.plot(x, y, color=colour, linewidth=0.9 if len(curve) < 600 else 0.4)
     ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     ax.margins(y=0.08)
+    if all(curve.score.between(0, 1).all() for curve, _ in curves):
+        ax.set_ylim(-0.06, 1.06)
     name_track(ax, name, scale=True)
 
 
@@ -104,12 +119,12 @@ def draw_signal(ax: Axes, values: np.ndarray, region: Region, name: str, colour:
     name_track(ax, name, scale=True)
 
 
-def pack_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
+def pack_genes(genes: pd.DataFrame, region: Region, letters: float = PAGE_LETTERS) -> pd.DataFrame:
     """Give each gene a `row`, and say whether its name, centred at `middle`, has room. Long genes choose first.
 
     Those that find no room share one last row without names, so that every gene is drawn.
     """
-    letter = (region.end - region.start) * _LETTER
+    letter = 1.25 * (region.end - region.start) / letters  # Capitals are wide.
     rows: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS)]
     genes = genes.iloc[np.argsort((genes.start - genes.end).to_numpy(), kind="stable")]
     places = []
@@ -126,8 +141,9 @@ def pack_genes(genes: pd.DataFrame, region: Region) -> pd.DataFrame:
     return genes.join(pd.DataFrame(places, columns=["row", "middle", "named"], index=genes.index))
 
 
-def draw_genes(ax: Axes, genes: pd.DataFrame) -> None:
-    """Packed genes as bars, with an arrowhead at the end that transcription runs to."""
+def draw_genes(ax: Axes, genes: pd.DataFrame, region: Region) -> None:
+    """Bars, with an arrowhead at the end that transcription runs to."""
+    genes = pack_genes(genes, region, letters_across(ax, "x-small"))
     y = genes.row.to_numpy(float)
     colours = np.where(genes.named, BLUE, GREY).tolist()
     bars = _boxes(genes.start, genes.end, y + 0.08, y + 0.26)

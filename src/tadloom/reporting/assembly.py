@@ -31,7 +31,7 @@ def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Ru
             notes = [
                 *notes,
                 f"To keep this page small, its maps have bins of {format_size(factor * scene.resolution)}; "
-                f"`tadloom plot` draws them at the {format_size(scene.resolution)} of the calls.",
+                f"tadloom plot draws them at the {format_size(scene.resolution)} of the calls.",
             ]
     paragraph, references = methods.describe(result)
     environment = jinja2.Environment(loader=jinja2.PackageLoader("tadloom.reporting", "page"), autoescape=True)

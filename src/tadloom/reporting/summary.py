@@ -6,8 +6,21 @@ from typing import Any
 from tadloom.evaluation.evidence import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.plots.marks import CHANGES
+from tadloom.plots.scene import KINDS
 from tadloom.reporting.viewer import NEAR
 from tadloom.results.result import Result
+
+_TITLES = {
+    "evaluate": "Evaluation",
+    "enrich peaks": "Annotations at boundaries",
+    "enrich profile": "Profiles around boundaries",
+    "enrich motifs": "Motifs at boundaries",
+    "enrich genesets": "Enriched gene sets",
+    "genes depth": "Genes in the hierarchy of domains",
+    "genes expression": "Expression by level and size of domain",
+    "genes hierarchy": "Genes whose depth changes",
+    "genes coregulation": "Coregulated domains",
+}
 
 
 def title(result: Result) -> str:
@@ -21,13 +34,13 @@ def title(result: Result) -> str:
     if result.kind == "consensus":
         return f"Consensus of {len(inputs)} samples"
     calls = [entry["name"] for entry in inputs if entry.get("role") == "calls"]
-    what = "Evaluation" if result.kind == "evaluate" else result.kind.capitalize().replace(" ", ": ")
-    return f"{what} of {', '.join(calls)}" if calls else what
+    what = _TITLES.get(result.kind, result.kind.capitalize())
+    return f"{what}: {', '.join(calls)}" if calls else what
 
 
 def headlines(result: Result) -> list[tuple[str, str]]:
     """The few numbers at the top, each with its meaning."""
-    if result.kind not in ("call", "compare", "consensus", "timecourse"):
+    if result.kind not in KINDS:
         return []
     lines = [(f"{len(result.boundaries):,}", "boundaries")]
     if result.kind == "compare":
@@ -51,13 +64,18 @@ def findings(result: Result) -> Iterator[str]:
         yield from evaluation_findings(result.tables)
     if result.kind in ("compare", "timecourse") and "summary" in result.tables:
         for row in result.summary.itertuples():
-            overall = f" Boundaries as a whole are {row.trend} ({row.log2_change:+.2f} log2)."
-            yield (
-                f"From {row.reference} to {row.condition}, {row.changed:,} of {row.tested:,} tested boundaries change: "
-                f"{row.stronger:,} grow stronger and {row.weaker:,} weaker."
-            ) + (overall if row.trend in ("stronger", "weaker") else "")
-    if (table := result.tables.get("enrichment")) is not None and "qvalue" in table:
-        yield f"{(table.qvalue < 0.05).sum():,} of {table.qvalue.notna().sum():,} tests have a q-value under 0.05."
+            sentence = (
+                f"From {row.reference} to {row.condition}, {row.changed:,} of {row.tested:,} tested boundaries change"
+            )
+            sentence += f": {row.stronger:,} stronger, {row.weaker:,} weaker." if row.changed else "."
+            if row.trend in ("stronger", "weaker"):
+                sentence += f" Taken together, boundaries are {row.trend} ({row.log2_change:+.2f} log2)."
+            yield sentence
+    if (table := result.tables.get("enrichment")) is not None:
+        sure = table[table.qvalue < 0.05]
+        yield f"{len(sure):,} of {table.qvalue.notna().sum():,} tests have a q-value under 0.05."
+        for row in sure.nsmallest(3, "qvalue").itertuples():
+            yield f"{row.annotation} ({row.group}): {row.fold_change:.2f} times the expected, q = {row.qvalue:.1g}."
 
 
 def depth_in_words(depths: Mapping[str, float], run: Mapping[str, Any]) -> Iterator[str]:

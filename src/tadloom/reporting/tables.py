@@ -17,8 +17,8 @@ MAX_ROWS = 100_000
 _DRAWN = ("scores", "sample_scores")
 _ABOUT = {
     "changes": "Each boundary in each contrast. log2_change is positive where it is stronger than in the reference.",
-    "boundaries": "A boundary is the edge between two bins, at `position`.",
-    "domains": "Level 1 is outermost; `parent` is the domain that most closely contains it.",
+    "boundaries": "A boundary is the edge between two bins, at its position.",
+    "domains": "Level 1 is outermost; a parent is the domain that most closely contains it.",
     "domain_changes": "Each domain of either condition, and what became of it.",
     "strengths": "Each boundary's strength in each sample.",
     "gaps": "Stretches that lie in no domain, and why.",
@@ -37,7 +37,9 @@ def pack_tables(result: Result) -> str:
 
 
 def _ordered(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Changes come first in a table of changes, the surest at the top."""
+    """Where there are changes, they come first, the surest at the top."""
+    if "pattern" in table and "qvalue" in table:
+        return table.sort_values("qvalue", kind="stable")
     if name not in ("changes", "domain_changes"):
         return table
     keys = pd.DataFrame({"quiet": table.change.isin(["unchanged", "untested"]), "qvalue": table.qvalue})
@@ -45,7 +47,7 @@ def _ordered(name: str, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _entry(name: str, table: pd.DataFrame, limit: int) -> dict[str, Any]:
-    about = f"{name}.tsv. {_ABOUT.get(name, '')}"
+    about = f"From {name}.tsv. {_ABOUT.get(name, '')}"
     if len(table) > limit:
         about += f" Only the first {limit:,} of its {len(table):,} rows are in this page; the file has them all."
     if {"position", "start", "end"} <= set(table):
@@ -56,6 +58,7 @@ def _entry(name: str, table: pd.DataFrame, limit: int) -> dict[str, Any]:
         "about": about,
         "columns": list(map(str, table)),
         "numeric": [table[column].dtype.kind in "iuf" for column in table],
+        "fractional": [table[column].dtype.kind == "f" and bool((table[column] % 1 > 0).any()) for column in table],
         "rows": list(zip(*(_values(table[column]) for column in table), strict=True)),
     }
 

@@ -33,15 +33,16 @@ class Grid:
 
 
 def choose_grid(scene: Scene, room: int) -> Grid:
-    """The finest grid that reaches past most domains and is sure to take no more than `room` bytes."""
+    """The finest grid that is sure to fit `room` bytes. It reaches past most domains, if that needs no coarser bins."""
     resolution, sizes = scene.resolution, scene.domains.end - scene.domains.start
     wanted = max(60 * resolution, 1.3 * sizes.quantile(0.98) if len(sizes) else 0)
     for factor in count(1):
-        diagonals = int(np.clip(wanted // (factor * resolution), 40, 250))
         bins = sum((region.end - region.start) // (factor * resolution) + 2 for region in scene.regions)
-        if BYTES_PER_CELL * bins * diagonals * len(scene.layers) <= room or bins == 2 * len(scene.regions):
+        fitting = int(room / (BYTES_PER_CELL * bins * len(scene.layers)))
+        diagonals = int(np.clip(wanted // (factor * resolution), 40, 250))
+        if fitting >= min(diagonals, 70) or bins == 2 * len(scene.regions):
             break
-    return Grid(factor, diagonals)
+    return Grid(factor, min(diagonals, max(fitting, 40)))
 
 
 def contact_tiles(scene: Scene, grid: Grid, runner: Runner) -> tuple[list[list[str]], dict[str, float]]:

@@ -10,11 +10,10 @@ const COMPARISONS = {
 };
 const alphabetical = new Intl.Collator("en", { numeric: true }).compare;
 
-function formatCell(value) {
+function formatCell(value, fractional) {
   if (value === null) return "NA";
   if (typeof value !== "number") return String(value);
-  if (Number.isInteger(value)) return withCommas(value);
-  if (Math.abs(value) >= 100) return withCommas(value);
+  if (!fractional || value === 0 || Math.abs(value) >= 100) return withCommas(value);
   return Math.abs(value) < 1e-3 ? value.toExponential(1) : value.toPrecision(3);
 }
 
@@ -111,8 +110,9 @@ class Tables {
 
   line(row) {
     const line = element("tr");
-    const { numeric } = this.table;
-    line.append(...row.map((value, i) => element("td", formatCell(value), { className: numeric[i] ? "number" : "" })));
+    const { numeric, fractional } = this.table;
+    const cell = (value, i) => element("td", formatCell(value, fractional[i]), { className: numeric[i] ? "number" : "" });
+    line.append(...row.map(cell));
     const place = this.viewer && this.locate(row);
     if (!place) return line;
     line.tabIndex = 0;
