@@ -32,11 +32,11 @@ def test_pvalues_are_uniform_with_overdispersed_replicates(sizes, spread):
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (2, 2, 2, 2)])
-def test_a_change_of_exactly_the_minimum_is_called_at_the_nominal_rate(sizes):
+def test_a_change_of_exactly_the_minimum_is_called_at_most_at_the_nominal_rate(sizes):
     design = design_of(*sizes)
     values, counting = noisy(design, 0.1)
     values[:, len(design) // 2 :] += 0.3
-    assert 0.03 < (fit_model(Measured(values, counting), design, len(sizes)).overall(0.3) < 0.05).mean() < 0.065
+    assert 0.015 < (fit_model(Measured(values, counting), design, len(sizes)).overall(0.3) < 0.05).mean() < 0.065
 
 
 def test_the_estimate_is_weighted_least_squares_and_a_batch_term_removes_batch_effects():

@@ -82,9 +82,10 @@ def test_other_numbers_of_points(states, pattern):
     [
         ([0, 1, 1, 1], 0.05, True, "early appearing"),
         ([0, 1, 1, 1], 0.05, False, "unresolved"),
-        ([0.5, 1, 1.5, 2], 0.05, True, "highly common"),
+        ([1.2, 1.4, 1.7, 2], 0.05, True, "highly common"),
+        ([0.4, 0.7, 1.5, 2], 0.05, True, "late appearing"),
         ([0, 0.5, 1, 1], [0.05, 0.6, 0.05, 0.05], True, "unresolved"),
-        ([0.27, 0.23, 0.23, 1], 0.05, True, "unresolved"),
+        ([0.52, 0.48, 0.48, 1], 0.05, True, "unresolved"),
         ([0, 0.1, 0, 0.1], 0.05, False, "unresolved"),
     ],
 )

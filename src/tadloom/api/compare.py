@@ -44,7 +44,7 @@ def compare(
         domains: Test the ends of these domains: a BED file, DataFrame or result, or a list with one for each condition.
         fdr: False discovery rate (tadloom; 0.05).
         min_change: The change in strength, in log2, that a boundary must be shown to exceed (tadloom; 0.2).
-        window: In bins: the longest flank (tadloom; 250 kb, from 12 to 40 bins), or the window (tadcompare; 15).
+        window: In bins: the longest flank (tadloom; 500 kb, from 12 to 50 bins), or the window (tadcompare; 15).
         shift: The farthest, in bins, that a shifted boundary moves (5).
         gap_threshold: The share of non-zero cells that a bin must exceed (tadcompare; 0.2).
         boundary_cutoff: The score that a boundary exceeds (tadcompare; 1.5).

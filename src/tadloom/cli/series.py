@@ -28,7 +28,7 @@ def score_options(cutoff: float) -> Decorator:
             "--window",
             type=int,
             metavar="BINS",
-            help="Longest flank (tadloom), or window (tadcompare).  [default: 250 kb, from 12 to 40 bins; 15]",
+            help="Longest flank (tadloom), or window (tadcompare).  [default: 500 kb, from 12 to 50 bins; 15]",
         ),
         click.option(
             "--gap-threshold",

@@ -9,6 +9,7 @@ from tadloom.comparing.change_types import CHANGES
 
 _NUMBERS = ("log2_change", "pvalue", "qvalue", "strength_reference", "strength_condition")
 _WORDS = ("domains_reference", "domains_condition", "reason")
+_MEANS = ["strength_reference", "strength_condition", "log2_change"]
 
 
 def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **columns: Any) -> pd.DataFrame:
@@ -19,38 +20,40 @@ def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **col
     return table.astype(dict.fromkeys(("change", *_WORDS), "str")).mask(table.isna())
 
 
-def count_changes(changes: pd.DataFrame, gain: pd.Series) -> dict[str, Any]:
-    """The summary of one contrast. `gain` is positive where a boundary is stronger in the condition."""
-    tested, changed = changes[changes.change != "untested"], changes.change.isin(CHANGES)
-    return {
-        "boundaries": len(changes),
-        "tested": len(tested),
-        "changed": changed.sum(),
-        "stronger": (changed & (gain > 0)).sum(),
-        "weaker": (changed & (gain < 0)).sum(),
-        **{kind: (changes.change == kind).sum() for kind in CHANGES},
-        **{name: tested[name].mean() for name in ("strength_reference", "strength_condition", "log2_change")},
-    }
-
-
 def summary_table(changes: pd.DataFrame, conditions: list[str], library_errors: list[float] | None) -> pd.DataFrame:
     """One row for each contrast.
 
     `library_errors` are the standard errors of the mean change that the replicates give, or None for a method
-    without an absolute scale. A trend is a mean change of three standard errors and a tenth of the mean strength.
+    without an absolute scale.
     """
     rows = []
     for place, condition in enumerate(conditions[1:]):
         contrast = changes[changes.condition == condition]
-        row = count_changes(contrast, -contrast.differential_score if library_errors is None else contrast.log2_change)
-        error, trend = np.nan, None
-        if library_errors is not None:
-            error = np.maximum(contrast.log2_change.sem(), library_errors[place])
-            notable = np.maximum(3 * error, 0.1 * max(row["strength_reference"], row["strength_condition"]))
-            trend = (
-                "stronger" if row["log2_change"] > notable else "weaker" if row["log2_change"] < -notable else "none"
-            )
+        tested = contrast[contrast.change != "untested"]
+        changed = tested[tested.change.isin(CHANGES)]
+        if library_errors is None or tested.empty:
+            overall = {**tested[_MEANS].mean(), "standard_error": np.nan, "trend": None}
+        else:
+            overall = _overall(tested, library_errors[place])
+        gain = -changed.differential_score if library_errors is None else changed.log2_change
         rows.append(
-            {"reference": conditions[0], "condition": condition, **row, "standard_error": error, "trend": trend}
+            {"reference": conditions[0], "condition": condition, "boundaries": len(contrast), "tested": len(tested)}
+            | {"changed": len(changed), "stronger": (gain > 0).sum(), "weaker": (gain < 0).sum()}
+            | {kind: (changed.change == kind).sum() for kind in CHANGES}
+            | overall
         )
     return pd.DataFrame(rows)
+
+
+def _overall(tested: pd.DataFrame, library_error: float) -> dict[str, Any]:
+    """Means in which unusually noisy boundaries count for little.
+
+    A trend is a mean change of more than two standard errors and a tenth of the mean strength.
+    """
+    weights = 1 / (tested.standard_error**2 + tested.standard_error.median() ** 2)
+    weights /= weights.sum()
+    reference, condition, change = means = weights @ tested[_MEANS]
+    error = max(float(np.linalg.norm(weights * (tested.log2_change - change))), library_error)
+    notable = max(2 * error, 0.1 * max(reference, condition), 1e-9) if len(tested) > 2 else np.inf
+    trend = "stronger" if change > notable else "weaker" if change < -notable else "none"
+    return {**means, "standard_error": error, "trend": trend}

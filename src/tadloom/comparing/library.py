@@ -9,6 +9,8 @@ from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background
 
 KEPT_DIAGONALS = 40
 """The reach of a domain's internal contact. Only these diagonals of each map stay in memory."""
+STEEPEST_DECAY = 4
+"""From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +34,16 @@ class Library:
         reads = replace(near.band, counts=near.band.counts / np.float32(unit))
         return cls(Background(reads, near.bias, near.decay / unit), row_sums(band.counts, FIRST_DIAGONAL) / unit, unit)
 
-    def restricted(self, measurable: np.ndarray) -> "Library":
-        """Without the other bins, so that all maps are measured on the same cells."""
-        return replace(self, background=replace(self.background, bias=self.background.bias * measurable))
+    @property
+    def has_clean_first_diagonal(self) -> bool:
+        """False where neighbouring bins share far more reads than a polymer gives: uncut and religated fragments."""
+        return bool(self.background.decay[1] <= STEEPEST_DECAY * self.background.decay[2])
+
+    def restricted(self, measurable: np.ndarray, first_diagonal: bool) -> "Library":
+        """On some bins, with or without the first diagonal, so that all maps are measured on the same cells."""
+        decay = self.background.decay.copy()
+        decay[1] *= first_diagonal
+        return replace(self, background=replace(self.background, bias=self.background.bias * measurable, decay=decay))
 
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected reads."""

@@ -1,6 +1,7 @@
 """A linear model for each boundary, with the variance between replicates shared among all boundaries."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ FLOOR = 0.05
 """Without replicates: the standard deviation, in log2, allowed for each library beyond counting noise."""
 MANY = 1e6
 """Degrees of freedom of a variance that is taken as known."""
+PRIOR_FREEDOM = 2, 1000
+"""The range of the weight, in degrees of freedom, that all rows together have against a row's own scatter."""
 _WITH_REPLICATES = "Tested against the variance between replicates: {:.3f} log2 per library beyond counting noise."
 _WITH_FLOOR = (
     f"No replicates to estimate variance from: the test allows for counting noise plus a floor of {FLOOR} log2 per "
@@ -37,8 +40,6 @@ class Fit:
     """Rows x conditions, averaged over batches."""
     covariance: np.ndarray
     """Rows x conditions x conditions."""
-    weights: np.ndarray
-    """Rows x conditions: the precision that each mean would have without a batch term."""
     freedom: float
     noise: dict[str, Any]
     """How the variance was found, for `run.json`."""
@@ -47,33 +48,37 @@ class Fit:
     def errors(self) -> np.ndarray:
         return np.sqrt(np.einsum("gkk->gk", self.covariance))
 
-    def contrast(self, condition: int, min_change: float) -> Contrast:
-        """A condition against the first. The null hypothesis is a change of at most `min_change` either way."""
-        change = self.means[:, condition] - self.means[:, 0]
-        own, reference, shared = (self.covariance[:, i, j] for i, j in ((condition,) * 2, (0, 0), (0, condition)))
-        error = np.sqrt(own + reference - 2 * shared)
+    def contrast(self, condition: int, min_change: float, reference: int = 0) -> Contrast:
+        """One condition against another. The null hypothesis is a change of at most `min_change` either way."""
+        change = self.means[:, condition] - self.means[:, reference]
+        own, other = self.covariance[:, condition, condition], self.covariance[:, reference, reference]
+        error = np.sqrt(own + other - 2 * self.covariance[:, condition, reference])
         tails = (special.stdtr(self.freedom, (limit - np.abs(change)) / error) for limit in (min_change, -min_change))
         return Contrast(change, error, np.minimum(np.add(*tails), 1))
 
-    def overall(self, min_change: float) -> np.ndarray:
-        """P-values for the null hypothesis that no two conditions differ by more than `min_change`."""
-        others = self.means.shape[1] - 1
-        if others == 1:
-            return self.contrast(1, min_change).pvalue
-        from scipy.stats import f, ncf
+    def overall(self, min_change: float, *, ordered: bool = False) -> np.ndarray:
+        """P-values for the null hypothesis that no two conditions differ by more than `min_change`.
 
+        Simes's rule combines all pairs. If the conditions are `ordered` in time, the first and last get half of the
+        error rate to themselves, as most trajectories run one way.
+        """
+        count = self.means.shape[1]
+        if count == 2:
+            return self.contrast(1, min_change).pvalue
+        if min_change == 0:
+            return self._f_test()
+        pairs = np.sort([self.contrast(j, min_change, i).pvalue for i, j in combinations(range(count), 2)], axis=0)
+        simes = (pairs.T * len(pairs) / np.arange(1, len(pairs) + 1)).min(axis=1)
+        return (2 * np.minimum(simes, self.contrast(count - 1, min_change).pvalue)).clip(max=1) if ordered else simes
+
+    def _f_test(self) -> np.ndarray:
+        others = self.means.shape[1] - 1
         pvalues, known = np.full(len(self.means), np.nan), np.isfinite(self.means[:, 0])
         against_first = np.column_stack([-np.ones(others), np.eye(others)])
         changes = self.means[known] @ against_first.T
         covariance = against_first @ self.covariance[known] @ against_first.T
         statistic = (changes * np.linalg.solve(covariance, changes[..., None])[..., 0]).sum(axis=1) / others
-        if min_change == 0:
-            pvalues[known] = f.sf(statistic, others, self.freedom)
-            return pvalues
-        # The null is at its most extreme with the conditions in two camps, `min_change` apart and of equal weight.
-        total = self.weights[known].sum(axis=1)
-        heavier = np.maximum(self.weights[known].max(axis=1), total / 2)
-        pvalues[known] = ncf.sf(statistic, others, self.freedom, min_change**2 * heavier * (1 - heavier / total))
+        pvalues[known] = special.fdtrc(others, self.freedom, statistic)
         return pvalues
 
 
@@ -99,7 +104,7 @@ def fit_model(measured: Measured, design: np.ndarray, n_conditions: int) -> Fit:
         scale, prior = _shrink(solution.squares / spare, spare)
         # No row is steadier than its counts allow.
         scale = np.maximum(scale, (counting / (counting + between)).max(axis=1))
-        freedom = min(prior + spare, spare * len(values), MANY)
+        freedom = min(prior + spare, spare * len(values))
         noise = {"model": "replicates", "residual_df": spare, "prior_df": prior}
         description = _WITH_REPLICATES.format(between**0.5)
     else:
@@ -115,7 +120,6 @@ def fit_model(measured: Measured, design: np.ndarray, n_conditions: int) -> Fit:
     return Fit(
         all_rows(solution.coefficients[:, :n_conditions]),
         all_rows(solution.covariance[:, :n_conditions, :n_conditions] * scale[:, None, None]),
-        all_rows(1 / (counting + between) @ design[:, :n_conditions] / scale[:, None]),
         freedom,
         noise | {"library_sd": between**0.5, "description": description},
     )
@@ -146,11 +150,17 @@ def _between_libraries(values: np.ndarray, counting: np.ndarray, design: np.ndar
 
 
 def _shrink(variances: np.ndarray, freedom: int) -> tuple[np.ndarray, float]:
-    """Posterior variances and the prior's degrees of freedom, from the moments of the logs (Smyth 2004)."""
-    logs = np.log(np.maximum(variances, 1e-5)) - special.digamma(freedom / 2) + np.log(freedom / 2)
-    spread = logs.var(ddof=1) - special.polygamma(1, freedom / 2) if len(logs) > 1 else 0
-    if spread <= special.polygamma(1, MANY / 2):
-        return np.full(len(logs), variances.mean()), MANY
-    prior = 2 * optimize.brentq(lambda half: special.polygamma(1, half) - spread, 1e-3, MANY / 2)
-    typical = np.exp(logs.mean() + special.digamma(prior / 2) - np.log(prior / 2))
+    """Posterior variances and the prior's degrees of freedom (Smyth 2004).
+
+    The prior is fitted by maximum likelihood: the moments of logs are too unsteady with one or two replicates to spare.
+    """
+
+    def misfit(logs: np.ndarray) -> float:
+        typical, prior = np.exp(logs)
+        scaled = freedom / (prior * typical)
+        constant = freedom / 2 * np.log(scaled) - special.betaln(freedom / 2, prior / 2)
+        return (freedom + prior) / 2 * np.log1p(scaled * variances).mean() - constant
+
+    best = optimize.minimize(misfit, [0, np.log(10)], bounds=[(-7, 7), np.log(PRIOR_FREEDOM)], tol=1e-10)
+    typical, prior = np.exp(best.x).tolist()
     return (prior * typical + freedom * variances) / (prior + freedom), prior

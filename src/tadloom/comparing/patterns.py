@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from tadloom.comparing.strength import SURE, is_gone, is_present
+from tadloom.comparing.strength import PRESENT, SURE, is_present
 
 PATTERNS = (
     "highly common",
@@ -37,20 +37,19 @@ def pattern_of(present: Sequence[bool]) -> str:
 def supported_pattern(strength: np.ndarray, error: np.ndarray, changed: bool) -> str:
     """The pattern of one boundary's trajectory, or `unresolved` where noise could have made it.
 
-    Any pattern but highly common needs a significant change over time, a clear step at each of its switches, and no
-    time point so noisy that it fits both no boundary and the full one.
+    A boundary is present where it has half of its peak strength. Any pattern but highly common needs a significant
+    change, a clear step at each switch, and no time point so noisy that it fits both no boundary and the full one.
     """
     shown = is_present(strength, error)
-    if pattern_of(shown.tolist()) == "highly common":
+    present = strength >= max(PRESENT, strength.max() / 2)
+    if pattern_of((present & shown).tolist()) == "highly common":
         return "highly common"
-    if not changed:
+    if not changed or pattern_of(present.tolist()) == "highly common":
         return "unresolved"
-    present = ~is_gone(strength, error, strength.max())
     vague = ~shown & (strength + SURE * error > strength[shown].mean()) if shown.any() else ~shown
-    pattern = pattern_of(present.tolist())
-    if vague.any() or pattern == "highly common" or not _steps_are_clear(strength, error, present):
+    if vague.any() or not _steps_are_clear(strength, error, present):
         return "unresolved"
-    return pattern
+    return pattern_of(present.tolist())
 
 
 def _steps_are_clear(strength: np.ndarray, error: np.ndarray, present: np.ndarray) -> bool:

@@ -30,8 +30,8 @@ class Measured(NamedTuple):
 
 
 def default_window(resolution: int) -> int:
-    """The longest flank in bins: 250 kb, but from 12 to 40 bins."""
-    return int(np.clip(250_000 // resolution, 12, 40))
+    """The longest flank in bins: 500 kb, but from 12 to 50 bins."""
+    return int(np.clip(500_000 // resolution, 12, 50))
 
 
 def strengths(library: Library, edges: np.ndarray, walls: np.ndarray, window: int) -> Measured:

@@ -26,6 +26,7 @@ Clarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Survey:
     pooled: Band
     """The sum of all maps. Under no change it tells nothing about their differences, so selecting on it is safe."""
+    pool: Library
     libraries: list[Library]
     """One for each map, on the bins that all can measure."""
     measurable: np.ndarray
@@ -56,8 +57,11 @@ class Survey:
             calls[group], pooled = caller(together), _add(pooled, together)
         assert pooled is not None
         common = np.all([library.background.measurable for library in libraries.values()], axis=0)
-        ordered = [libraries[index].restricted(common) for index in sorted(libraries)]
-        return cls(pooled, ordered, common, calls, normalised, window)
+        clean = all(library.has_clean_first_diagonal for library in libraries.values())
+        ordered = [libraries[index].restricted(common, clean) for index in sorted(libraries)]
+        return cls(
+            pooled, Library.of(pooled, window).restricted(common, clean), ordered, common, calls, normalised, window
+        )
 
     @cached_property
     def stretches(self) -> np.ndarray:
@@ -94,13 +98,9 @@ class Survey:
             edges = self._extend(edges, called, clarity)
         return np.union1d(edges, called)
 
-    @cached_property
-    def _pool(self) -> Library:
-        return Library.of(self.pooled, self.window).restricted(self.measurable)
-
     def _clarity_in_pool(self, edges: np.ndarray, walls: np.ndarray) -> np.ndarray:
         """Strength in standard errors where it clears the bar, and 0 elsewhere."""
-        strength, variance = strengths(self._pool, edges, walls, self.window)
+        strength, variance = strengths(self.pool, edges, walls, self.window)
         clarity = strength / np.sqrt(variance)
         return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS), clarity, 0)
 
@@ -121,7 +121,7 @@ class Survey:
             weak[weak] = self._clarity_in_one(edges[weak], walls) == 0
             if not weak.any():
                 return edges
-            strength = np.nan_to_num(strengths(self._pool, edges, walls, self.window).value)
+            strength = np.nan_to_num(strengths(self.pool, edges, walls, self.window).value)
             rank = np.pad(np.where(weak, strength, np.inf), 1, constant_values=np.inf)
             edges = edges[~(weak & (rank[1:-1] <= np.minimum(rank[:-2], rank[2:])))]
 

@@ -45,7 +45,7 @@ class Tests:
     @cached_property
     def boundaries(self) -> pd.DataFrame:
         """With the overall test."""
-        overall = self.fit.overall(self.min_change)
+        overall = self.fit.overall(self.min_change, ordered=self.design.times is not None)
         table = self.measurements["boundaries"].loc[:, :"boundary_level"]
         return table.assign(qvalue=qvalues(overall), pvalue=overall)
 

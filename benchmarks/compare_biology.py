@@ -1,0 +1,67 @@
+"""Real differences, and what must not matter: the order of the maps, and where a chromosome starts."""
+
+import pandas as pd
+from common import print_table
+from compare_common import METHODS, arguments, changed, map_path
+
+import tadloom
+from tadloom.comparing.patterns import PATTERNS
+
+RECOVERY = [f"HCT116-recovery-{minutes:03}min.chr22.50kb" for minutes in (20, 40, 60, 180)]
+CELL_LINES = ["GM12878.chr2-8-48Mb.40kb", "IMR90.chr2-8-48Mb.40kb"]
+CROPPED_BINS, MARGIN = 7, 3_000_000
+
+
+def summary(name: str, method: str, maps: list[str], options: dict) -> dict:
+    row = tadloom.compare(*maps, method=method, nproc=1, **options).summary.iloc[0]
+    shown = ["tested", "stronger", "weaker", "strength_reference", "strength_condition", "trend"]
+    return {"comparison": name, "method": method, **row[shown]}
+
+
+def kept_after_cropping(maps: list[str], method: str, chrom: str, first: int) -> dict:
+    """Crop 7 bins after the first measurable one, and look at what lies 3 Mb or more further on."""
+    whole = tadloom.compare(*maps, method=method, nproc=1)
+    start = first + CROPPED_BINS * whole.run["resolution"]
+    cropped = tadloom.compare(*maps, method=method, nproc=1, region=f"{chrom}:{start}-{whole.run['chromsizes'][chrom]}")
+    before, after = (result.changes[result.changes.position > start + MARGIN] for result in (whole, cropped))
+    return {
+        "chromosome": chrom,
+        "method": method,
+        "boundaries kept": before.position.isin(after.position).mean(),
+        "calls kept, with their type": len(before[["position", "change"]].merge(after)) / len(before),
+        "changes kept": changed(before).position.isin(changed(after).position).mean(),
+    }
+
+
+def main() -> None:
+    shared = arguments(__doc__).shared
+    recovery, cell_lines = ([map_path(shared, name) for name in names] for names in (RECOVERY, CELL_LINES))
+    formats = shared / "data" / "formats"
+    pairs = {
+        "cohesin recovery, 20 to 180 min": (recovery[::3], {}),
+        "GM12878 to IMR-90, chr2, 40 kb": (cell_lines, {}),
+        "GM12878 to IMR-90, 100 kb": ([map_path(shared, f"{name}.100kb") for name in ("GM12878", "IMR90")], {}),
+        "HCT-116 to RAD21 depleted": (
+            [formats / f"labelled.HCT116-{name}.chr21.50kb.matrix.gz" for name in ("control", "RAD21depleted")],
+            {"chrom": "chr21"},
+        ),
+        "worm, wild type to mutant": (
+            [formats / f"cworld-worm-{name}.10kb.matrix.gz" for name in ("wildtype", "mutant")],
+            {},
+        ),
+    }
+    print_table("Changes", [summary(name, method, *pair) for name, pair in pairs.items() for method in METHODS])
+    courses = {method: tadloom.timecourse(recovery, method=method, nproc=1).boundaries.pattern for method in METHODS}
+    print_table(
+        "Cohesin recovery over time",
+        [{"method": method, **pd.Categorical(found, PATTERNS).value_counts()} for method, found in courses.items()],
+    )
+    crops = [(cell_lines, "chr2", 7_960_000), (recovery[::3], "chr22", 16_850_000)]
+    print_table(
+        "Cropping the start",
+        [kept_after_cropping(maps, method, chrom, first) for maps, chrom, first in crops for method in METHODS],
+    )
+
+
+if __name__ == "__main__":
+    main()

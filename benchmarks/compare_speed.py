@@ -1,0 +1,50 @@
+"""Time and memory of comparing whole genomes at 10 kb, beside cooler balance plus cooltools insulation on one map."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from common import print_table
+from processes import Cost, cooltools_insulation, measure
+
+
+def simulate(folder: Path) -> list[Path]:
+    """In a process of its own, so that this one stays small."""
+    measure("tadloom", "simulate", "--length", "human", "-r", "10kb", "--changes", "--replicates", 1, "-o", folder)
+    return sorted(folder.glob("*.cool"))
+
+
+def compare(pair: list[Path], maps: int, *options: object) -> Cost:
+    """The pair is listed again and again to make up more maps: each is read and measured anew."""
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [f"s{number}\t{'ab'[number % 2]}\t{pair[number % 2].resolve()}\n" for number in range(maps)]
+        Path(scratch, "samples.tsv").write_text("".join(["sample\tcondition\tpath\n", *rows]))
+        return measure("tadloom", "compare", "--samples", f"{scratch}/samples.tsv", "-o", f"{scratch}/out", *options)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--genome", type=Path, nargs="+", help="one or two 10 kb .cool files (default: simulate two)")
+    parser.add_argument("--nproc", type=int, default=2)
+    parser.add_argument("--no-peer", action="store_true", help="leave out cooltools, which takes longest")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        files = options.genome or simulate(Path(scratch, "maps"))
+        pair, processes = [files[0], files[-1]], ("-p", options.nproc)
+        compare(pair, 2, "--region", "chr21")  # Compile.
+        costs = {
+            "pair, tadcompare": compare(pair, 2, "--method", "tadcompare", *processes),
+            "pair": compare(pair, 2, *processes),
+        }
+        costs |= {f"{maps} maps, chr1": compare(pair, maps, "--region", "chr1", "-p", 1) for maps in (2, 4, 8, 12)}
+        peer = None if options.no_peer else cooltools_insulation(pair[0], 10_000, options.nproc)
+    rows = [
+        {"run": name, "wall s": cost.wall_s, "CPU s": cost.cpu_s, "peak MB": cost.peak_mb}
+        | ({"CPU / cooltools": cost.cpu_s / peer.cpu_s} if peer else {})
+        for name, cost in (costs | ({"cooltools, one map": peer} if peer else {})).items()
+    ]
+    print_table("Comparing at 10 kb", rows)
+
+
+if __name__ == "__main__":
+    main()
