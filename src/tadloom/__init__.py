@@ -25,11 +25,13 @@ _PUBLIC = {
     "genes_depth": "api.genes",
     "genes_expression": "api.genes",
     "genes_hierarchy": "api.genes",
+    "info": "api.info",
     "load": "results.result",
     "plot": "api.plot",
     "report": "api.report",
-    "train": "api.train",
+    "simulate": "api.simulate",
     "timecourse": "api.timecourse",
+    "train": "api.train",
 }
 __all__ = list(_PUBLIC)
 

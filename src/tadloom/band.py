@@ -38,7 +38,7 @@ class Band:
     @cached_property
     def is_raw(self) -> bool:
         """Whether the values are whole numbers, so that counting noise can be told from them."""
-        return bool((self.counts == np.rint(self.counts)).all())
+        return all((rows == np.rint(rows)).all() for rows in np.array_split(self.counts, self.n_bins // 4096 + 1))
 
     def positions(self, edges: np.ndarray) -> np.ndarray:
         """Base-pair positions of edges. The last edge is the region's end, which may lie inside a bin."""

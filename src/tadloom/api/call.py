@@ -4,19 +4,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from tadloom.api.study import MapOptions, Study
+import pandas as pd
+
+from tadloom.api.cells import map_or_cells, with_cells
+from tadloom.api.info import with_resolution
+from tadloom.api.study import MapOptions, Study, check_options
 from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
 from tadloom.calling.tables import add_qvalues, call_tables
-from tadloom.genome import Region
+from tadloom.genome import Region, format_size
 from tadloom.io.contact_map import ContactMap
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
+from tadloom.signal.depth import ENOUGH, Depth, depth_of, resolution_needed
 
 
 def call(
-    map: Any,
+    map: Any = None,
     *,
+    samples: Any = None,
     method: str = "tadloom",
     min_score: float | None = None,
     model: str | Path | None = None,
@@ -25,7 +31,19 @@ def call(
     thresholds: Sequence[float] | None = None,
     **options: Unpack[MapOptions],
 ) -> Result:
-    """Call nested domains and their boundaries on a contact map."""
+    """Call nested domains on a contact map. The result has `domains`, `boundaries`, `gaps` and `scores`.
+
+    Args:
+        map: A path, a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
+        samples: In place of `map`, a sample sheet of single cells.
+        method: `tadloom` or `binder`.
+        min_score: The lowest boundary score (tadloom; 0.5). Higher gives fewer, surer calls.
+        model: A file from `train`, in place of the shipped model.
+        normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
+        window: The size of the voting windows (binder; 2 Mb).
+        thresholds: The score or percentile needed at 0, 1, 2, 3-8 and more votes (binder; 0.77, 85, 80, 30, 0).
+    """
+    check_options(options)
     caller = make_caller(
         method,
         seed=options.get("seed") or 0,
@@ -35,16 +53,32 @@ def call(
         window=window,
         thresholds=thresholds,
     )
-    study = Study.open([map], options)
+    source = map_or_cells(map, samples, options)
+    study = Study.open([source], with_resolution(source, options))
     width = caller.band_width(study.resolution)
-    tables = study.over_regions(call_region, study.maps[0], caller, doing="Calling")
+    tables = study.over_regions(_call_region, study.maps[0], caller, doing="Calling")
+    depth = Depth(*tables.pop("depth").sum()).per_bin
     add_qvalues(tables, width)
+    _warn_of_weak_calls(study, depth, tables)
+    tables = with_cells(study, caller, tables)
     parameters = caller.describe()
     model_used = parameters.pop("model")
     parameters.pop("seed", None)
-    return Result("call", tables, study.record(method=method, **parameters) | {"model": model_used})
+    return Result("call", tables, study.record(method=method, **parameters) | {"model": model_used, "depth": depth})
 
 
-def call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Tables:
+def _call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Tables:
     band = contact_map.band(region, caller.band_width(contact_map.resolution))
-    return call_tables(band, caller(band))
+    return call_tables(band, caller(band)) | {"depth": pd.DataFrame([depth_of(band)])}
+
+
+def _warn_of_weak_calls(study: Study, depth: float, tables: Tables) -> None:
+    resolution = format_size(study.resolution)
+    if depth < ENOUGH:
+        needed = format_size(resolution_needed(depth, study.resolution)).replace(" ", "")
+        study.warn(
+            f"The map is shallow at {resolution}: a bin has {depth:,.0f} contacts nearby, and calls are stable from "
+            f"{ENOUGH}. Expect missed and misplaced boundaries, or use -r {needed}."
+        )
+    elif tables["domains"].empty:
+        study.warn(f"No domain was found, although the map is deep enough at {resolution}.")

@@ -8,17 +8,22 @@ from tadloom.errors import InputError
 
 
 def make_caller(method: str, *, seed: int = 0, **options: Any) -> Caller:
-    """The method with the options that are not None. An option of the other method is refused."""
-    kind: Any
+    """The method of that name, with its options."""
     if method == "tadloom":
-        from tadloom.calling.tadloom import TadloomCaller as kind
-    elif method == "binder":
-        from tadloom.calling.binder import BinderCaller as kind
-    else:
-        raise InputError(f"there is no calling method {method!r}; choose tadloom or binder.")
-    known = {field.name for field in fields(kind)}
+        from tadloom.calling.tadloom import TadloomCaller
+
+        return configured(TadloomCaller, method, **options)
+    if method == "binder":
+        from tadloom.calling.binder import BinderCaller
+
+        return configured(BinderCaller, method, seed=seed, **options)
+    raise InputError(f"there is no calling method {method!r}; choose tadloom or binder.")
+
+
+def configured(kind: Any, method: str, **options: Any) -> Any:
+    """A method's dataclass, made with the options that are not None. One that it lacks is refused."""
     given = {name: value for name, value in options.items() if value is not None}
-    if foreign := sorted(given.keys() - known):
+    if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
         flag = "--" + foreign[0].replace("_", "-")
         raise InputError(f"{flag} does not apply to --method {method}; leave it out, or choose the other method.")
-    return kind(**given, **({"seed": seed} if "seed" in known else {}))
+    return kind(**given)

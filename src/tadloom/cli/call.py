@@ -4,12 +4,13 @@ from typing import Any
 
 import click
 
-from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.options import columns_option, map_options, output_options, run
 
 
 @click.command()
-@click.argument("map")
+@click.argument("map", required=False)
 @output_options
+@click.option("--samples", metavar="SHEET", help="In place of MAP, a sheet of single cells: sample and path.")
 @click.option("--method", type=click.Choice(["tadloom", "binder"]), help="Calling method.  [default: tadloom]")
 @click.option(
     "--min-score",
@@ -30,9 +31,12 @@ from tadloom.cli.options import map_options, output_options, run
     metavar="S P P P S",
     help="Score or percentile needed at 0, 1, 2, 3-8 and more votes (binder).  [default: 0.77 85 80 30 0]",
 )
+@columns_option("binder")
 @map_options
-def call(map: str, **options: Any) -> None:
+def call(map: str | None, **options: Any) -> None:
     """Call nested domains and their boundaries.
+
+    Without -r, a file with several resolutions is read at the finest that its depth supports, from 10 kb.
 
     \b
     Example:

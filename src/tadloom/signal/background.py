@@ -30,14 +30,15 @@ class Background:
     def measurable(self) -> np.ndarray:
         return self.bias > 0
 
-    def cells(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """Observed and expected values of the band's rows `start` to `stop - 1`."""
-        partners = np.pad(self.bias, (0, self.band.width)).astype(np.float32)
-        expected = sliding_window_view(partners, self.band.width)[start:stop] * self.decay.astype(np.float32)
+    def cells(self, start: int, stop: int, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Observed and expected values of the band's rows `start` to `stop - 1`, on its first `width` diagonals."""
+        decay = self.decay[:width].astype(np.float32)
+        partners = np.pad(self.bias, (0, len(decay))).astype(np.float32)
+        expected = sliding_window_view(partners, len(decay))[start:stop] * decay
         expected *= partners[start:stop, None]
         if self.band.missing is not None:
-            expected[self.band.missing[start:stop]] = 0
-        return self.band.counts[start:stop] * (expected > 0), expected
+            expected[self.band.missing[start:stop, :width]] = 0
+        return self.band.counts[start:stop, :width] * (expected > 0), expected
 
     @cached_property
     def _all_cells(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,14 @@
 """Observed and expected sums over any rectangle of a band, each in constant time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tadloom.compiled import kernel
 from tadloom.signal.background import Background
+
+BATCH_BINS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,10 @@ class BlockSums:
         start, stop = max(start, 0), n_bins if stop is None else min(stop, n_bins)
         return cls(start, _triangles(*background.cells(start, stop), unit))
 
+    @property
+    def width(self) -> int:
+        return self.triangles.shape[1] - 1
+
     def grid(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected sums of the blocks of many grids, each (grids, row blocks, column blocks).
 
@@ -31,6 +38,20 @@ class BlockSums:
         """
         rows, columns = (np.ascontiguousarray(cuts - self.offset, dtype=np.int64) for cuts in (rows, columns))
         return _grid(self.triangles, rows, columns)
+
+
+def in_batches(
+    background: Background, unit: float, starts: np.ndarray, before: int, after: int
+) -> Iterator[tuple[slice, BlockSums]]:
+    """Slices of the rising edges `starts`, each with sums that reach `before` and `after` bins around them.
+
+    Memory stays bounded however long the chromosome is.
+    """
+    first = 0
+    while first < len(starts):
+        last = int(np.searchsorted(starts, starts[first] + BATCH_BINS))
+        yield slice(first, last), BlockSums.of(background, starts[first] - before, starts[last - 1] + after, unit)
+        first = last
 
 
 @kernel

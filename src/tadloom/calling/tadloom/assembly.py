@@ -4,6 +4,45 @@ import numpy as np
 
 from tadloom.compiled import kernel
 
+LEAST_CHANCE = 0.15
+LEAST_PLAIN_CHANCE = 0.4
+CROSSING_CHANCE = 0.6
+
+
+def assemble(spans: np.ndarray, chances: np.ndarray, plainness: float) -> np.ndarray:
+    """Which spans become domains: the best nested set, then what it lacks."""
+    chosen = np.zeros(len(spans), dtype=bool)
+    if not len(spans):
+        return chosen
+    edges, ends = np.unique(spans, return_inverse=True)
+    first, skip = ends[:, 0], ends[:, 1] - ends[:, 0]
+    gains = np.zeros((len(edges), skip.max() + 1))
+    gains[first, skip] = chances - np.interp(plainness, [0, 1], [LEAST_CHANCE, LEAST_PLAIN_CHANCE])
+    chosen = best_nested(gains)[first, skip]
+    _attach_loose_boundaries(ends, chances, chosen)
+    return chosen | (chances >= CROSSING_CHANCE)
+
+
+def _attach_loose_boundaries(ends: np.ndarray, chances: np.ndarray, chosen: np.ndarray) -> None:
+    """Give each boundary that no domain uses its likeliest span that crosses none, by marking it in `chosen`."""
+    used = np.zeros(ends.max() + 1, dtype=bool)
+    farthest_left, farthest_right = np.arange(len(used)), np.arange(len(used))
+
+    def take(span: int) -> None:
+        start, end = ends[span]
+        chosen[span] = used[start] = used[end] = True
+        farthest_left[end], farthest_right[start] = min(farthest_left[end], start), max(farthest_right[start], end)
+
+    for span in np.flatnonzero(chosen):
+        take(span)
+    loose = np.flatnonzero(~used[ends].all(axis=1))
+    for span in loose[np.argsort(-chances[loose], kind="stable")]:
+        start, end = ends[span]
+        if not (used[start] and used[end]):
+            inner = slice(start + 1, end)
+            if (farthest_left[inner] >= start).all() and (farthest_right[inner] <= end).all():
+                take(span)
+
 
 @kernel
 def best_nested(gains: np.ndarray) -> np.ndarray:

@@ -1,0 +1,41 @@
+"""`tadloom info`."""
+
+from typing import Any
+
+import click
+
+from tadloom.cli.options import given, map_options
+
+
+@click.command()
+@click.argument("map")
+@map_options
+def info(map: str, **options: Any) -> None:
+    """Show a map's format and depth, and the resolutions that it supports.
+
+    Depth is a bin's contacts with the bins 2 to 24 away, on a sample of the longest chromosomes.
+
+    \b
+    Example:
+      tadloom info sample.mcool
+    """
+    from tadloom.api.info import info
+    from tadloom.genome import format_size
+    from tadloom.io.text import listing
+    from tadloom.signal.depth import ENOUGH
+
+    result = info(map, **given(options))
+    run, entry = result.run, result.run["inputs"][0]
+    facts = {
+        "Format": entry["format"],
+        "Assembly": run["assembly"] or "not stated",
+        "Chromosomes": f"{len(run['chromsizes']):,} ({listing(list(run['chromsizes']))})",
+        "Contacts": f"{entry['total_contacts']:,.0f}" if entry["total_contacts"] else "not stated",
+    }
+    for name, value in facts.items():
+        click.echo(f"{name:<13}{value}")
+    click.echo(f"\n{'Resolution':>10} {'Depth':>10}  Verdict ({ENOUGH} is enough)")
+    for resolution, depth, supported in result.resolutions.itertuples(index=False):
+        click.echo(f"{format_size(resolution):>10} {depth:>10,.0f}  {'enough' if supported else 'too shallow'}")
+    click.echo(f"\nFinest resolution that the depth supports: {format_size(run['finest_supported'])}")
+    click.echo(f"Without -r, `tadloom call` uses: {format_size(run['default_resolution'])}")

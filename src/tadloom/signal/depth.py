@@ -1,0 +1,62 @@
+"""Whether a map has enough reads for its resolution."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tadloom.band import Band, row_sums
+from tadloom.genome import Region
+from tadloom.io.contact_map import ContactMap
+from tadloom.signal.background import FIRST_DIAGONAL, fit_background
+from tadloom.signal.noise import count_unit
+
+REACH = 24
+"""Depth counts a bin's contacts up to this many bins away: those that decide whether it is a boundary."""
+ENOUGH = 300
+"""The depth from which boundaries agree with those of a far deeper map to an F1 of 0.8 (benchmarks/depth.py)."""
+_SAMPLE_BINS, _SAMPLE_WIDTH = 2000, 64
+_USUAL = [step * 10**power for power in range(3, 7) for step in (1, 2, 2.5, 4, 5)]
+
+
+class Depth(NamedTuple):
+    contacts: float
+    bins: int
+    """Those that have any contact."""
+
+    @property
+    def per_bin(self) -> float:
+        return self.contacts / max(self.bins, 1)
+
+
+def depth_of(band: Band) -> Depth:
+    """For a normalised map, the number of contacts that would give it the noise that it has."""
+    contacts = row_sums(band.counts[:, : REACH + 1], FIRST_DIAGONAL)
+    unit = 1.0 if band.is_raw else count_unit(fit_background(band))
+    return Depth(float(contacts.sum() / unit), int(np.count_nonzero(contacts)))
+
+
+def sample_depth(contact_map: ContactMap, regions: Iterable[Region]) -> Depth:
+    """The depth of the first few thousand bins with contacts, on the longest regions."""
+    total = Depth(0.0, 0)
+    for piece in _pieces(regions, _SAMPLE_BINS * contact_map.resolution):
+        found = depth_of(contact_map.band(piece, _SAMPLE_WIDTH))
+        total = Depth(total.contacts + found.contacts, total.bins + found.bins)
+        if total.bins >= _SAMPLE_BINS:
+            break
+    return total
+
+
+def _pieces(regions: Iterable[Region], size: int) -> Iterator[Region]:
+    for chrom, start, end in sorted(regions, key=lambda region: region.start - region.end):
+        yield from (Region(chrom, first, min(first + size, end)) for first in range(start, end, size))
+
+
+def resolution_needed(per_bin: float, resolution: int) -> int:
+    """A round multiple of a map's resolution at which it would be deep enough.
+
+    Contact falls about inversely with distance, so depth grows in proportion to the bin size.
+    """
+    factor = int(np.ceil(ENOUGH / max(per_bin, 1)))
+    fitting = [size for size in _USUAL if size >= factor * resolution and size % resolution == 0]
+    return int(fitting[0]) if fitting and factor > 1 else factor * resolution
