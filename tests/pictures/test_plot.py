@@ -15,7 +15,9 @@ from tadloom.io.opener import open_map
 from tadloom.plots.contacts import log_ratio, read_window
 from tadloom.plots.pileups import sum_windows
 from tadloom.plots.style import short_labels
-from tadloom.plots.tracks import pack_genes
+from tadloom.plots.tracks import pack_domains, pack_genes
+from tadloom.simulation.chromosome import draw_chromosome
+from tadloom.simulation.cool import write_cool
 
 WINDOW = "chr1:1Mb-4Mb"
 
@@ -104,7 +106,7 @@ def test_names_stay_text(study, tmp_path, kind):
     assert study.conditions[1] in "".join(ElementTree.parse(tmp_path / "x.svg").getroot().itertext())
 
 
-def test_tracks_are_aligned_under_the_map(study, run, tmp_path):
+def test_tracks_are_aligned_under_the_map(study, tmp_path):
     (tmp_path / "genes.bed").write_text("1\t1500000\t1700000\tALPHA\t0\t-\n1\t9000000\t9100000\tFAR\t0\t+\n")
     (tmp_path / "ctcf.bed").write_text("chr1\t2000000\t2000200\n")
     pybigtools.open(str(tmp_path / "chip.bw"), "w").write({"1": 12_500_000}, [("1", 2_500_000, 3_000_000, 7.0)])
@@ -157,6 +159,17 @@ def test_formats_and_overwriting(study, run, tmp_path, name, magic):
     assert (tmp_path / name).read_bytes() == first
 
 
+def test_the_map_of_another_genome_is_refused(study, tmp_path):
+    write_cool(tmp_path / "x.cool", [draw_chromosome("chr1", 300, 25_000, rng := np.random.default_rng(0))], 1e4, rng)
+    with pytest.raises(tadloom.InputError, match="7,500,000 bp of chr1, not 12,500,000"):
+        tadloom.plot(study.results["call"], map=tmp_path / "x.cool")
+
+
+def test_crossing_domains_of_one_level_get_rows_of_their_own():
+    domains = pd.DataFrame({"start": [0, 5, 10, 1], "end": [10, 15, 20, 4], "level": [1, 1, 1, 2]})
+    assert pack_domains(domains).row.tolist() == [0, 1, 0, 2]
+
+
 def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
     copy = shutil.copy(study.maps[0], tmp_path / "copy.cool")
     tadloom.call(copy, region="chr1", nproc=1).write(tmp_path / "calls")
@@ -177,6 +190,7 @@ def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
         ("call", ["--region", "chr2"], "no chromosome"),
         ("call", ["--region", "chr1:1-100"], "wider region"),
         ("call", ["--max-distance", "1kb"], "--max-distance must be"),
+        ("call", ["--dpi", 0], "--dpi must be"),
         ("call", ["--map", "a", "b"], "needs 1"),
         ("timecourse", ["--kind", "ratio"], "--condition"),
         ("compare", ["--condition", "nobody"], "no condition or sample"),

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import tadloom
@@ -76,7 +77,13 @@ def test_it_says_what_was_run(study, comparison, show):
     text = show(comparison).inner_text("main")
     summary = study.results["compare"].summary.iloc[0]
     assert f"{summary.changed} of {summary.tested} tested boundaries change" in text
-    for words in ("Depth", "times the contacts", "false discovery rate of 0.05", "doi:10.3389", str(study.maps[2])):
+    for words in (
+        "Every map is deep enough",
+        "times the contacts",
+        "false discovery rate of 0.05",
+        "doi:10.3389",
+        str(study.maps[2]),
+    ):
         assert words in text
 
 
@@ -124,6 +131,14 @@ def test_every_kind_of_result_along_the_genome(study, show, run, kind):
     assert page.evaluate(RED_PIXELS) > 50_000
     assert page.locator("figure").count() >= 3
     assert "the default" not in page.inner_text("#methods")
+
+
+def test_a_result_without_any_call(show, tmp_path):
+    decay = np.round(1000 / (1 + abs(np.subtract.outer(np.arange(150), np.arange(150)))))
+    result = tadloom.compare(decay, 2 * decay, resolution=25_000, chrom="chr1", nproc=1)
+    page = show(tadloom.report(result, tmp_path / "page.html", map=[decay, 2 * decay], nproc=1))
+    assert page.inner_text("#count") == "No rows"
+    assert "No boundary was found" in page.inner_text("#summary")
 
 
 def test_a_result_with_figures_of_its_own(study, show, tmp_path):

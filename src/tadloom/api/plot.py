@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tadloom.api.analysis import Inputs, by_name, refuse
+from tadloom.api.analysis import Inputs, by_name, check_range, refuse
 from tadloom.api.arguments import as_list
 from tadloom.api.revisit import READ_OPTIONS, as_result, map_for_bed, result_maps
 from tadloom.biology.features import Source, read_features
@@ -17,12 +17,13 @@ from tadloom.evaluation.scope import overlaps
 from tadloom.genome import Region, find_chrom, format_size, parse_region, parse_size
 from tadloom.io.opener import ReadOptions
 from tadloom.io.tables import TableSource
+from tadloom.io.text import listing
 from tadloom.parallel import Runner
 from tadloom.plots.annotations import read_annotations
 from tadloom.plots.kinds import PILEUP_KINDS, REGION_KINDS, TABLE_KINDS, check_kind, default_kind, summary_picture
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
 from tadloom.plots.scene import KINDS, Scene, build_scene, showcase
-from tadloom.plots.style import Picture, figure_format, save_figure
+from tadloom.plots.style import DPI, Picture, figure_format, save_figure
 from tadloom.results.files import check_free, replacing
 from tadloom.results.result import Result, load
 
@@ -42,6 +43,7 @@ def plot(
     max_distance: int | str | None = None,
     ax: Axes | None = None,
     output: str | Path | None = None,
+    dpi: int | None = None,
     force: bool = False,
     nproc: int | None = None,
     **reading: Unpack[ReadOptions],
@@ -63,12 +65,16 @@ def plot(
         ax: Draw here, not on a new figure. A picture of several panels divides the axis's place, and keeps the
             axis itself for the first. The x of a region is in base pairs.
         output: Also save the figure here, as PNG, SVG or PDF; `force` replaces an existing file.
+        dpi: Dots per inch of a saved PNG, and of the maps in SVG and PDF (300).
         nproc: The most processes to use; only pileups use more than one.
         reading: How to read the maps, as for `call`. A coarser `resolution` makes a shallow map clearer.
     """
     if unknown := reading.keys() - set(READ_OPTIONS):
         raise TypeError(f"plot() got an unexpected keyword argument {unknown.pop()!r}")
-    if output is not None:
+    check_range(30, 1200, dpi=dpi)
+    if output is None:
+        refuse("without an output file", dpi=dpi)
+    else:
         figure_format(Path(output))
         check_free(output, force)
     tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal}
@@ -88,7 +94,7 @@ def plot(
         figure = ax.figure.figure  # A subfigure's figure is the whole one.
     if output is not None:
         with replacing(output, force=force) as temporary:
-            save_figure(figure, temporary)
+            save_figure(figure, temporary, dpi or DPI)
     return figure
 
 
@@ -137,8 +143,7 @@ def _window(scene: Scene, region: str) -> Region:
     sizes = scene.result.run["chromsizes"]
     window = parse_region(region, sizes, "the result")
     if not (parts := overlaps(scene.regions, [window])):
-        covered = ", ".join(map(str, scene.regions[:5])) + (", ..." if len(scene.regions) > 5 else "")
-        raise InputError(f"{window} was not analysed; the result covers {covered}.")
+        raise InputError(f"{window} was not analysed; the result covers {listing(map(str, scene.regions))}.")
     if find_chrom(region, sizes):
         return Region(window.chrom, min(part.start for part in parts), max(part.end for part in parts))
     return window

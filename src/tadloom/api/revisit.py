@@ -11,6 +11,7 @@ from tadloom.errors import InputError
 from tadloom.genome import find_chrom
 from tadloom.io.contact_map import ContactMap
 from tadloom.io.opener import ReadOptions, open_map, reopen, resolutions_of
+from tadloom.io.text import listing
 from tadloom.results.result import Result
 
 READ_OPTIONS = tuple(ReadOptions.__annotations__)
@@ -34,13 +35,12 @@ def _open_again(result: Result, entry: dict[str, Any], source: Any, reading: dic
         contact_map = open_map(entry["path"] if source is None else source, **entry["options"] | reading)
     else:
         contact_map = reopen(entry | {"options": entry["options"] | reading}, source)
-    for chrom, size in result.run["chromsizes"].items():
-        found = contact_map.chromsizes.get(find_chrom(chrom, contact_map.chromsizes) or "")
-        if found is None or (
-            contact_map.sizes_known and abs(found - size) > max(result.run["resolution"], size // 1000)
-        ):
-            has = f"no {chrom}" if found is None else f"{found:,} bp of {chrom}, not {size:,}"
-            raise InputError(f"{contact_map} is not the map of this result: it has {has}. Give that map with --map.")
+    ours, theirs = result.run["chromsizes"], contact_map.chromsizes
+    sizes = {chrom: theirs[found] for chrom in ours if (found := find_chrom(chrom, theirs))}
+    wrong = [chrom for chrom in sizes if abs(sizes[chrom] - ours[chrom]) > result.run["resolution"]]
+    if not sizes or (wrong and contact_map.sizes_known):
+        has = f"{sizes[wrong[0]]:,} bp of {wrong[0]}, not {ours[wrong[0]]:,}" if wrong else f"no {listing(ours)}"
+        raise InputError(f"{contact_map} is not the map of this result: it has {has}. Give that map with --map.")
     return contact_map
 
 

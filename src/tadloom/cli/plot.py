@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 @files_option("--peaks", help="A track for each BED file.")
 @files_option("--signal", help="A track for each bigWig file.")
 @click.option("--max-distance", metavar="SIZE", help="Height of the map.  [default: fits the domains]")
+@click.option("--dpi", type=int, help="Dots per inch of a PNG, and of the maps in SVG and PDF.  [default: 300]")
 @read_options
 @click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
 @click.option("--force", is_flag=True, help="Replace an existing file.")

@@ -23,7 +23,7 @@ class CallSet:
     @classmethod
     def of(cls, domains: pd.DataFrame, boundaries: pd.DataFrame | None = None) -> "CallSet":
         """Without a table of boundaries, they are the ends of the domains."""
-        spans = _spans(domains, ["start", "end"])
+        spans = _spans(domains[domains.end > domains.start], ["start", "end"])
         if boundaries is None:
             return cls({chrom: np.unique(rows)[:, None] for chrom, rows in spans.items()}, spans)
         return cls(_spans(boundaries, ["position"]), spans, has_domains=bool(spans))

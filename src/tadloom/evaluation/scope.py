@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,9 @@ def narrowed(
     elif not wanted:
         return features, regions
     regions = overlaps(regions or [Region(chrom, 0, size) for chrom, size in sizes.items()], wanted)
+    for one, other in pairwise(sorted(regions)):
+        if one.chrom == other.chrom and other.start < one.end:
+            raise InputError(f"the regions {one} and {other} overlap, so calls would count twice; join them.")
     boundaries, domains = features.boundaries, features.domains
     boundaries = boundaries[inside(regions, boundaries.chrom, *[boundaries.position.to_numpy()] * 2)]
     if boundaries.empty:

@@ -13,6 +13,7 @@ from tadloom.genome import Region, find_chrom
 from tadloom.io.bigwig import BigWig, is_bigwig
 from tadloom.io.intervals import read_genes, read_intervals
 from tadloom.io.tables import TableSource, describe
+from tadloom.io.text import listing
 from tadloom.plots.scene import within
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ def read_annotations(
 def _spelling(window: Region, chroms: Iterable[str], source: TableSource) -> str:
     chroms = list(chroms)
     if (chrom := find_chrom(window.chrom, chroms)) is None:
-        has = ", ".join(chroms[:3]) + (", ..." if len(chroms) > 3 else "") or "nothing"
+        has = listing(chroms) or "nothing"
         raise InputError(f"{describe(source)} has no {window.chrom} (it has {has}); use a file of the same genome.")
     return chrom
 

@@ -30,10 +30,6 @@ class Contacts:
     cells: list[np.ndarray]
     decay: np.ndarray
     """The mean of each diagonal, over all maps."""
-    unscaled_decay: np.ndarray
-    """Maps x diagonals: the same for each map at its own depth."""
-    measured: list[int]
-    """The number of measurable bins of each map."""
 
     def colour_range(self, depth: int) -> tuple[float, float]:
         """From a little under the usual value at the distance `depth`, up to that next to the diagonal."""
@@ -69,12 +65,11 @@ def summed_background(replicates: Replicates, region: Region, width: int, factor
 
 def read_matched(groups: Sequence[Replicates], region: Region, width: int, factor: int = 1) -> Contacts:
     """Each group's balanced contacts, scaled so that its mean bin has as many as that of the shallowest group."""
-    cells, decays, measured = [], [], []
+    cells, decays = [], []
     for replicates in groups:
         background = summed_background(replicates, region, max(width, MIN_WIDTH), factor)
         cells.append(balanced(background)[:, :width])
         decays.append(background.decay[:width])
-        measured.append(int(background.measurable.sum()))
     depths = np.sum(np.array(decays)[:, FIRST_DIAGONAL:], axis=1)
     shallowest = np.min(depths, where=depths > 0, initial=depths.max())
     scales = ratio(np.full(len(depths), shallowest), depths).astype(np.float32)
@@ -82,7 +77,7 @@ def read_matched(groups: Sequence[Replicates], region: Region, width: int, facto
         values *= scale
     band = background.band
     decay = np.mean(scales[:, None] * decays, axis=0)
-    return Contacts(band.region.start, band.resolution, cells, decay, np.array(decays), measured)
+    return Contacts(band.region.start, band.resolution, cells, decay)
 
 
 def read_window(groups: Sequence[Replicates], window: Region, depth: int) -> Contacts:

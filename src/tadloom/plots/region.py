@@ -33,8 +33,9 @@ Panel = tuple[float, Callable[[Axes], object]]
 
 
 def default_distance(scene: Scene, window: Region) -> int:
-    """High enough for the domains in view, within the proportions of a page."""
+    """High enough for the domains whose tip is in view, within the proportions of a page."""
     span, domains = window.end - window.start, within(scene.domains, window)
+    domains = domains[((domains.start + domains.end) / 2).between(window.start, window.end)]
     needed = 1.15 * np.max((domains.end - domains.start).to_numpy(), initial=0)
     low, high = (0.4, 1.0) if len(scene.layers) == 1 else (0.33, 0.5) if len(scene.layers) == 2 else (0.26, 0.32)
     return int(np.clip(needed, low * span, high * span))

@@ -20,6 +20,7 @@ from tadloom.errors import InputError
 from tadloom.genome import format_size
 
 FORMATS = ("png", "svg", "pdf")
+DPI = 300
 COLUMN, PAGE = 3.5, 7.2
 """The widths of a journal's column and page, in inches."""
 
@@ -113,14 +114,14 @@ def figure_format(path: Path) -> str:
 
 
 @styled()
-def render(figure: Figure, form: str, dpi: int = 300) -> bytes:
+def render(figure: Figure, form: str, dpi: int = DPI) -> bytes:
     """The figure as the content of a file. The same figure always gives the same bytes."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format=form, dpi=dpi, metadata=_NO_DATE[form], facecolor="white")
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, path: Path, dpi: int = 300) -> None:
+def save_figure(figure: Figure, path: Path, dpi: int = DPI) -> None:
     """Write PNG, SVG or PDF, as the name says."""
     path.write_bytes(render(figure, figure_format(path), dpi))
 

@@ -168,7 +168,7 @@ def similarity(scene: Scene) -> Picture:
             ax.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
             ax.set_yticks(range(len(names)), names)
         for (row, column), value in np.ndenumerate(matrix if len(names) <= 10 else np.zeros((0, 0))):
-            colour = "white" if value > (lowest + 1) / 2 + 0.02 else INK
+            colour = "white" if value > lowest + 0.55 * (1 - lowest) else INK
             text = "NA" if np.isnan(value) else f"{value:.2f}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
         ax.spines[:].set_visible(False)

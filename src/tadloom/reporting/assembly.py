@@ -22,10 +22,10 @@ def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Ru
     """The page's HTML. `scene` is None for a result that does not lie along the genome."""
     drawn = figures.attached(result) + (figures.summaries(scene, runner) if scene else [])
     data: dict[str, Any] = {"tables": pack_tables(result)}
-    depths: dict[str, float] = {}
+    depths = summary.sample_depths(scene) if scene else {}
     if scene is not None:
         room = MAX_BYTES - len(data["tables"]) - sum(len(figure.data) for figure in drawn)
-        viewer_data, depths, factor = _viewer_data(scene, room, runner)
+        viewer_data, factor = _viewer_data(scene, room, runner)
         data |= viewer_data
         if factor > 1:
             notes = [
@@ -45,22 +45,22 @@ def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Ru
         has_viewer=scene is not None,
         notes=notes,
         figures=drawn,
-        blocks=facts.blocks(result.run),
+        blocks=facts.blocks(result.run, depths),
         methods=paragraph,
         references=references,
         data=data,
     )
 
 
-def _viewer_data(scene: Scene, room: int, runner: Runner) -> tuple[dict[str, Any], dict[str, float], int]:
-    """The viewer's part of the data, each layer's depth, and how many bins of the result one of the page's holds."""
+def _viewer_data(scene: Scene, room: int, runner: Runner) -> tuple[dict[str, Any], int]:
+    """The viewer's part of the data, and how many bins of the result one of the page's holds."""
     described = viewer.describe_scene(scene)
     curves, reading = viewer.score_tiles(scene)
     room -= len(pack_json(described)) + sum(len(curve or "") for region in curves for curve in region)
     has_maps = bool(scene.layers[0].maps)
     grid = viewer.choose_grid(scene, max(room, MIN_MAP_BYTES))
-    cells, depths = viewer.contact_tiles(scene, grid, runner) if has_maps else ([[] for _ in curves], {})
+    cells = viewer.contact_tiles(scene, grid, runner) if has_maps else [[] for _ in curves]
     size = grid.factor * scene.resolution
     described |= reading | {"has_maps": has_maps, "bin": size, "diagonals": grid.diagonals}
     tiles = [{"cells": each, "scores": scores} for each, scores in zip(cells, curves, strict=True)]
-    return {"scene": pack_json(described), "tiles": tiles}, depths, grid.factor if has_maps else 1
+    return {"scene": pack_json(described), "tiles": tiles}, grid.factor if has_maps else 1

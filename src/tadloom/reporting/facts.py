@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tadloom.genome import format_size
 
-_INPUT_COLUMNS = ("role", "name", "condition", "time", "batch", "format", "total_contacts", "path")
+_INPUT_COLUMNS = ("role", "name", "condition", "time", "batch", "format", "total_contacts", "depth", "path")
 _MAX_LISTED = 30
 
 
@@ -15,14 +15,16 @@ class Block(NamedTuple):
     rows: list[list[str]]
 
 
-def blocks(run: Mapping[str, Any]) -> list[Block]:
+def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[Block]:
+    """`depths` holds the depth of the inputs for which it is known, by their place."""
+    inputs = [entry | {"depth": depths.get(i) and round(depths[i])} for i, entry in enumerate(run.get("inputs", []))]
     settings = {"resolution": run.get("resolution") and format_size(run["resolution"]), "assembly": run.get("assembly")}
     settings |= run.get("parameters", {}) | {"model": (run.get("model") or {}).get("name")}
     skipped: dict[str, list[str]] = {}
     for entry in run.get("skipped", []):
         skipped.setdefault(entry["reason"], []).append(entry.get("chrom") or entry.get("region", ""))
     return [
-        _listing("Inputs", run.get("inputs", []), _INPUT_COLUMNS),
+        _listing("Inputs", inputs, _INPUT_COLUMNS),
         _listing("Annotations", run.get("annotations", []), ("name", "match_rate")),
         Block(
             "Settings", ["setting", "value"], [[name, _text(value)] for name, value in settings.items() if _text(value)]

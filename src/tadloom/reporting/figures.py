@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tadloom.parallel import Runner
 from tadloom.plots.kinds import PILEUP_KINDS, lacking, summary_picture
 from tadloom.plots.scene import Scene, build_scene
-from tadloom.plots.style import render
+from tadloom.plots.style import DPI, render
 from tadloom.results.result import Result
 
 PILEUP_BINS = 50_000
@@ -58,8 +58,8 @@ def attached(result: Result) -> list[Embedded]:
             if name.endswith(".png"):
                 save(path := Path(scratch, "figure.png"))
                 content = path.read_bytes()
-                (pixels,) = struct.unpack(">I", content[16:20])  # A PNG's width; the figures have 300 to the inch.
-                drawn.append(_embed(content, pixels / 300, name, None))
+                (pixels,) = struct.unpack(">I", content[16:20])  # Where a PNG states its width.
+                drawn.append(_embed(content, pixels / DPI, name, None))
     return drawn
 
 

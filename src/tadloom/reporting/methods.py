@@ -19,8 +19,8 @@ _REFERENCES = {
 }
 
 _CALLING = (
-    "Its default method scores every edge between two bins from observed over expected contacts, assembles nested "
-    "domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
+    "Its default method scores every edge between two bins with neural networks that read observed over expected "
+    "contacts, chooses nested domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
 )
 _STRENGTH = (
     "A boundary's strength is the log2 ratio of observed over expected contacts within its flanks to those across it."

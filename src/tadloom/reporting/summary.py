@@ -5,10 +5,11 @@ from typing import Any
 
 from tadloom.evaluation.evidence import findings as evaluation_findings
 from tadloom.genome import format_size
+from tadloom.io.text import listing
 from tadloom.plots.marks import CHANGES
-from tadloom.plots.scene import KINDS
-from tadloom.reporting.viewer import NEAR
+from tadloom.plots.scene import KINDS, Scene
 from tadloom.results.result import Result
+from tadloom.signal.depth import ENOUGH, REACH, sample_depth
 
 _TITLES = {
     "evaluate": "Evaluation",
@@ -78,17 +79,32 @@ def findings(result: Result) -> Iterator[str]:
             yield f"{row.annotation} ({row.group}): {row.fold_change:.2f} times the expected, q = {row.qvalue:.1g}."
 
 
-def depth_in_words(depths: Mapping[str, float], run: Mapping[str, Any]) -> Iterator[str]:
-    """`depths` holds, for each map, the contacts of an average bin with the bins within `NEAR`."""
+def sample_depths(scene: Scene) -> dict[int, float]:
+    """The depth of each input, by its place: as the run recorded it, or else from the maps that are at hand."""
+    if scene.result.kind == "call" and scene.result.run.get("depth") is not None:
+        return {0: scene.result.run["depth"]}
+    opened = (pair for layer in scene.layers if layer.maps for pair in zip(layer.inputs, layer.maps, strict=True))
+    return {i: sample_depth(contact_map, scene.regions).per_bin for i, contact_map in opened}
+
+
+def depth_in_words(depths: Mapping[int, float], run: Mapping[str, Any]) -> Iterator[str]:
     if not depths:
         return
-    amounts = [f"{depth:,.0f}" if depth >= 100 else f"{depth:.2g}" for depth in depths.values()]
-    each = (
-        amounts[0] if len(depths) == 1 else ", ".join(f"{n} in {name}" for n, name in zip(amounts, depths, strict=True))
+    low, high, resolution = min(depths.values()), max(depths.values()), run["resolution"]
+    shallow = [str(run["inputs"][i]["name"]) for i, depth in depths.items() if depth < ENOUGH]
+    if len(depths) == 1:
+        verdict, amount = f"The map is {'shallow' if shallow else 'deep enough'}", f"{low:,.0f}"
+    else:
+        verdict = (
+            f"Of the maps, {listing(shallow)} {'is' if len(shallow) == 1 else 'are'} shallow"
+            if shallow
+            else "Every map is deep enough"
+        )
+        amount = f"{low:,.0f} to {high:,.0f}"
+    sentence = (
+        f"{verdict} for bins of {format_size(resolution)}: a bin has {amount} contacts within "
+        f"{format_size(REACH * resolution)}, and calls are stable from {ENOUGH}."
     )
-    reach = format_size(max(NEAR, run["resolution"]))
-    sentence = f"Depth, as the contacts of an average bin with others within {reach}: {each}."
-    if 0 < 2 * min(depths.values()) < max(depths.values()):
-        sentence += f" The deepest map has {max(depths.values()) / min(depths.values()):.1f} times the contacts of the"
-        sentence += " shallowest; the pictures scale all to one depth."
+    if 0 < 2 * low < high:
+        sentence += f" The deepest has {high / low:.1f} times the contacts of the shallowest."
     yield sentence

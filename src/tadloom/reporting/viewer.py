@@ -21,7 +21,6 @@ SHADES = 32
 BYTES_PER_CELL = 0.9
 """The most that a cell takes: 5 bits, the overhead of deflate, and base64."""
 MAX_SCORES = 1_500_000
-NEAR = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,11 @@ def choose_grid(scene: Scene, room: int) -> Grid:
     return Grid(factor, min(diagonals, max(fitting, 40)))
 
 
-def contact_tiles(scene: Scene, grid: Grid, runner: Runner) -> tuple[list[list[str]], dict[str, float]]:
-    """For each region and layer, the packed colour codes; and for each layer, a bin's contacts within `NEAR`."""
+def contact_tiles(scene: Scene, grid: Grid, runner: Runner) -> list[list[str]]:
+    """For each region and layer, the packed colour codes."""
     groups = [layer.maps for layer in scene.layers]
     tasks = {str(region): (region, groups, grid) for region in scene.regions}
-    tiles = [tables["tiles"] for tables in runner.map(_region_tiles, tasks, "Drawing")]
-    depths = sum(each.depth * each.bins for each in tiles) / np.maximum(sum(each.bins for each in tiles), 1)
-    return [each.packed.tolist() for each in tiles], {each.name: depths[i] for i, each in enumerate(scene.layers)}
+    return [tables["tiles"].packed.tolist() for tables in runner.map(_region_tiles, tasks, "Drawing")]
 
 
 def _region_tiles(region: Region, groups: list[Replicates], grid: Grid) -> Tables:
@@ -59,9 +56,7 @@ def _region_tiles(region: Region, groups: list[Replicates], grid: Grid) -> Table
     # The scale suits the diagonals that the viewer shows at first.
     low, high = contacts.colour_range(min(grid.diagonals, 55) * contacts.resolution)
     shares = (np.log(cells.clip(low, high) / low) / np.log(high / low) for cells in contacts.cells)
-    near = contacts.unscaled_decay[:, 1 : max(NEAR // contacts.resolution, 1) + 1]
-    columns = {"depth": 2 * near.sum(axis=1) / grid.factor, "bins": contacts.measured}
-    return {"tiles": pd.DataFrame({"packed": [_pack_shares(each, SHADES) for each in shares], **columns})}
+    return {"tiles": pd.DataFrame({"packed": [_pack_shares(each, SHADES) for each in shares]})}
 
 
 def _pack_shares(shares: np.ndarray, codes: int) -> str:
