@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from common import parser, print_table, scorer
 
-from tadloom.api.call import call_region
 from tadloom.api.study import Study
 from tadloom.calling.binder import BinderCaller
+from tadloom.calling.tables import call_tables
 from tadloom.signal.normalization import NORMALIZATIONS
 
 MAPS = {"GM12878.chr20.25kb": 25_000, "GM12878-replicate.chr22.50kb": 50_000, "GM12878.100kb": 100_000}
@@ -19,8 +19,9 @@ FIGURES = ("boundaries", "ctcf", "ctcf_matched", "ctcf_lift", "domains", "looped
 
 
 def domains_of(path: Path, **options: str) -> pd.DataFrame:
-    study = Study.open([path], {"nproc": 1})
-    return study.over_regions(call_region, study.maps[0], BinderCaller(**options), doing="Calling")["domains"]
+    study, caller = Study.open([path], {}), BinderCaller(**options)
+    bands = (study.maps[0].band(region, caller.band_width(study.resolution)) for region in study.regions)
+    return pd.concat([call_tables(band, caller(band))["domains"] for band in bands], ignore_index=True)
 
 
 def against_the_original(shared: Path) -> list[dict]:

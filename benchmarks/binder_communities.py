@@ -37,22 +37,26 @@ def windows_of(path: Path, at_most: int) -> list[np.ndarray]:
     return graphs[:: -(-len(graphs) // at_most)]
 
 
-def compare(graph: np.ndarray) -> tuple[float, float, float]:
-    """Our code length over the package's, both as the package computes them, and the CPU seconds of each search."""
-    start = time.process_time()
-    modules = find_communities(graph)
-    ours = time.process_time() - start
-
+def package_run(graph: np.ndarray, partition: dict[int, int] | None = None) -> tuple[float, float]:
+    """The code length and CPU seconds of the package's search or, given a partition, of only judging that."""
     rows, columns = np.nonzero(np.triu(graph))
-    searcher = infomap.Infomap(two_level=True, num_trials=20, silent=True, seed=1)
-    judge = infomap.Infomap(two_level=True, no_infomap=True, silent=True)
-    for each in (searcher, judge):
-        each.add_links(np.column_stack([rows, columns, graph[rows, columns]]))
+    network = infomap.Network()
+    network.add_links(np.column_stack([rows, columns, graph[rows, columns]]))
+    options = infomap.Options(two_level=True, num_trials=1 if partition else 20, no_infomap=bool(partition), seed=1)
     start = time.process_time()
-    shortest = searcher.run().codelength
-    theirs = time.process_time() - start
-    partition = {node: module for node, module in enumerate(modules.tolist()) if module >= 0}
-    return judge.run(initial_partition=partition).codelength / shortest, ours, theirs
+    return network.run(options=options, initial_partition=partition).codelength, time.process_time() - start
+
+
+def compare(graphs: list[np.ndarray]) -> list[tuple[float, float, float]]:
+    """Per window: our code length over the package's, both as the package computes them, and the two CPU times."""
+    start = time.process_time()
+    found = [find_communities(graph) for graph in graphs]
+    ours, results = (time.process_time() - start) / len(graphs), []
+    for graph, modules in zip(graphs, found, strict=True):
+        shortest, theirs = package_run(graph)
+        length, _ = package_run(graph, {node: module for node, module in enumerate(modules.tolist()) if module >= 0})
+        results.append((length / shortest, ours, theirs))
+    return results
 
 
 def summary(name: str, results: list[tuple[float, float, float]]) -> dict:
@@ -74,9 +78,6 @@ if __name__ == "__main__":
     arguments.add_argument("--windows", type=int, default=250, help="the most windows to take from one map")
     options = arguments.parse_args()
     find_communities(1 - np.eye(8))  # Loads the compiled code.
-    results = {
-        Path(name).name: [compare(graph) for graph in windows_of(options.shared / "data" / name, options.windows)]
-        for name in MAPS
-    }
+    results = {Path(name).name: compare(windows_of(options.shared / "data" / name, options.windows)) for name in MAPS}
     results["all"] = [result for of_map in results.values() for result in of_map]
     print_table("Community search against infomap", [summary(name, of_map) for name, of_map in results.items()])

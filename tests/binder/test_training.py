@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 import tadloom
 from tadloom.api.study import Study
-from tadloom.calling.network import load_network
+from tadloom.calling.network import Network, load_network
 from tadloom.cli import tadloom as command
 from tadloom.errors import InputError
 from tadloom.simulation.chromosome import Style, draw_chromosome
@@ -80,7 +80,7 @@ def test_examples_are_balanced_and_mirrored_with_their_labels(data):
 
     study = Study.open([data / "map.cool"], {})
     peaks = {"1": np.array([[10 * RESOLUTION, 10 * RESOLUTION + 5], [70 * RESOLUTION - 5, 70 * RESOLUTION]])}
-    tables = region_examples(study.regions[0], study.maps[0], peaks, RowSums("scn", thinning=(0.5,)), seed=0)
+    tables = region_examples(study.regions[0], study.maps[0], [peaks], RowSums("scn", thinning=(0.5,)), seed=0)
     assert tables["examples"].original.tolist() == [True] * 4 + [False] * 12
     whole, thinned, mirrored, _ = tables["inputs"][0][tables["examples"].label.to_numpy()].to_numpy().reshape(4, 2)
     np.testing.assert_array_equal(mirrored, whole[::-1])
@@ -104,7 +104,7 @@ def test_fitting_stops_early_keeps_the_best_epoch_and_repeats(caplog):
     examples, inputs = toy_examples()
     with caplog.at_level("INFO", "tadloom"):
         network, report = fitting.fit(examples, inputs, (64, 4), seed=3)
-    losses = [record.args[2] for record in caplog.records if record.msg.startswith("Epoch")]
+    losses = [record.args[1] for record in caplog.records if record.msg.startswith("Epoch")]
     assert network.card["epochs"] == np.argmin(losses) + 1 == len(losses) - fitting.PATIENCE
     assert report.log_loss[1] == pytest.approx(min(losses), abs=1e-4)
     assert report.accuracy[1] == pytest.approx(0.84, abs=0.05)  # The best possible for classes 2 deviations apart.
@@ -116,7 +116,9 @@ def test_the_folded_network_gives_scikit_learns_scores():
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
     scaled = (inputs - mean) / spread
     classifier = MLPClassifier((8, 4), random_state=0).partial_fit(scaled, examples.label, classes=[False, True])
-    log_odds = fitting.fold_scaling(classifier, mean, spread, {}).log_odds(inputs)
+    log_odds = fitting.fold_scaling(Network(classifier.coefs_, classifier.intercepts_, {}), mean, spread).log_odds(
+        inputs
+    )
     np.testing.assert_allclose(1 / (1 + np.exp(-log_odds)), classifier.predict_proba(scaled)[:, 1], atol=1e-5)
 
 

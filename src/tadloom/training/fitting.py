@@ -1,6 +1,8 @@
 """From balanced examples to a network: the split by chromosome, early stopping and the held-out report."""
 
 import logging
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -22,7 +24,11 @@ MAX_EPOCHS = 60
 PATIENCE = 3
 """Epochs without a lower held-out loss, after which training stops and the best network is kept."""
 BATCH = 512
+SNAPSHOTS = 16
+"""Of the weights, in each epoch."""
 WEIGHT_DECAY = 1e-3
+SNAPSHOTS, AVERAGED_EPOCHS = 10, 3
+"""An averaged network is the mean of this many snapshots an epoch, over this many epochs."""
 
 
 def require_scikit_learn() -> None:
@@ -31,17 +37,19 @@ def require_scikit_learn() -> None:
 
 
 def fit(
-    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int
+    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int, averaged: bool = False
 ) -> tuple[Network, pd.DataFrame]:
     """Train on about 80% of the chromosomes, and report on the rest.
 
     `examples` describes each row of `inputs`: `chrom`, `resolution`, `label`, and `original` (not an augmented copy).
+    Averaging the weights along the way removes the jitter of the last steps, and so generalises better.
     """
     rng = np.random.default_rng(seed)
     held_out = held_out_rows(examples, rng)
     labels = examples["label"].to_numpy()
     with threadpool_limits(1):  # Sums in one order, so that a seed gives one model on any number of cores.
-        network = _train(inputs[~held_out], labels[~held_out], inputs[held_out], labels[held_out], hidden_layers, rng)
+        networks = _epochs(inputs[~held_out], labels[~held_out], hidden_layers, averaged, rng)
+        network = _stop_early(networks, inputs[held_out], labels[held_out])
         original = examples["original"].to_numpy()
         scored = examples.assign(held_out=held_out)[original].assign(log_odds=network.log_odds(inputs[original]))
     card: dict[str, Any] = {
@@ -72,28 +80,34 @@ def held_out_rows(examples: pd.DataFrame, rng: np.random.Generator) -> np.ndarra
     return held_out
 
 
-def _train(
-    inputs: np.ndarray,
-    labels: np.ndarray,
-    held_out_inputs: np.ndarray,
-    held_out_labels: np.ndarray,
-    hidden_layers: tuple[int, ...],
-    rng: np.random.Generator,
-) -> Network:
-    """The network of the epoch with the lowest held-out loss."""
+def _epochs(
+    inputs: np.ndarray, labels: np.ndarray, hidden_layers: tuple[int, ...], averaged: bool, rng: np.random.Generator
+) -> Iterator[Network]:
+    """The network after each pass over the examples."""
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
     spread[spread < 1e-6] = 1
     scaled = (inputs - mean) / spread
     classifier = _new_classifier(scaled, labels, hidden_layers, rng)
-    best, least = fold_scaling(classifier, mean, spread, {"epochs": 0}), np.inf
+    recent: deque[Network] = deque(maxlen=SNAPSHOTS * AVERAGED_EPOCHS if averaged else 1)
     for epoch in range(1, MAX_EPOCHS + 1):
-        classifier.partial_fit(scaled, labels)
-        network = fold_scaling(classifier, mean, spread, {"epochs": epoch})
-        loss = _log_loss(held_out_labels, network.log_odds(held_out_inputs))
-        log.info("Epoch %d: loss %.4f in training, %.4f held out", epoch, classifier.loss_, loss)
-        if loss < least:
-            best, least = network, loss
-        elif epoch - best.card["epochs"] >= PATIENCE:
+        parts: list[Any] = np.array_split(rng.permutation(len(labels)), SNAPSHOTS) if averaged else [slice(None)]
+        for rows in parts:
+            classifier.partial_fit(scaled[rows], labels[rows])
+            recent.append(fold_scaling(classifier, mean, spread, {}))
+        weights = [np.mean(layers, axis=0) for layers in zip(*(each.weights for each in recent), strict=True)]
+        biases = [np.mean(layers, axis=0) for layers in zip(*(each.biases for each in recent), strict=True)]
+        yield Network(weights, biases, {"epochs": epoch})
+
+
+def _stop_early(networks: Iterator[Network], inputs: np.ndarray, labels: np.ndarray) -> Network:
+    """The network of the epoch with the lowest loss on the held-out examples."""
+    losses: list[float] = []
+    for network in networks:
+        losses.append(_log_loss(labels, network.log_odds(inputs)))
+        log.info("Epoch %d: held-out loss %.4f", len(losses), losses[-1])
+        if (since_best := len(losses) - 1 - int(np.argmin(losses))) == 0:
+            best = network
+        elif since_best >= PATIENCE:
             break
     return best
 
@@ -103,7 +117,7 @@ def _new_classifier(
 ) -> Any:
     from sklearn.neural_network import MLPClassifier
 
-    batch = max(1, min(BATCH, len(labels) // 32))
+    batch = max(1, min(BATCH, len(labels) // (2 * SNAPSHOTS)))
     state = np.random.RandomState(rng.integers(2**32))
     classifier = MLPClassifier(hidden_layers, alpha=WEIGHT_DECAY, batch_size=batch, random_state=state)
     classifier.partial_fit(scaled[:batch], labels[:batch], classes=[False, True])
@@ -114,14 +128,11 @@ def _new_classifier(
     return classifier
 
 
-def fold_scaling(classifier: Any, mean: np.ndarray, spread: np.ndarray, card: dict[str, Any]) -> Network:
-    """A copy of a scikit-learn network, trained on `(inputs - mean) / spread`, that takes the inputs as they are."""
-    weights, biases = (
-        [np.array(layer, np.float32) for layer in part] for part in (classifier.coefs_, classifier.intercepts_)
-    )
-    weights[0] /= spread[:, None]
-    biases[0] -= mean @ weights[0]
-    return Network(weights, biases, card)
+def fold_scaling(network: Network, mean: np.ndarray, spread: np.ndarray) -> Network:
+    """For a network trained on `(inputs - mean) / spread`, the one that takes the inputs as they are."""
+    first = (network.weights[0] / spread[:, None]).astype(np.float32)
+    bias = (network.biases[0] - mean @ first).astype(np.float32)
+    return replace(network, weights=[first, *network.weights[1:]], biases=[bias, *network.biases[1:]])
 
 
 def _log_loss(labels: np.ndarray, log_odds: np.ndarray) -> float:

@@ -1,7 +1,8 @@
 """The search for the partition with the shortest code: what BINDER asks of Infomap.
 
 Communities on a chromosome are mostly runs of bins, so the best runs for each number of modules are found directly, by
-dynamic programming, and then refined. Starts from single nodes find the partitions that are not made of runs.
+dynamic programming, and then refined. A start from many short runs, which merge
+freely, finds the partitions that are not made of runs.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from tadloom.compiled import kernel
 
 PATIENCE = 2
 """How many further numbers of runs are tried after the best so far."""
+SHORT_RUN = 4
 ONE_MODULE_COST = 0.0
 
 
@@ -51,7 +53,7 @@ def _linked_part(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _local_optima(weights: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, float]]:
-    """Refined partitions with their costs: from 2, 3, ... runs while more runs help, and then from single nodes."""
+    """Refined partitions with their costs: from 2, 3, ... runs while more runs help, and then from short runs."""
     n = len(weights)
     order = _visiting_order(n, seed)
     own_costs, exits = run_tables(weights)
@@ -64,7 +66,7 @@ def _local_optima(weights: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, 
         if cost < least - MIN_GAIN:
             least, best_count = cost, count
         yield labels, cost
-    labels = np.arange(n)
+    labels = np.arange(n) // SHORT_RUN
     yield labels, _refine(weights, labels, order)
 
 
@@ -123,10 +125,10 @@ def best_runs(own_costs: np.ndarray, exits: np.ndarray, count: int) -> np.ndarra
 
 def _refine(weights: np.ndarray, labels: np.ndarray, order: np.ndarray) -> float:
     """Move nodes and then whole modules, in place, until neither helps. Returns the cost."""
-    while True:
-        n_modules = move_nodes(weights, labels, order)
+    while (n_modules := move_nodes(weights, labels, order)) > 1:
         graph = module_graph(weights, labels, n_modules)
         groups = np.arange(n_modules)
-        if move_nodes(graph, groups, order) == n_modules:
+        if n_modules == 2 or move_nodes(graph, groups, order) == n_modules:  # One module is always a candidate.
             return graph_cost(graph)
         labels[:] = groups[labels]
+    return ONE_MODULE_COST
