@@ -9,12 +9,18 @@ from compare_common import METHODS, PRIMARY, REPLICATE, arguments, changed, comp
 from scipy import stats
 
 
+def balanced(upper: np.ndarray) -> np.ndarray:
+    coverage = np.maximum(upper.sum(axis=0) + upper.sum(axis=1), 1)
+    return upper / np.outer(coverage, coverage)
+
+
 def random_splits(upper: np.ndarray, rng: np.random.Generator) -> dict[str, tuple[list, list]]:
     one, other = halves(upper, rng)
     return {
         "halves": ([one], [other]),
         "half against a tenth of the other": ([one], [rng.binomial(other, 0.1)]),
         "halves of a hundredth": ([rng.binomial(one, 0.01)], [rng.binomial(other, 0.01)]),
+        "halves, balanced": ([balanced(one)], [balanced(other)]),
         "quarters, 2 a side": (list(halves(one, rng)), list(halves(other, rng))),
     }
 

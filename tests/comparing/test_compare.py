@@ -237,3 +237,9 @@ def test_real_libraries_agree_and_cohesin_recovery_gains(real):
     recovery = tadloom.compare(*times, nproc=1).summary.iloc[0]
     assert recovery.stronger >= max(12, 0.85 * recovery.changed)
     assert recovery.trend == "stronger"
+
+
+def test_too_few_reads_get_a_warning_with_a_resolution(chromosome, draw, arrays):
+    result = tadloom.compare(draw(chromosome), draw(chromosome, 3), **arrays)
+    assert any("is shallow at 50 kb" in warning and "use -r" in warning for warning in result.run["warnings"])
+    assert changed(result).empty

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tadloom
 from tadloom.band import row_sums, to_square
 from tadloom.comparing.library import Library
 from tadloom.comparing.strength import _BIAS_SHARE, contacts, strengths
@@ -109,11 +110,11 @@ def test_no_contact_across_an_edge_is_a_finite_strength(chromosome):
     assert 0 < variance[2] < 5
 
 
-@pytest.mark.parametrize("factor", [1e-5, 37.1])
+@pytest.mark.parametrize("factor", [1e-5, 37.1, 100])
 def test_a_normalised_map_is_worth_about_its_reads(chromosome, factor):
     band = band_of(chromosome, 100)
     scaled = Library.of(replace(band, counts=band.counts * np.float32(factor)), WINDOW)
-    assert 0.6 < scaled.coverage.sum() / row_sums(band.counts, 2).sum() < 1.05
+    assert 0.85 < scaled.coverage.sum() / row_sums(band.counts, 2).sum() < 1.1
 
 
 def test_a_wrong_bias_in_one_flank_is_not_strength(chromosome):
@@ -125,3 +126,11 @@ def test_a_wrong_bias_in_one_flank_is_not_strength(chromosome):
     assert strengths(skewed, edge, walls, WINDOW).value == pytest.approx(
         strengths(library, edge, walls, WINDOW).value, abs=1e-3
     )
+
+
+def test_a_first_diagonal_of_ligation_artefacts_is_left_out(chromosome, draw, arrays):
+    clean = [draw(chromosome), draw(chromosome)]
+    artefacts = np.diag(np.random.default_rng(0).geometric(1e-4, chromosome.n_bins - 1), 1)
+    spoiled = tadloom.compare(clean[0], clean[1] + artefacts + artefacts.T, **arrays).summary.iloc[0]
+    assert spoiled.changed == 0
+    assert spoiled.tested > 40

@@ -15,9 +15,11 @@ from tadloom.comparing.methods import Tadloom
 from tadloom.comparing.strength import default_window
 from tadloom.comparing.testing import Tests
 from tadloom.errors import InputError
+from tadloom.genome import format_size
 from tadloom.io.samples import read_samples
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
+from tadloom.signal.depth import ENOUGH, resolution_needed, sample_depth
 
 
 def as_list(values: Any) -> list[Any]:
@@ -62,13 +64,12 @@ class Series:
 
     def run(self, worker: Callable[..., Tables], *arguments: Any, doing: str) -> Tables:
         """Call `worker(region, maps, design, *arguments)` on every region."""
+        self._warn_of_shallow_maps()
         tables = self.study.over_regions(worker, self.study.maps, self.design, *arguments, doing=doing)
-        if "boundaries" not in tables:
-            raise InputError("the maps have no measurable region in common; check them with `tadloom info`.")
         if "normalised" in tables:
             self._note_normalised(tables.pop("normalised")["sample"].unique().tolist())
         if tables["boundaries"].empty:
-            self.study.warn("No boundary was found; `tadloom info` tells which resolution the maps' depth supports.")
+            self.study.warn("No boundary was found.")
         return tables
 
     def run_default(self, worker: Callable[..., Tables], method: Tadloom, last: Any, *, doing: str) -> Tables:
@@ -104,6 +105,17 @@ class Series:
 
     def _window(self, method: Tadloom) -> int:
         return method.window or default_window(self.study.resolution)
+
+    def _warn_of_shallow_maps(self) -> None:
+        study = self.study
+        depths = pd.Series([sample_depth(each, study.regions).per_bin for each in study.maps], self.design.groups)
+        totals = depths.groupby(level=0).sum()
+        if totals.min() < ENOUGH:
+            needed = format_size(resolution_needed(totals.min(), study.resolution)).replace(" ", "")
+            study.warn(
+                f"{totals.idxmin()} is shallow at {format_size(study.resolution)}: a bin has {totals.min():,.0f} "
+                f"contacts nearby, and {ENOUGH} are needed. Expect to miss boundaries and changes, or use -r {needed}."
+            )
 
     def _note_normalised(self, names: list[str]) -> None:
         self.notes["normalised"] = names

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tadloom.band import Band, row_sums
-from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
+from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background
+from tadloom.signal.noise import count_unit
 
 KEPT_DIAGONALS = 40
 """The reach of a domain's internal contact. Only these diagonals of each map stay in memory."""
 STEEPEST_DECAY = 4
 """From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
+SCALED_COUNTS = 10
+"""Whole numbers with this many times the variance of counts are normalised values that were rounded."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ class Library:
         near = Background(
             replace(band, counts=band.counts[:, :width], missing=missing), whole.bias, whole.decay[:width]
         )
-        unit = 1.0 if band.is_raw else read_equivalent(near)
+        unit = count_unit(whole)
+        unit = 1.0 if band.is_raw and unit < SCALED_COUNTS else unit
         reads = replace(near.band, counts=near.band.counts / np.float32(unit))
         return cls(Background(reads, near.bias, near.decay / unit), row_sums(band.counts, FIRST_DIAGONAL) / unit, unit)
 
@@ -48,19 +52,3 @@ class Library:
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected reads."""
         return self.background.cells(0, self.background.band.n_bins)
-
-
-def read_equivalent(background: Background) -> float:
-    """The ratio of variance to mean in a normalised map, which is 1 for raw counts.
-
-    It is read from the differences between neighbouring cells of a diagonal. Fine structure counts as noise, so the
-    estimate errs toward fewer reads and wider errors.
-    """
-    observed, expected = (cells.astype(np.float64) for cells in background.cells(0, background.band.n_bins))
-    both = (expected[:-1] > 0) & (expected[1:] > 0)
-    total, due = observed[:-1] + observed[1:], expected[:-1] + expected[1:]
-    share = ratio(expected[:-1], due)
-    squares = ((observed[:-1] - share * total) ** 2 * both).sum(axis=0)
-    binomial = (total * share * (1 - share)).sum(axis=0)
-    estimates = ratio(squares, binomial)[FIRST_DIAGONAL:]
-    return float(np.median(estimates[estimates > 0])) if estimates.any() else 1.0

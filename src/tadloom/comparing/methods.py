@@ -1,9 +1,10 @@
 """Choosing a comparison method by name, and checking its options."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from tadloom.calling.methods import configured
 from tadloom.comparing.tadcompare.method import TADCompare
 from tadloom.errors import InputError
 
@@ -38,11 +39,3 @@ def make_method(method: str, default_cutoff: float, **options: Any) -> Tadloom |
     if method == "tadcompare" and options.get("boundary_cutoff") is None:
         options["boundary_cutoff"] = default_cutoff
     return configured(Tadloom if method == "tadloom" else TADCompare, method, **options)
-
-
-def configured(kind: Any, method: str, **options: Any) -> Any:
-    given = {name: value for name, value in options.items() if value is not None}
-    if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
-        flag = "--" + foreign[0].replace("_", "-")
-        raise InputError(f"{flag} does not apply to --method {method}; leave it out, or choose the other method.")
-    return kind(**given)

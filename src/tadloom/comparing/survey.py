@@ -49,7 +49,7 @@ class Survey:
             for index in np.flatnonzero(np.array(groups) == group).tolist():
                 band = maps[index].band(region, width)
                 libraries[index] = Library.of(band, window)
-                if not band.is_raw:
+                if libraries[index].unit != 1:
                     normalised.append(maps[index].name)
                     band = replace(band, counts=band.counts / np.float32(libraries[index].unit))
                 together = _add(together, band)
