@@ -1,5 +1,6 @@
 """A region: its maps stacked, mirrored or divided, with aligned tracks below."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,8 @@ from tadloom.plots.marks import MARKS, STEADY
 from tadloom.plots.panels import colour_bar, divide, legend_columns
 from tadloom.plots.scene import Layer, Scene, within
 from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis, plain
+
+log = logging.getLogger(__name__)
 
 MAP_WIDTH = 5.75
 """Inches that the maps take of a page; their height follows, so that domains have right angles."""
@@ -44,6 +47,10 @@ def default_distance(scene: Scene, window: Region) -> int:
 def region_picture(scene: Scene, kind: str, window: Region, depth: int, annotations: Annotations) -> Picture:
     """The picture of `kind` map, mirror or ratio, up to the distance `depth` from the diagonal."""
     contacts = read_window([layer.maps for layer in scene.layers], window, depth)
+    middle = slice(*((edge - contacts.start) // contacts.resolution for edge in (window.start, window.end)))
+    for layer, cells in zip(scene.layers, contacts.cells, strict=True):
+        if not np.isfinite(cells[middle]).any():
+            log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
     view = _View(scene, window, depth, contacts)
     height = float(np.clip(MAP_WIDTH * depth / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
     if kind == "map":
