@@ -42,7 +42,7 @@ def open_samples(
         for name, features in calls.items()
     ]
     if expression is None:
-        refuse("without --expression", columns=columns)
+        refuse("without --expression", expression_columns=columns)
         return samples
     what, table = label(expression, "the expression table"), read_expression(expression)
     analysis.uses(expression, what, "expression")
@@ -52,7 +52,7 @@ def open_samples(
     chosen = choose_columns(list(table.columns), list(calls), as_list(columns), what)
     if len(chosen) > len(samples):
         samples = [replace(samples[0], name=column) for column in chosen]
-    analysis.notes["columns"] = {sample.name: column for sample, column in zip(samples, chosen, strict=True)}
+    analysis.notes["expression_columns"] = {sample.name: column for sample, column in zip(samples, chosen, strict=True)}
     return [
         replace(sample, expression=values[replicates(column, list(table.columns))].mean(axis=1))
         for sample, column in zip(samples, chosen, strict=True)

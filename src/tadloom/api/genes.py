@@ -40,7 +40,7 @@ def genes_expression(
     *,
     genes: TableSource,
     expression: TableSource,
-    columns: Columns = None,
+    expression_columns: Columns = None,
     anchor: str = "gene",
     seed: int = 0,
 ) -> Result:
@@ -50,7 +50,7 @@ def genes_expression(
     """
     check_range(0, seed=seed)
     analysis = Analysis("genes expression")
-    samples = open_samples(analysis, results, genes, anchor, expression, columns)
+    samples = open_samples(analysis, results, genes, anchor, expression, expression_columns)
     tables = expression_by_domain(samples, analysis.features[0].resolution, _PERMUTATIONS, seed)
     if tables["genes"].empty:
         raise InputError("no expressed gene lies in a domain; check the genes, the expression table and the assembly.")
@@ -65,7 +65,7 @@ def genes_hierarchy(
     *,
     genes: TableSource,
     expression: TableSource | None = None,
-    columns: Columns = None,
+    expression_columns: Columns = None,
     min_thc: int | None = None,
     anchor: str = "gene",
     seed: int = 0,
@@ -77,7 +77,7 @@ def genes_hierarchy(
     check_range(1, min_thc=min_thc)
     check_range(0, seed=seed)
     analysis = Analysis("genes hierarchy")
-    samples = open_samples(analysis, results, genes, anchor, expression, columns, at_least=2)
+    samples = open_samples(analysis, results, genes, anchor, expression, expression_columns, at_least=2)
     changes = [hierarchy_change.gene_changes(*step, min_thc) for step in hierarchy_change.steps(samples)]
     if any(step.empty for step in changes):
         raise InputError("no gene is measurable in two of the samples; call them on the same regions.")
@@ -100,7 +100,7 @@ def genes_coregulation(
     *,
     genes: TableSource,
     expression: TableSource,
-    columns: Columns = None,
+    expression_columns: Columns = None,
     fold: float | None = None,
     min_expression: float = 1.0,
     min_genes: int = 3,
@@ -117,7 +117,7 @@ def genes_coregulation(
     check_range(2, min_genes=min_genes)
     check_random(permutations, seed)
     analysis = Analysis("genes coregulation")
-    samples = open_samples(analysis, results, genes, anchor, expression, columns)
+    samples = open_samples(analysis, results, genes, anchor, expression, expression_columns)
     if len(samples) == 1:
         refuse("on a single sample", fold=fold)
     rules = Rules(fold or 2.0, min_expression, min_genes, permutations, seed)

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import Features, by_chrom, in_genome_order
+from tadloom.biology.features import Features, arrays_by_chrom, in_genome_order
 from tadloom.biology.matching import check_lengths, match_chroms, match_extents, match_intervals
 from tadloom.errors import InputError
 from tadloom.io.bigwig import BigWig
@@ -38,9 +38,8 @@ class Intervals:
     @classmethod
     def of(cls, table: pd.DataFrame, name: str, measure: str) -> "Intervals":
         sides = {}
-        for chrom, rows in by_chrom(table[["chrom", "start", "end"]]).items():
-            starts = rows["start"].to_numpy()
-            starts, ends = np.sort(starts), np.sort(np.maximum(rows["end"].to_numpy(), starts + 1))
+        for chrom, (starts, ends) in arrays_by_chrom(table, "start", "end").items():
+            starts, ends = np.sort(starts), np.sort(np.maximum(ends, starts + 1))
             if measure == "coverage":
                 apart = starts[1:] > ends[:-1]
                 starts, ends = starts[np.append(True, apart)], ends[np.append(apart, True)]

@@ -65,7 +65,7 @@ def orient_domains(domains: pd.DataFrame, sites: pd.DataFrame, reach: int) -> pd
     return table.assign(orientation=pairs.map(ORIENTATIONS))
 
 
-def convergence(oriented: pd.DataFrame, seed: int = 0) -> dict[str, float]:
+def convergence(oriented: pd.DataFrame) -> dict[str, float]:
     """The number of domains of each orientation, and the convergent share of those with a motif at both ends."""
     counts = {name: int((oriented["orientation"] == name).sum()) for name in ORIENTATIONS.values()}
     total = sum(counts.values())
@@ -87,15 +87,29 @@ def convergence_tests(
     table = pd.DataFrame(
         [{"group": name, **convergence(oriented[rows > 0])} for name, rows in zip(names, members, strict=True)]
     )
+    convergent, with_motifs = _shifted_counts(
+        features, oriented, members, _Sites(sites, features.edges["chrom"], reach), permutations, seed
+    )
+    expected = pd.Series(convergent.sum(axis=0)) / with_motifs.sum(axis=0)
 
-    line = _Sites(sites, features.edges["chrom"], reach)
+    def excess(count: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Scaled for the number of domains, as far fewer have two motifs once they are shifted."""
+        return (count - expected.fillna(0.25).to_numpy() * total) / np.sqrt(np.maximum(total, 1))
+
+    observed = excess(table["convergent"].to_numpy(), table["with_motifs"].to_numpy())
+    pvalues = np.where(table["with_motifs"] > 0, upper_tail(observed, excess(convergent, with_motifs)), np.nan)
+    return with_qvalues(table.assign(expected_share=expected, pvalue=pvalues))
+
+
+def _shifted_counts(
+    features: Features, domains: pd.DataFrame, members: np.ndarray, line: _Sites, permutations: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Permutations x groups: the convergent domains, and those with a motif at both ends."""
     edges = line.on_line(features.edges["chrom"], features.edges["position"])
-    first = np.searchsorted(edges, line.on_line(oriented["chrom"], oriented["start"])).clip(max=len(edges) - 1)
-    lengths, shares = (oriented["end"] - oriented["start"]).to_numpy(), []
+    first = np.searchsorted(edges, line.on_line(domains["chrom"], domains["start"])).clip(max=len(edges) - 1)
+    lengths, convergent, with_motifs = (domains["end"] - domains["start"]).to_numpy(), [], []
     for rows in Shifts.draw(features.edges["chrom"], permutations, seed).moved(first):
         left, right = line.at_ends(edges[rows], edges[rows] + lengths)
-        with np.errstate(invalid="ignore"):
-            shares.append(members @ (left - right == 2) / (members @ (left * right != 0)))
-    null, observed = pd.DataFrame(shares), table["convergent_share"]
-    pvalues = [upper_tail(share, null[at].dropna().to_numpy()) for at, share in observed.items()]
-    return with_qvalues(table.assign(expected_share=null.mean(), pvalue=np.where(observed.isna(), np.nan, pvalues)))
+        convergent.append(members @ (left - right == 2))
+        with_motifs.append(members @ (left * right != 0))
+    return np.array(convergent), np.array(with_motifs)

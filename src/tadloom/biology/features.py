@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -44,9 +45,18 @@ class Features:
     annotations: list[dict[str, Any]] = field(default_factory=list)
     """The match rate of every annotation that was checked against these features."""
 
+    @cached_property
+    def edges_on(self) -> dict[str, np.ndarray]:
+        """The positions of each chromosome's edges."""
+        return {chrom: positions for chrom, (positions,) in arrays_by_chrom(self.edges, "position").items()}
+
+    @cached_property
+    def boundaries_on(self) -> dict[str, np.ndarray]:
+        return {chrom: positions for chrom, (positions,) in arrays_by_chrom(self.boundaries, "position").items()}
+
     @property
     def chroms(self) -> list[str]:
-        return list(self.edges["chrom"].unique())
+        return list(self.edges_on)
 
     @property
     def chromsizes(self) -> dict[str, int]:
@@ -89,6 +99,13 @@ def read_features(source: Source, intervals: str | None = None) -> Features:
 def by_chrom(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A table's rows for each chromosome, in the order in which the chromosomes first appear."""
     return {str(chrom): rows for chrom, rows in table.groupby("chrom", sort=False, observed=True)}
+
+
+def arrays_by_chrom(table: pd.DataFrame, *columns: str) -> dict[str, np.ndarray]:
+    """As `by_chrom`, but quicker: for each chromosome an array of columns x rows."""
+    codes, chroms = pd.factorize(table["chrom"])
+    values = table[list(columns)].to_numpy().T[:, np.argsort(codes, kind="stable")]
+    return dict(zip(chroms, np.split(values, np.cumsum(np.bincount(codes))[:-1], axis=1), strict=False))
 
 
 def in_genome_order(table: pd.DataFrame, *columns: str) -> pd.DataFrame:

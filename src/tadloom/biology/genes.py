@@ -82,9 +82,8 @@ def measurable_genes(genes: pd.DataFrame, features: Features) -> pd.Series:
     """Whether the map has data at each gene, so that a depth of 0 means no domain. For a BED file, all do."""
     measurable = genes["chrom"].isin(features.chroms)
     if features.result is not None:
-        edges = by_chrom(features.edges)
         for chrom, rows in by_chrom(genes[measurable]).items():
-            positions = edges[chrom]["position"].to_numpy()
+            positions = features.edges_on[chrom]
             before = np.searchsorted(positions, rows["start"] - features.resolution)
             measurable[rows.index] = before < np.searchsorted(positions, rows["end"] + features.resolution)
     return measurable

@@ -148,19 +148,23 @@ def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> 
 
 
 def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:
-    """The tail of a beta-binomial with the mean and variance of the shifted overlaps.
+    """How often the shifted selections overlap each set as much.
 
     The hypergeometric test takes genes as independent and equally likely, but gene families lie side by side, and a
     gene with a large territory meets a boundary more often. Shifts keep both. Thousands of sets need smaller p-values
-    than counting shifts can give, hence the fitted tail.
+    than counting shifts can give, so a fitted tail carries on where the count ends.
     """
     null = collection.members @ shifted.astype(np.float32)
+    counted = (null >= overlaps[:, None]).mean(axis=1)
     null *= drawn / np.maximum(np.count_nonzero(shifted[collection.annotated], axis=0), 1)
-    sizes = np.diff(collection.members.indptr)
+    return np.maximum(counted, _beta_binomial_tail(overlaps, np.diff(collection.members.indptr), null))
+
+
+def _beta_binomial_tail(overlaps: np.ndarray, sizes: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """For each set, the chance of its overlap or more under the law with the mean and variance of its row of `null`."""
     share = ((null.sum(axis=1, dtype=np.float64) + 1) / (null.shape[1] * sizes + 2)).clip(max=0.999)
     inflation = null.var(axis=1, dtype=np.float64) / (sizes * share * (1 - share))
-    correlation = ((inflation - 1) / np.maximum(sizes - 1, 1)).clip(1e-6, 0.999)
-    weight = 1 / correlation - 1
+    weight = 1 / ((inflation - 1) / np.maximum(sizes - 1, 1)).clip(1e-6, 0.999) - 1
     # SciPy's own tail is one minus a sum, which is slow and loses the small values.
     terms = sizes - overlaps + 1
     firsts, of_set = np.cumsum(terms) - terms, np.repeat(np.arange(len(sizes)), terms)

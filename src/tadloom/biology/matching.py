@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import Features, by_chrom
+from tadloom.biology.features import Features, arrays_by_chrom
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom, format_size
 from tadloom.io.agreement import assembly_key
@@ -27,12 +27,13 @@ def match_intervals(table: pd.DataFrame, features: Features, name: str) -> pd.Da
     if table.empty:
         raise InputError(f"{name} has no intervals.")
     spelling = match_chroms(table["chrom"].unique(), features, name)
-    table = table[table["chrom"].isin(spelling)]
-    table = table.assign(chrom=table["chrom"].map(spelling).astype(str)).reset_index(drop=True)
-    rows = by_chrom(table)
+    table = table[table["chrom"].isin(list(spelling))].reset_index(drop=True)
+    if any(theirs != ours for theirs, ours in spelling.items()):
+        table["chrom"] = table["chrom"].map(spelling).astype(str)
+    rows = arrays_by_chrom(table, "start", "end")
     _check_ends(rows, features, name)
     _check_gaps(rows, features, name)
-    match_extents({chrom: _extent(part) for chrom, part in rows.items()}, features, name)
+    match_extents({chrom: _extent(*part) for chrom, part in rows.items()}, features, name)
     return table
 
 
@@ -90,10 +91,9 @@ def check_lengths(lengths: Mapping[str, int], features: Features, name: str) -> 
 
 def match_extents(extents: Mapping[str, tuple[float, float]], features: Features, name: str) -> None:
     """Keep the share of the boundaries that lie within an annotation's extents, and speak up if it is low."""
+    on = features.boundaries_on
     reached = [
-        rows["position"].between(*extents[chrom]).sum()
-        for chrom, rows in by_chrom(features.boundaries).items()
-        if chrom in extents
+        ((on[chrom] >= first) & (on[chrom] <= last)).sum() for chrom, (first, last) in extents.items() if chrom in on
     ]
     rate = float(sum(reached) / len(features.boundaries))
     features.annotations.append({"name": name, "match_rate": round(rate, 4)})
@@ -109,28 +109,27 @@ def _assembly(text: str) -> str | None:
     return assembly_key(found[1]) if found else None
 
 
-def _check_ends(rows: Mapping[str, pd.DataFrame], features: Features, name: str) -> None:
+def _check_ends(rows: Mapping[str, np.ndarray], features: Features, name: str) -> None:
     sizes = features.chromsizes
-    beyond = {chrom: int((part["start"] >= sizes[chrom]).sum()) for chrom, part in rows.items() if chrom in sizes}
+    beyond = {chrom: int((part[0] >= sizes[chrom]).sum()) for chrom, part in rows.items() if chrom in sizes}
     if count := sum(beyond.values()):
-        chrom, total = max(beyond, key=lambda each: beyond[each]), sum(map(len, rows.values()))
+        chrom, total = max(beyond, key=lambda each: beyond[each]), sum(part.shape[1] for part in rows.values())
         features.warn(
             f"{count:,} of the {total:,} intervals of {name} ({count / total:.1%}) lie beyond the end of their "
             f"chromosome, as on {chrom}, which has {sizes[chrom]:,} bp in {features.name}. {_REMEDY}"
         )
 
 
-def _check_gaps(rows: Mapping[str, pd.DataFrame], features: Features, name: str) -> None:
+def _check_gaps(rows: Mapping[str, np.ndarray], features: Features, name: str) -> None:
     """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another."""
     if features.result is None or "scores" not in features.result.tables:
         return
     regions = features.result.run.get("regions") or []
     found, expected = 0, 0.0
-    for chrom, edges in by_chrom(features.edges).items():
+    for chrom, positions in features.edges_on.items():
         if chrom not in rows or sum(region[0] == chrom for region in regions) > 1:
             continue
-        positions, starts = edges["position"].to_numpy(), np.sort(rows[chrom]["start"].to_numpy())
-        between, steps = np.diff(np.searchsorted(starts, positions)), np.diff(positions)
+        between, steps = np.diff(np.searchsorted(np.sort(rows[chrom][0]), positions)), np.diff(positions)
         gap = steps >= max(_LONG_GAP, 20 * features.resolution)
         found += between[gap].sum()
         expected += steps[gap].sum() * between[~gap].sum() / max(steps[~gap].sum(), 1)
@@ -141,8 +140,8 @@ def _check_gaps(rows: Mapping[str, pd.DataFrame], features: Features, name: str)
         )
 
 
-def _extent(rows: pd.DataFrame) -> tuple[float, float]:
+def _extent(starts: np.ndarray, ends: np.ndarray) -> tuple[float, float]:
     """The part of a chromosome that its intervals speak for, with a margin that grows as they thin."""
-    first, last = rows["start"].min(), rows["end"].max()
-    margin = max(3e6, 20 * (last - first) / len(rows)) if len(rows) >= 20 else np.inf
+    first, last = starts.min(), ends.max()
+    margin = max(3e6, 20 * (last - first) / len(starts)) if len(starts) >= 20 else np.inf
     return first - margin, last + margin

@@ -44,16 +44,16 @@ class Shifts:
 
         The sums at all offsets are a cross-correlation, so their cost barely depends on the number of permutations.
         """
-        sums = np.zeros((len(groups), len(self.offsets), values.shape[1]))
+        sums = np.zeros((len(groups), values.shape[1], len(self.offsets)))
         for (first, last), offsets in zip(pairwise(self.bounds), self.offsets.T, strict=True):
             length = last - first
             padded = fft.next_fast_len(2 * length, real=True)
-            spectrum = fft.rfft(np.tile(values[first:last].T.astype(np.float64), 2), padded)
+            spectrum = fft.rfft(np.tile(values[first:last].T.astype(np.float64, order="C"), 2), padded)
             for total, rows in zip(sums, groups, strict=True):
                 if len(inside := rows[(rows >= first) & (rows < last)]):
                     mask = fft.rfft(np.bincount(inside - first).astype(np.float64), padded)
-                    total += np.rint(fft.irfft(spectrum * mask.conj(), padded)[:, offsets].T)
-        return sums
+                    total += fft.irfft(spectrum * mask.conj(), padded).take(offsets, axis=1)
+        return np.rint(sums, out=sums).transpose(0, 2, 1)
 
 
 def drawn_sums(values: np.ndarray, groups: Sequence[np.ndarray], permutations: int, seed: int) -> np.ndarray:

@@ -58,9 +58,9 @@ def _windows(annotation: Annotation, places: pd.DataFrame, cuts: np.ndarray) -> 
 
 def _unmeasured(features: Features, places: pd.DataFrame, offsets: np.ndarray) -> np.ndarray:
     """Boundaries x windows: whether the window is over a bin from every measurable edge, or off the chromosome."""
-    parts, edges = [], by_chrom(features.edges)
+    parts = []
     for chrom, rows in by_chrom(places).items():
-        centres, positions = rows["position"].to_numpy()[:, None] + offsets, edges[chrom]["position"].to_numpy()
+        centres, positions = rows["position"].to_numpy()[:, None] + offsets, features.edges_on[chrom]
         before, after = (np.searchsorted(positions, centres + side * features.resolution) for side in (-1, 1))
         parts.append((before == after) | (centres < 0))
     return np.concatenate(parts)

@@ -85,7 +85,9 @@ def choose_columns(
         if missing := [name for each in asked for name in replicates(each, available) if name not in available]:
             raise InputError(f"{what} has no column of numbers called {missing[0]!r}; it has {has}.")
         if len(samples) not in (1, len(asked)):
-            raise InputError(f"--columns names {len(asked)} for {len(samples)} samples; give one for each, in order.")
+            raise InputError(
+                f"--expression-columns names {len(asked)} for {len(samples)} samples; give one for each, in order."
+            )
         return list(asked)
     if len(samples) == 1 and samples[0] not in available and len(available) <= MAX_UNNAMED_COLUMNS:
         return list(available)
@@ -95,9 +97,7 @@ def choose_columns(
         pairs = ", ".join(f"{column} for {name}" for column, name in zip(available, samples, strict=True))
         log.warning("The columns of %s are not named as the samples, so they are taken in order: %s.", what, pairs)
         return list(available)
-    raise InputError(
-        f"{what} does not have a column for each of {', '.join(samples)}; it has {has}. Name them with --columns."
-    )
+    raise InputError(f"{what} lacks a column for one of {', '.join(samples)}; it has {has}. Use --expression-columns.")
 
 
 def replicates(column: str, available: Sequence[str]) -> list[str]:

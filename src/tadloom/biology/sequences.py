@@ -37,7 +37,7 @@ def matched_windows(features: Features, chrom: str, codes: np.ndarray, flank: in
     Background windows overlap neither each other nor any boundary's. The index is the row in `features.edges`.
     """
     edges = by_chrom(features.edges)[chrom]["position"]
-    own = edges[edges.isin(by_chrom(features.boundaries).get(chrom, features.boundaries[:0])["position"])]
+    own = edges[edges.isin(features.boundaries_on.get(chrom, []))]
     near = np.searchsorted(own, edges + 2 * flank) > np.searchsorted(own, edges - 2 * flank, side="right")
     free = _spaced(edges[~near].to_numpy(), 2 * flank)
     gc, free_gc = _gc_content(codes, own.to_numpy(), flank), _gc_content(codes, free, flank)

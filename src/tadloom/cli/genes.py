@@ -25,7 +25,7 @@ def expression_options(required: bool) -> Decorator:
             "--expression", required=required, metavar="TABLE", help="Genes x samples, as TPM or RPKM, with a header."
         ),
         files_option(
-            "--columns",
+            "--expression-columns",
             metavar="NAME...",
             help="Each sample's column of the table; a,b averages replicates.  [default: the samples' names]",
         ),
@@ -68,7 +68,7 @@ def expression(results: tuple[str, ...], **options: Any) -> None:
 
     \b
     Example:
-      tadloom genes expression calls --genes genes.gtf --expression tpm.tsv --columns GM12878 -o expression
+      tadloom genes expression calls --genes genes.gtf --expression tpm.tsv --expression-columns GM12878 -o expression
     """
     from tadloom.api.genes import genes_expression
 

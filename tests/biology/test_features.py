@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tadloom import InputError, Result
+from tadloom.biology.features import read_features
+from tadloom.biology.groups import make_groups
+from tadloom.biology.matching import match_intervals
+
+
+def sizes_of(features, by=()):
+    return {group.name: len(group.edges) for group in make_groups(features, by)}
+
+
+def variant(calls, kind, parameters=None, **tables):
+    return read_features(Result(kind, calls.tables | tables, calls.run | {"parameters": parameters or {}}))
+
+
+def test_a_bed_of_domains_gives_the_boundaries_levels_and_bins_of_the_result(calls, save):
+    features = read_features(
+        save("domains.bed", calls.domains[["chrom", "start", "end"]].sample(frac=1, random_state=0))
+    )
+    columns = ["chrom", "position", "boundary_level"]
+    found = features.boundaries[columns].sort_values(columns, ignore_index=True)
+    pd.testing.assert_frame_equal(found, calls.boundaries[columns])
+    assert features.domains.sort_values(["chrom", "start", "level"]).level.tolist() == calls.domains.level.tolist()
+    assert features.resolution == 10_000
+
+
+def test_a_bed_of_boundaries_is_told_from_one_of_domains(calls, save):
+    wide = calls.boundaries.assign(start=calls.boundaries.position - 25_000, end=calls.boundaries.position + 25_000)
+    path = save("boundaries.bed", wide[["chrom", "start", "end"]])
+    features = read_features(path)
+    assert features.domains.empty
+    assert features.boundaries.position.tolist() == calls.boundaries.position.tolist()
+    assert len(read_features(path, "domains").domains) == len(wide)
+
+
+def test_the_background_of_a_bed_leaves_out_a_long_gap(calls):
+    edges = read_features(calls.domains).edges.query("chrom == 'chr1'").position
+    assert not edges.between(13_600_000, 14_400_000).any()
+    assert edges.between(2_000_000, 10_000_000).sum() == 801
+
+
+def test_boundaries_off_any_grid_keep_their_positions(scattered):
+    points = scattered(60, width=2)
+    features = read_features(points)
+    assert len(features.edges.merge(features.boundaries)) == 60
+    assert features.boundaries.position.tolist() == (points.start + 1).tolist()
+
+
+def test_inputs_without_boundaries_are_refused(calls, save):
+    with pytest.raises(InputError, match="has no intervals"):
+        read_features(save("empty.bed", ""))
+    with pytest.raises(InputError, match="which has no boundaries"):
+        read_features(Result("genes depth", {}, {}))
+    with pytest.raises(InputError, match="--intervals applies to a BED"):
+        read_features(calls, "domains")
+
+
+def test_groups_start_with_all_and_follow_the_levels(calls):
+    sizes = sizes_of(read_features(calls))
+    assert next(iter(sizes)) == "all"
+    assert sizes["level 2"] == (calls.boundaries.boundary_level == 2).sum()
+    assert sizes["level 1"] + sizes["level 2"] == sizes["all"] == len(calls.boundaries)
+    with pytest.raises(InputError, match="does not tell the pattern"):
+        make_groups(read_features(calls), ["pattern"])
+
+
+def test_changes_are_grouped_for_each_contrast(calls):
+    kinds = np.resize(["unchanged", "split", "merge", "untested"], 40)
+    rows = calls.boundaries.head(40)
+    changes = pd.concat([rows.assign(condition="ko", change=kinds), rows.assign(condition="kd", change="unchanged")])
+    assert sizes_of(variant(calls, "compare", changes=changes), ["change"]) == {
+        "all": len(calls.boundaries),
+        "unchanged (ko)": 10,
+        "changed (ko)": 20,
+        "split (ko)": 10,
+        "merge (ko)": 10,
+        "unchanged (kd)": 40,
+    }
+
+
+def test_a_union_is_split_by_consensus_and_all_edges_by_score(calls):
+    boundaries = calls.boundaries.head(30).assign(support=1 / 3, score=np.repeat([1.0, 3.0, 5.0], 10))
+    scores = calls.scores.drop(columns="score").merge(boundaries, how="left").fillna({"score": 0})
+    parameters = {"method": "tadcompare", "union": True, "boundary_cutoff": 3}
+    sizes = sizes_of(variant(calls, "consensus", parameters, boundaries=boundaries, scores=scores))
+    assert (sizes["consensus"], sizes["union only"]) == (20, 10)
+    assert (sizes["score under 2"], sizes["score 2 to 4"], sizes["score 4 or more"]) == (len(scores) - 20, 10, 10)
+
+
+def test_a_matching_annotation_is_respelled_without_a_warning(calls, scattered):
+    features, peaks = read_features(calls), scattered(2000)
+    matched = match_intervals(peaks.assign(chrom=peaks.chrom.str.removeprefix("chr")), features, "peaks")
+    assert matched.chrom.tolist() == peaks.chrom.tolist()
+    assert features.warnings == []
+    assert features.annotations == [{"name": "peaks", "match_rate": 1.0}]
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("peaks", lambda peaks: peaks[peaks.chrom != "chr2"], r"reaches only 6\d% of the boundaries"),
+        ("peaks", lambda peaks: peaks.assign(start=peaks.start + 500_000), "beyond the end of their chromosome"),
+        (
+            "peaks",
+            lambda peaks: peaks.assign(start=(peaks.start + 5_000_000) % 30_000_000).query("chrom == 'chr1'"),
+            "centromeres",
+        ),
+        ("peaks.GRCh38", lambda peaks: peaks, "named as hg38, but .* is on hg19"),
+    ],
+)
+def test_signs_of_another_assembly_are_reported(calls, scattered, name, change, words):
+    features = read_features(calls)
+    match_intervals(change(scattered(2000)).assign(end=lambda peaks: peaks.start + 300), features, name)
+    assert pd.Series(features.warnings).str.contains(words).any()
+
+
+def test_another_naming_scheme_is_an_error(calls, scattered):
+    with pytest.raises(InputError, match=r"match rate 0%.*NC_000001"):
+        match_intervals(scattered(10).assign(chrom="NC_000001.10"), read_features(calls), "peaks")

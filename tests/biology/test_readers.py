@@ -1,0 +1,79 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from tadloom import InputError
+from tadloom.io import fasta
+from tadloom.io.expression import read_expression
+from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.motifs import read_motifs
+
+JASPAR = ">MA1 CTCF\nA [ 8 0 ]\nC [ 1 10 ]\nG [ 1 0 ]\nT [ 0 0 ]\n"
+MEME = """MEME version 4
+
+MOTIF MA1 CTCF
+letter-probability matrix: alength= 4 w= 2 nsites= 10 E= 0
+.8 .1 .1 0
+0 1 0 0
+URL x
+"""
+
+
+@pytest.mark.parametrize("text", [JASPAR, JASPAR.replace("\n", "\r\n"), ">MA1\tCTCF\n8 0\n1 10\n1 0\n0 0", MEME])
+def test_motif_formats_agree(save, text):
+    (motif,) = read_motifs(save("motifs.txt", text))
+    assert (motif.id, motif.name, motif.counts.tolist()) == ("MA1", "CTCF", [[8, 1, 1, 0], [0, 10, 0, 0]])
+
+
+def test_jaspars_two_formats_agree(shared):
+    files = shared.glob("data/annotations/motifs/JASPAR2024*")
+    for one, other in zip(*map(read_motifs, files), strict=True):
+        assert one[:2] == other[:2]
+        np.testing.assert_allclose(
+            *(each.counts / each.counts.sum(axis=1)[:, None] for each in (one, other)), atol=1e-3
+        )
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 1000])
+def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(fasta, "_CHUNK", chunk)
+    (path := tmp_path / "genome.fa.gz").write_bytes(gzip.compress(b"\n>a first\r\nACGT\r\nac\r\n\r\n>empty\n>b\nNN\nG"))
+    assert list(fasta.read_fasta(path)) == [("a", b"ACGTac"), ("empty", b""), ("b", b"NNG")]
+
+
+@pytest.mark.parametrize("text", ["A1 \tNM_1\nB2 \tNM_2\nA1\tNM_3\n", "# mine\nSymbol\nA1\nB2", "A1, B2\n"])
+def test_gene_lists(save, text):
+    assert read_gene_list(save("genes.txt", text)) == ["A1", "B2"]
+
+
+def test_gmt_keeps_commas_in_names_and_drops_weights(save):
+    assert read_gmt(save("sets.gmt", "a, b\t\tX,1.0\tY\t\t\nc\turl\tZ\n")) == {"a, b": ["X", "Y"], "c": ["Z"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id\ta\tb\nG1\t1.5\t0\t\nG2\tNA\t3\t\n", "id;name;a;b\nG1;x;1,5;0\nG2;y;;3\n", '"a" "b"\n"G1" 1.5 0\n"G2" NA 3\n'],
+)
+def test_expression_tables(save, text):
+    table = read_expression(save("tpm.txt", text)).fillna(-1)
+    assert table.to_dict("index") == {"G1": {"a": 1.5, "b": 0}, "G2": {"a": -1, "b": 3}}
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "words"),
+    [
+        (read_motifs, JASPAR + JASPAR[:-10], "line 6: the motif MA1 is not a whole matrix"),
+        (read_motifs, MEME.replace("0 1 0 0\n", ""), "line 3: the motif MA1"),
+        (read_motifs, ">chr1\nACGT\n", "not a whole matrix"),
+        (read_gmt, "set one two\n", "line 1: expected a name"),
+        (read_gmt, "a\t\tX\na\t\tY\n", "line 2: a second, different set"),
+        (read_gene_list, "\n", "names no genes"),
+        (read_expression, "id\ta\nG1\t2\nG2\t-1.5\n", "line 3: a is -1.5"),
+        (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: 'low' in column a"),
+        (lambda path: list(fasta.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),
+    ],
+)
+def test_bad_files_are_named_with_their_line(save, reader, text, words):
+    with pytest.raises(InputError, match=words):
+        reader(save("file.txt", text))
