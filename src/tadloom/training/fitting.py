@@ -1,8 +1,6 @@
 """From balanced examples to a network: the split by chromosome, early stopping and the held-out report."""
 
 import logging
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -27,8 +25,6 @@ BATCH = 512
 SNAPSHOTS = 16
 """Of the weights, in each epoch."""
 WEIGHT_DECAY = 1e-3
-SNAPSHOTS, AVERAGED_EPOCHS = 10, 3
-"""An averaged network is the mean of this many snapshots an epoch, over this many epochs."""
 
 
 def require_scikit_learn() -> None:
@@ -37,19 +33,17 @@ def require_scikit_learn() -> None:
 
 
 def fit(
-    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int, averaged: bool = False
+    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int
 ) -> tuple[Network, pd.DataFrame]:
     """Train on about 80% of the chromosomes, and report on the rest.
 
     `examples` describes each row of `inputs`: `chrom`, `resolution`, `label`, and `original` (not an augmented copy).
-    Averaging the weights along the way removes the jitter of the last steps, and so generalises better.
     """
     rng = np.random.default_rng(seed)
     held_out = held_out_rows(examples, rng)
     labels = examples["label"].to_numpy()
     with threadpool_limits(1):  # Sums in one order, so that a seed gives one model on any number of cores.
-        networks = _epochs(inputs[~held_out], labels[~held_out], hidden_layers, averaged, rng)
-        network = _stop_early(networks, inputs[held_out], labels[held_out])
+        network = _train(inputs[~held_out], labels[~held_out], inputs[held_out], labels[held_out], hidden_layers, rng)
         original = examples["original"].to_numpy()
         scored = examples.assign(held_out=held_out)[original].assign(log_odds=network.log_odds(inputs[original]))
     card: dict[str, Any] = {
@@ -80,36 +74,41 @@ def held_out_rows(examples: pd.DataFrame, rng: np.random.Generator) -> np.ndarra
     return held_out
 
 
-def _epochs(
-    inputs: np.ndarray, labels: np.ndarray, hidden_layers: tuple[int, ...], averaged: bool, rng: np.random.Generator
-) -> Iterator[Network]:
-    """The network after each pass over the examples."""
+def _train(
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    held_out_inputs: np.ndarray,
+    held_out_labels: np.ndarray,
+    hidden_layers: tuple[int, ...],
+    rng: np.random.Generator,
+) -> Network:
+    """The network of the epoch with the lowest held-out loss."""
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
     spread[spread < 1e-6] = 1
     scaled = (inputs - mean) / spread
     classifier = _new_classifier(scaled, labels, hidden_layers, rng)
-    recent: deque[Network] = deque(maxlen=SNAPSHOTS * AVERAGED_EPOCHS if averaged else 1)
+    networks, losses = [], []
     for epoch in range(1, MAX_EPOCHS + 1):
-        parts: list[Any] = np.array_split(rng.permutation(len(labels)), SNAPSHOTS) if averaged else [slice(None)]
-        for rows in parts:
-            classifier.partial_fit(scaled[rows], labels[rows])
-            recent.append(fold_scaling(classifier, mean, spread, {}))
-        weights = [np.mean(layers, axis=0) for layers in zip(*(each.weights for each in recent), strict=True)]
-        biases = [np.mean(layers, axis=0) for layers in zip(*(each.biases for each in recent), strict=True)]
-        yield Network(weights, biases, {"epochs": epoch})
-
-
-def _stop_early(networks: Iterator[Network], inputs: np.ndarray, labels: np.ndarray) -> Network:
-    """The network of the epoch with the lowest loss on the held-out examples."""
-    losses: list[float] = []
-    for network in networks:
-        losses.append(_log_loss(labels, network.log_odds(inputs)))
-        log.info("Epoch %d: held-out loss %.4f", len(losses), losses[-1])
-        if (since_best := len(losses) - 1 - int(np.argmin(losses))) == 0:
-            best = network
-        elif since_best >= PATIENCE:
+        networks.append(fold_scaling(_one_epoch(classifier, scaled, labels, rng), mean, spread))
+        losses.append(_log_loss(held_out_labels, networks[-1].log_odds(held_out_inputs)))
+        log.info("Epoch %d: held-out loss %.4f", epoch, losses[-1])
+        best = int(np.argmin(losses))
+        if epoch - (best + 1) >= PATIENCE:
             break
-    return best
+    return replace(networks[best], card={"epochs": best + 1})
+
+
+def _one_epoch(classifier: Any, scaled: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Network:
+    """Pass over the examples once, and return the mean of the weights along the way.
+
+    The last weights alone carry the noise of the last batches; their mean does better on held-out chromosomes.
+    """
+    snapshots = []
+    for rows in np.array_split(rng.permutation(len(labels)), SNAPSHOTS):
+        classifier.partial_fit(scaled[rows], labels[rows])
+        snapshots.append([layer.copy() for layer in (*classifier.coefs_, *classifier.intercepts_)])
+    means = [np.mean(layers, axis=0, dtype=np.float32) for layers in zip(*snapshots, strict=True)]
+    return Network(means[: len(means) // 2], means[len(means) // 2 :], {})
 
 
 def _new_classifier(
