@@ -24,7 +24,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("tadloom."):
             self.given = True
-            logging.getLogger(__name__).info("Compiling for this machine; later runs reuse the result.")
+            cached = compilation.data["dispatcher"].stats.cache_path is not None
+            later = "later runs reuse the result" if cached else "set NUMBA_CACHE_DIR to a writable folder to keep it"
+            logging.getLogger(__name__).info("Compiling for this machine; %s.", later)
 
     def on_end(self, compilation: event.Event) -> None:
         pass

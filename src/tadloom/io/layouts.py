@@ -74,7 +74,7 @@ def named_layout(rows: Rows) -> Layout | None:
     for at, header in enumerate(rows[:-1][:5]):
         roles = _roles(header) if len(header) <= _WIDEST else {}
         kind = next((name for name, needed in _NAMED_FORMATS.items() if set(needed) == set(roles)), None)
-        if kind and (kind != "triplets" or "t" not in _kinds(rows[-1])):
+        if kind and (kind != "triplets" or not find_column(header, "chrom", "chr", "chromosome")):
             row_names = int(commonest(np.array(list(map(len, rows[at + 1 :])))) == len(header) + 1)
             return Layout(kind, {role: i + row_names for role, i in roles.items()}, len(header) + row_names, at + 1)
     return None
