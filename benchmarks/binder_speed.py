@@ -14,10 +14,15 @@ def row(name: str, cost: Cost) -> dict:
     return {"run": name, "CPU (s)": cost.cpu_s, "wall (s)": cost.wall_s, "peak (MB)": round(cost.peak_mb)}
 
 
+def typical_call(path: Path, *options: object) -> Cost:
+    """The middle one, by CPU time, of three runs on one process."""
+    return sorted((tadloom_call(path, *BINDER, "-p", 1, *options) for _ in range(3)), key=lambda cost: cost.cpu_s)[1]
+
+
 def against_cooltools(path: Path) -> list[dict]:
-    first, second = first_and_second_call(path, *BINDER, "-p", 1)
+    first, _ = first_and_second_call(path, *BINDER, "-p", 1)
     peer = cooltools_insulation(path, 25_000)
-    costs = {"cooler balance + cooltools insulation": peer, "binder, first run": first, "binder": second}
+    costs = {"cooler balance + cooltools insulation": peer, "binder, first run": first, "binder": typical_call(path)}
     return [
         row(name, cost) | {"times faster": peer.cpu_s / cost.cpu_s, "says it compiles": "Compiling" in cost.stderr}
         for name, cost in costs.items()
@@ -28,7 +33,7 @@ def by_length(genome: Path) -> list[dict]:
     """If the cost is linear, each further megabase adds the same time and memory."""
     rows, before = [], None
     for length in LENGTHS_MB:
-        cost = tadloom_call(genome, *BINDER, "-p", 1, "--region", f"chr1:0-{length}Mb")
+        cost = typical_call(genome, "--region", f"chr1:0-{length}Mb")
         added = {"CPU (s) per added Mb": "", "MB per added Mb": ""}
         if before:
             growth = cost.cpu_s - before.cpu_s, cost.peak_mb - before.peak_mb
