@@ -77,12 +77,16 @@ def test_strengths_equal_a_direct_computation(chromosome, scale):
 
 def test_contacts_equal_a_direct_computation(chromosome):
     library, domains = Library.of(band_of(chromosome, 100), WINDOW), chromosome.domains[:12]
-    direct = []
+    direct, cells = [], cells_of(library, 0, chromosome.n_bins).query("d >= 2")
     for start, end in zip(domains.start, domains.end, strict=True):
-        cells = cells_of(library, start, end).query("d >= 2")
-        numbers = cells.d.value_counts()
-        rate, per_read = rate_of(cells, numbers / np.sqrt(numbers.index))
-        direct.append((np.log2(rate), per_read**2 @ cells.expected / rate / np.log(2) ** 2))
+        bins_inside = cells[["row", "column"]].isin(range(start, end)).sum(axis=1)
+        value = variance = 0
+        for block, factor in ((cells[bins_inside == 2], 1), (cells[bins_inside == 1], -2)):
+            numbers = block.d.value_counts()
+            rate, per_read = rate_of(block, numbers / np.sqrt(numbers.index))
+            value += factor * np.log2(rate)
+            variance += factor**2 * per_read**2 @ block.expected / rate / np.log(2) ** 2
+        direct.append((value, variance))
     ours = contacts(library, domains.start.to_numpy(), domains.end.to_numpy())
     np.testing.assert_allclose(np.transpose(ours), direct, rtol=1e-4, atol=1e-6)
 

@@ -46,11 +46,11 @@ def summary_table(changes: pd.DataFrame, conditions: list[str], library_errors: 
 
 
 def _overall(tested: pd.DataFrame, library_error: float) -> dict[str, Any]:
-    """Means in which unusually noisy boundaries count for little.
+    """Means weighted by precision.
 
     A trend is a mean change of more than two standard errors and a tenth of the mean strength.
     """
-    weights = 1 / (tested.standard_error**2 + tested.standard_error.median() ** 2)
+    weights = 1 / tested.standard_error**2
     weights /= weights.sum()
     reference, condition, change = means = weights @ tested[_MEANS]
     error = max(float(np.linalg.norm(weights * (tested.log2_change - change))), library_error)

@@ -10,10 +10,11 @@ import pandas as pd
 from tadloom.calling.calls import Caller, Calls
 from tadloom.calling.hierarchy import boundary_levels
 from tadloom.calling.tables import boundary_table, call_tables
+from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
 from tadloom.comparing.measuring import NO_COMMON_BINS
 from tadloom.comparing.strength import is_present
-from tadloom.comparing.survey import Survey, snap
+from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
 from tadloom.io.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
@@ -31,7 +32,7 @@ def consensus_region(
     edge_scores = np.column_stack([calls.edge_scores for calls in own])
     median = np.median(edge_scores, axis=1)
     edges = _gather(np.union1d(pooled.starts, pooled.ends), called, np.nan_to_num(edge_scores).sum(axis=1))
-    strength, variance = survey.measure(edges)
+    strength, variance = Candidates(survey).measure(edges)
     present = is_present(strength, variance**0.5) | np.column_stack([snap(edges, each) >= 0 for each in called])
     kept = present.any(axis=1) if union else present.mean(axis=1) > 0.5
     edges, strength, variance, present = edges[kept], strength[kept], variance[kept], present[kept]
@@ -84,19 +85,18 @@ def _gather(pooled: np.ndarray, called: list[np.ndarray], scores: np.ndarray) ->
 
 
 def _domains(edges: np.ndarray, pooled: Calls, own: list[Calls], needed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted starts and ends: the pool's domains between kept edges, then those of enough maps that cross none."""
+    """Sorted starts and ends of the domains of the pool or of enough maps. Of two that cross, the more called stays."""
 
-    def spans(calls: Calls, reach: bool) -> set[tuple[int, int]]:
-        starts, ends = (snap(side, edges) if reach else side for side in (calls.starts, calls.ends))
-        usable = np.isin(starts, edges) & np.isin(ends, edges) & (starts < ends)
-        return set(zip(starts[usable].tolist(), ends[usable].tolist(), strict=True))
+    def spans(calls: Calls) -> set[tuple[int, int]]:
+        starts, ends = (snap(side, edges).tolist() for side in (calls.starts, calls.ends))
+        return {(start, end) for start, end in zip(starts, ends, strict=True) if 0 <= start < end}
 
-    chosen = spans(pooled, reach=False)
-    votes = Counter(span for calls in own for span in spans(calls, reach=True))
-    starts, ends = np.array(sorted(chosen), dtype=np.int64).reshape(-1, 2).T
-    for start, end in sorted(votes.keys() - chosen, key=lambda span: (-votes[span], span)):
+    in_pool, votes = spans(pooled), Counter(span for calls in own for span in spans(calls))
+    proposed = in_pool | {span for span, count in votes.items() if count >= needed}
+    starts = ends = np.zeros(0, dtype=np.int64)
+    for start, end in sorted(proposed, key=lambda span: (-votes[span], span not in in_pool, span)):
         crossed = (starts < start) & (start < ends) & (ends < end) | (start < starts) & (starts < end) & (end < ends)
-        if votes[start, end] >= needed and not crossed.any():
+        if not crossed.any():
             starts, ends = np.append(starts, start), np.append(ends, end)
     order = np.lexsort((ends, starts))
     return starts[order], ends[order]

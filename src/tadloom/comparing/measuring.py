@@ -9,10 +9,11 @@ import pandas as pd
 from tadloom.calling.calls import Caller, Calls
 from tadloom.calling.hierarchy import boundary_levels
 from tadloom.calling.tables import boundary_table, call_tables
+from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
 from tadloom.comparing.given import edges_within
 from tadloom.comparing.strength import Measured, contacts
-from tadloom.comparing.survey import Survey, snap
+from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
 from tadloom.io.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
@@ -33,23 +34,23 @@ def measure_region(
         return skipped(region, NO_COMMON_BINS)
     band, pooled, own = survey.pooled, caller(survey.pooled), survey.calls
     if given is None:
-        edges = survey.candidates(pooled)
+        edges = Candidates(survey).find(np.union1d(pooled.starts, pooled.ends))
     else:
         domains = edges_within(given, region, band.resolution)
         edges = np.setdiff1d(domains[["start", "end"]], -1)
         pooled = _with_domains(pooled, domains)
         own = {name: _with_domains(calls, domains[domains.condition == name]) for name, calls in own.items()}
 
-    level = np.zeros(band.n_bins + 1, dtype=np.int64)
-    np.put(level, *boundary_levels(pooled.starts, pooled.ends))
+    ends, levels = boundary_levels(pooled.starts, pooled.ends)
+    as_called = snap(edges, ends)
     boundaries = boundary_table(
         region,
         band.resolution,
         band.positions(edges),
-        score=np.nan_to_num(pooled.edge_scores[edges]),
+        score=np.nan_to_num(pooled.edge_scores[np.where(as_called < 0, edges, as_called)]),
         qvalue=np.nan,
-        boundary_level=level[edges],
-        **_as_columns(survey.measure(edges)),
+        boundary_level=pd.Series(levels, ends).reindex(as_called, fill_value=0).to_numpy(),
+        **_as_columns(Candidates(survey).measure(edges)),
     )
     called = {name: call_tables(band, own[name]) for name in design.conditions}
     return {

@@ -47,7 +47,11 @@ def strengths(library: Library, edges: np.ndarray, walls: np.ndarray, window: in
 
 
 def contacts(library: Library, starts: np.ndarray, ends: np.ndarray) -> Measured:
-    """Observed over expected contact inside each domain."""
+    """Observed over expected contact inside each domain, over the square of that with its surroundings.
+
+    Balancing takes much of a gain inside a domain for bias of its bins. That enters the first rate twice and the
+    second once, and so cancels.
+    """
     return _in_log2(*_contacts(*library.cells(), starts.astype(np.int64), ends.astype(np.int64)))
 
 
@@ -157,12 +161,21 @@ def _absorbed(expected: np.ndarray, coverage: np.ndarray, share: np.ndarray, sta
 def _contacts(
     observed: np.ndarray, expected: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    value, variance = np.full(len(starts), np.nan), np.full(len(starts), np.nan)
+    value, variance = np.zeros(len(starts)), np.zeros(len(starts))
+    n, width = observed.shape
     for k in range(len(starts)):
-        sums = _block_sums(observed, expected, starts[k], ends[k], ends[k])[:, _LEFT, FIRST_DIAGONAL:]
-        weights = sums[0] / np.sqrt(np.arange(sums.shape[1]) + FIRST_DIAGONAL)
-        if weights.any():
+        start, end = starts[k], ends[k]
+        sums = np.zeros((3, 3, width))  # As in `_block_sums`, by the number of a cell's bins that are in the domain.
+        for i in range(max(start - width, 0), end):
+            for d in range(FIRST_DIAGONAL, min(width, n - i)):
+                inside = (i >= start) + (start <= i + d < end)
+                sums[0, inside, d] += expected[i, d] > 0
+                sums[1, inside, d] += observed[i, d]
+                sums[2, inside, d] += expected[i, d]
+        for inside, factor in ((2, 1), (1, -2)):
+            weights = sums[0, inside] / np.sqrt(np.maximum(np.arange(width), 1))
             weights /= weights.sum()
-            rate = _rate(weights, sums[1], sums[2])
-            value[k], variance[k] = np.log(rate), (weights**2 / np.maximum(sums[2], 1e-30)).sum() / rate
+            rate = _rate(weights, sums[1, inside], sums[2, inside])
+            value[k] += factor * np.log(rate)
+            variance[k] += factor**2 * (weights**2 / np.maximum(sums[2, inside], 1e-30)).sum() / rate
     return value, variance
