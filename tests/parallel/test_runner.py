@@ -53,7 +53,7 @@ def test_a_dead_worker_ends_the_run_and_names_its_chromosome():
 
 def test_one_place_to_run():
     with pytest.raises(InputError, match="--nproc and --scheduler"):
-        Runner(2, scheduler="tcp://127.0.0.1:1")
+        Runner(2, scheduler="never used")
 
 
 class Diary:

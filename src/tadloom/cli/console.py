@@ -34,7 +34,7 @@ class _Handler(logging.Handler):
                 click.echo(line, err=True)
 
     def write_progress(self, doing: str, done: int, total: int) -> None:
-        if total > 1 and (done == total or time.monotonic() - self.last_line > _SECONDS_BETWEEN_LINES):
+        if total > 1 and done and (done == total or time.monotonic() - self.last_line > _SECONDS_BETWEEN_LINES):
             self.last_line = time.monotonic()
             click.echo(f"{doing}: {done} of {total}", err=True)
 
@@ -42,8 +42,8 @@ class _Handler(logging.Handler):
         if done == total or (self.bar and self.bar.tasks[0].description != doing):
             self.remove_bar()
         if done < total:
-            self.bar = self.bar or _start_bar(doing)
-            self.bar.update(self.bar.task_ids[0], completed=done, total=total)
+            self.bar = self.bar or _start_bar(doing, total)
+            self.bar.update(self.bar.task_ids[0], completed=done)
 
     def remove_bar(self) -> None:
         if self.bar:
@@ -51,14 +51,14 @@ class _Handler(logging.Handler):
             self.bar = None
 
 
-def _start_bar(doing: str) -> Any:
+def _start_bar(doing: str, total: int) -> Any:
     from rich import progress
     from rich.console import Console
 
     label = progress.TextColumn("{task.description}", markup=False)
     columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
     bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task(doing)
+    bar.add_task(doing, total=total)
     bar.start()
     return bar
 

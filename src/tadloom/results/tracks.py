@@ -1,6 +1,5 @@
 """Browser tracks: BED for IGV and UCSC, BEDPE for Juicebox and HiGlass, bigWig for scores."""
 
-import errno
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,8 @@ from tadloom.results.files import safe_name
 Writers = dict[str, Callable[[Path], object]]
 
 _LEVEL_COLORS = ("0,114,178", "0,158,115", "230,159,0", "204,121,167", "86,180,233")
+_BIGWIG_SIGNATURE = bytes.fromhex("26fc8f88")
+_BIGWIG_ROW_BYTES = 24
 _BEDPE_HEADER = ("#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color")
 
 
@@ -83,8 +84,12 @@ def _write_bigwig(
     starts = rows["position"].to_numpy(np.int64) - resolution // 2
     ends = np.minimum(starts + resolution, rows["chrom"].map(chromsizes).to_numpy(np.int64))
     values = zip(rows["chrom"].tolist(), starts.clip(0).tolist(), ends.tolist(), rows[column].tolist(), strict=True)
-    pybigtools.open(str(path), "w").write(dict(chromsizes), values)
-    with path.open("rb") as file:  # The writer does not report every failure, but ends a whole file with its signature.
-        content = file.read()
-    if len(content) < 64 or content[-4:] != content[:4]:
-        raise OSError(errno.EIO, "the bigWig is incomplete")
+    # pybigtools reports a failed write by a panic or not at all. So claim the room first, and check the signature.
+    path.write_bytes(bytes(_BIGWIG_ROW_BYTES * len(rows) + 2**12))
+    try:
+        pybigtools.open(str(path), "w").write(dict(chromsizes), values)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":
+            raise
+    if len(content := path.read_bytes()) < 64 or not content[:4] == content[-4:] == _BIGWIG_SIGNATURE:
+        raise OSError(f"{path.name} is incomplete")
