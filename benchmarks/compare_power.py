@@ -89,7 +89,7 @@ def evaluate(cases: list[Case]) -> dict[str, float]:
 def main() -> None:
     options = arguments(__doc__, seeds=20)
     seeds = range(options.seeds)
-    settings = [*product(DEPTHS, (1, 2, 3), [0.07]), *product(["chr22 (1,600)"], (1, 2, 3), [0.14])]
+    settings = [*product(DEPTHS, (1, 2, 3), [0.07]), *product(["chr22 (1,600)"], (1, 2), [0.14])]
     print_table(
         "Simulated",
         [

@@ -28,6 +28,7 @@ class Survey:
     normalised: list[str]
     """The names of the maps that do not hold raw counts."""
     window: int
+    clean_first_diagonal: bool
 
     @classmethod
     def of(
@@ -52,9 +53,8 @@ class Survey:
         common = np.all([library.background.measurable for library in libraries.values()], axis=0)
         clean = all(library.has_clean_first_diagonal for library in libraries.values())
         ordered = [libraries[index].restricted(common, clean) for index in sorted(libraries)]
-        return cls(
-            pooled, Library.of(pooled, window).restricted(common, clean), ordered, common, calls, normalised, window
-        )
+        pool = Library.of(pooled, window).restricted(common, clean)
+        return cls(pooled, pool, ordered, common, calls, normalised, window, clean)
 
     @cached_property
     def stretches(self) -> np.ndarray:
