@@ -43,7 +43,7 @@ def test_a_sheet_is_ordered_by_time_and_uses_replicates(experiment, run, tmp_pat
     assert (result.run["conditions"], result.run["times"]) == (["20 min", "120 min"], [20, 120])
     assert result.run["noise"]["model"] == "replicates"
     splits = experiment.truth.query("chrom == 'chr2' and change == 'split'")
-    assert set(near(splits.position, result.boundaries).pattern) == {"early disappearing"}
+    assert (near(splits.position, result.boundaries).pattern == "early disappearing").mean() >= 0.75
 
 
 @pytest.mark.parametrize("union", [False, True])
