@@ -42,7 +42,9 @@ def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
     assert list(fasta.read_fasta(path)) == [("a", b"ACGTac"), ("empty", b""), ("b", b"NNG")]
 
 
-@pytest.mark.parametrize("text", ["A1 \tNM_1\nB2 \tNM_2\nA1\tNM_3\n", "# mine\nSymbol\nA1\nB2", "A1, B2\n"])
+@pytest.mark.parametrize(
+    "text", ["A1 \tNM_1\nB2 \tNM_2\nA1\tNM_3\n", "# mine\nSymbol\nA1\nB2", "A1, B2\n", "fold,gene\n2,A1\n3,B2"]
+)
 def test_gene_lists(save, text):
     assert read_gene_list(save("genes.txt", text)) == ["A1", "B2"]
 
@@ -53,7 +55,13 @@ def test_gmt_keeps_commas_in_names_and_drops_weights(save):
 
 @pytest.mark.parametrize(
     "text",
-    ["id\ta\tb\nG1\t1.5\t0\t\nG2\tNA\t3\t\n", "id;name;a;b\nG1;x;1,5;0\nG2;y;;3\n", '"a" "b"\n"G1" 1.5 0\n"G2" NA 3\n'],
+    [
+        "id\ta\tb\nG1\t1.5\t0\t\nG2\tNA\t3\t\n",
+        ",gene,a,b\n0,G1,1.5,0\n1,G2,,3\n",
+        "a,gene,b\n1.5,G1,0\nNA,G2,3\n",
+        "id;name;a;b\nG1;x;1,5;0\nG2;y;;3\n",
+        '"a" "b"\n"G1" 1.5 0\n"G2" NA 3\n',
+    ],
 )
 def test_expression_tables(save, text):
     table = read_expression(save("tpm.txt", text)).fillna(-1)

@@ -104,7 +104,7 @@ def _doubt_assembly(enrichment: pd.DataFrame, features: Features) -> None:
     """Close assemblies pass every check of coordinates, but then CTCF and cohesin no longer mark the boundaries."""
     overall = enrichment[(enrichment["grouping"] == "all") & (enrichment["boundaries"] >= 50)]
     known = overall[[bool(_ARCHITECTURAL.search(name)) for name in overall["annotation"]]]
-    if len(known) and known["pvalue_enrichment"].min() > 0.01:
+    if len(known) and known["z"].max() < 2.5:
         features.warn(
             f"{known['annotation'].iloc[0]} is not clearly enriched at the boundaries of {features.name} (fold change "
             f"{known['fold_change'].iloc[0]:.2f}), as it is in vertebrates. Check that both are on the same assembly."

@@ -42,7 +42,9 @@ def make_groups(features: Features, by: Sequence[str] = ()) -> list[Group]:
         return Group(grouping, name, np.unique(found[found >= 0]))
 
     groups = [group("all", "all", features.boundaries)]
-    for grouping in dict.fromkeys(by or GROUPINGS):
+    # The patterns of a time course sum up its many contrasts.
+    usual = [name for name in GROUPINGS if name != "change" or "pattern" not in features.boundaries]
+    for grouping in dict.fromkeys(by or usual):
         classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](features) if len(rows)]
         if by and not classes:
             raise InputError(f"{features.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
@@ -96,7 +98,7 @@ def _by_size(features: Features) -> Classes:
     """By the mean size of the smallest domain on each side that has one."""
     domains = features.domains.assign(size=features.domains["end"] - features.domains["start"])
     sides = [domains.groupby(["chrom", side])["size"].min().rename_axis(EDGE) for side in ("start", "end")]
-    sizes = pd.concat(sides).groupby(EDGE).mean().reset_index()
+    sizes = pd.concat(sides).groupby(EDGE).mean().reset_index().merge(features.boundaries[EDGE])
     return _split(sizes, size_classes(sizes["size"], features.resolution), "domains {}")
 
 

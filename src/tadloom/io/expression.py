@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.io.tables import TableSource, describe, locate, read_table
+from tadloom.io.tables import TableSource, describe, find_column, locate, numbers_if_all, read_table
 from tadloom.io.text import MISSING, is_number
 
 
@@ -12,7 +12,7 @@ def read_expression(source: TableSource) -> pd.DataFrame:
     """The numeric columns, indexed by the first column of text. Other text, such as descriptions, is left out."""
     if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
         source = source.reset_index()
-    table = read_table(source)
+    table = _genes_first(read_table(source))
     values = table.iloc[:, 1:].select_dtypes("number").dropna(axis="columns", how="all").astype(float)
     for column in table.columns[1:].difference(values.columns):
         _refuse_stray_text(table[column], source)
@@ -28,6 +28,17 @@ def read_expression(source: TableSource) -> pd.DataFrame:
             "give expression such as TPM or RPKM, not its logarithm."
         )
     return values.set_axis(pd.Index(table.iloc[:, 0].astype(str).str.strip(), name="gene"))
+
+
+def _genes_first(table: pd.DataFrame) -> pd.DataFrame:
+    """If the first column holds numbers, a later one of text names the genes; the numbers are a sample or an index."""
+    first, texts = table.columns[0], table.columns[1:].difference(table.select_dtypes("number").columns, sort=False)
+    numbers = numbers_if_all(table[first].astype(str))
+    if texts.empty or not pd.api.types.is_numeric_dtype(numbers):
+        return table
+    table = table[[texts[0], *table.columns.drop(texts[0])]].assign(**{first: numbers})
+    is_index = find_column([first], "column_1", "id", "gene_id", "entrez", "entrez_id")
+    return table.drop(columns=first) if is_index else table
 
 
 def _refuse_stray_text(column: pd.Series, source: TableSource) -> None:

@@ -7,17 +7,20 @@ from tadloom.errors import InputError
 from tadloom.io.tables import find_column
 from tadloom.io.text import is_comment, numbered_lines, read_rows, split_fields
 
-_HEADERS = ("gene", "genes", "symbol", "gene_symbol", "gene_name", "gene_id", "name", "id")
+_HEADERS = ("symbol", "gene_symbol", "gene", "genes", "gene_name", "gene_id", "name", "id")
 
 
 def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
-    """The distinct names in a file's first column, or on its only line."""
+    """The names in a file's first column, in the column that a header calls `gene` or so, or on its only line."""
     if not isinstance(source, str | Path):
         names = [str(name).strip() for name in source]
     else:
         rows = [row.fields for row in read_rows(source) if not is_comment(row.fields[0])]
-        names = rows[0] if len(rows) == 1 else [fields[0] for fields in rows]
-        names = names[1:] if find_column(names[:1], *_HEADERS) else names
+        if rows and (header := find_column(rows[0], *_HEADERS)):
+            column = rows[0].index(header)
+            names = [fields[column] for fields in rows[1:] if column < len(fields)]
+        else:
+            names = rows[0] if len(rows) == 1 else [fields[0] for fields in rows]
     if not any(names):
         where = source if isinstance(source, str | Path) else "the gene list"
         raise InputError(f"{where} names no genes; put one in each line.")

@@ -25,11 +25,14 @@ from tadloom.genome import format_size
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis
 
 TOP_SETS = 25
+FEW_ANNOTATIONS = 3
 
 
 def enrichment_figure(table: pd.DataFrame, title: str, row: str = "annotation") -> Figure:
     """Bars for all boundaries and, beside them, a heat map of each grouping."""
     table = drawable(table)
+    if table[row].nunique() <= FEW_ANNOTATIONS:
+        return _groups_figure(table, title, row)
     overall = table[table["grouping"] == "all"].sort_values("fold_change", ascending=False, kind="stable")
     names = [short(name) for name in overall[row]]
     groupings = dict(list(table[table["grouping"] != "all"].groupby("grouping", sort=False)))
@@ -48,12 +51,27 @@ def enrichment_figure(table: pd.DataFrame, title: str, row: str = "annotation") 
         figure.colorbar(image, ax=maps, label=label, shrink=min(1, 10 / len(names)), aspect=16).outline.set_visible(
             False
         )
-    _fold_bars(bars, overall, names)
+    _fold_bars(bars, overall, names, f"all ({overall['boundaries'].iloc[0]:,})")
     figure.suptitle(title, x=0.01, ha="left", fontsize=9)
     return figure
 
 
-def _fold_bars(ax: Axes, rows: pd.DataFrame, names: list[str]) -> None:
+def _groups_figure(table: pd.DataFrame, title: str, row: str) -> Figure:
+    """A few annotations need no heat map: each gets a panel, with a bar for each group."""
+    panels = list(table.groupby(row, sort=False))
+    groups = panels[0][1]
+    names = [f"{short(name)} ({size:,})" for name, size in zip(groups["group"], groups["boundaries"], strict=True)]
+    figure = Figure(figsize=(max(label_width(names) + 1.7 * len(panels) + 0.3, COLUMN), ROW * len(names) + 1.3))
+    axes = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+    for ax, (name, rows) in zip(axes, panels, strict=True):
+        _fold_bars(ax, rows, names, wrapped(name, 28))
+        for place in np.flatnonzero(rows["grouping"] != rows["grouping"].shift())[1:]:
+            ax.axhline(place - 0.5, color=FAINT, linewidth=0.6, zorder=0)
+    figure.suptitle(title, x=0.01, ha="left", fontsize=9)
+    return figure
+
+
+def _fold_bars(ax: Axes, rows: pd.DataFrame, names: list[str], title: str) -> None:
     folds = log2(rows[["fold_change"]])["fold_change"].clip(-4, 4)
     fills = np.where(rows["qvalue"] < SIGNIFICANT, np.where(folds > 0, VERMILION, BLUE), FAINT)
     ax.barh(range(len(rows)), folds, color=fills, height=0.7)
@@ -62,7 +80,7 @@ def _fold_bars(ax: Axes, rows: pd.DataFrame, names: list[str]) -> None:
     ax.set(
         ylim=(len(rows) - 0.5, -0.5), xlabel=f"log2 fold change\n(grey: q \N{GREATER-THAN OR EQUAL TO} {SIGNIFICANT})"
     )
-    ax.set_title(f"all ({rows['boundaries'].iloc[0]:,})", fontsize=7, loc="center")
+    ax.set_title(title, fontsize=7, loc="center")
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
 

@@ -1,7 +1,6 @@
 """Figures of genes in domains: depth, expression, hierarchy change and coregulation."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ def depth_figure(genes: pd.DataFrame) -> Figure:
     ax, samples = figure.add_subplot(), list(genes[genes["measurable"]].groupby("sample", sort=False))
     for at, ((name, rows), colour) in enumerate(zip(samples, colours(len(samples)), strict=True)):
         counts, width = rows["depth"].value_counts(), 0.8 / len(samples)
-        ax.bar(counts.index - 0.4 + (at + 0.5) * width, counts, width, color=colour, label=short(name, 30))
+        ax.bar(counts.index - 0.4 + (at + 0.5) * width, counts, width, color=colour, label=wrapped(name, 22))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Depth (0: in no domain)", ylabel="Genes")
     figure.legend(loc="outside upper right", ncols=2)
@@ -49,7 +48,7 @@ def expression_figure(domains: pd.DataFrame, genes: pd.DataFrame, tests: pd.Data
                 for grouped, shift, fill in ((by_domain, -0.18, FAINT), (by_gene, 0.18, SKY))
             ]
             ax.set_xticks(places, [f"{wrapped(name, 10)}\n({len(rows):,})" for name, rows in by_gene])
-            ax.set(ylabel="log2(1 + expression)", title=f"{short(sample, 30)}, by domain {grouping}")
+            ax.set(ylabel="log2(1 + expression)", title=f"{short(sample, 36)}, by domain {grouping}")
             own = tests[tests["sample"] == sample]
             neighbours = pd.MultiIndex.from_frame(own[["reference", "group"]]).isin(list(pairwise(order)))
             brackets(ax, own[neighbours], order, offset=0.18)
@@ -91,7 +90,7 @@ def _expression_scatter(ax: Axes, genes: pd.DataFrame) -> None:
     before, after = (log_expression(moved[f"expression_{side}"]) for side in STEP)
     ax.scatter(before, after, s=5, c=list(moved["thc_class"].map(_CLASS_COLOURS)), alpha=0.6, linewidths=0)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
-    xlabel, ylabel = (f"{short(genes[side].iloc[0], 24)}\nlog2(1 + expression)" for side in STEP)
+    xlabel, ylabel = (f"{wrapped(genes[side].iloc[0], 34)}\nlog2(1 + expression)" for side in STEP)
     ax.set(xlabel=xlabel, ylabel=ylabel)
 
 
@@ -132,8 +131,8 @@ def coregulation_figure(table: pd.DataFrame) -> Figure:
 
 
 def _sample_ticks(ax: Axes, names: list[str]) -> None:
-    slant: dict[str, Any] = (
-        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 16 else {}
-    )
-    ax.set_xticks(range(len(names)), [short(name, 28) for name in names], **slant)
+    if sum(map(len, names)) > 16:
+        ax.set_xticks(range(len(names)), [wrapped(name, 20) for name in names], rotation=90)
+    else:
+        ax.set_xticks(range(len(names)), map(short, names))
     ax.set_xlim(-0.6, len(names) - 0.4)

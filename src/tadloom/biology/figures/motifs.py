@@ -59,5 +59,5 @@ def motif_enrichment_figure(table: pd.DataFrame) -> Figure:
     )
     table = table.drop_duplicates(["label", "group"])
     top = table.loc[table["grouping"] == "all", "label"].head(TOP_MOTIFS)
-    title = f"The {len(top)} of {table['label'].nunique():,} motifs that differ most from GC-matched background"
+    title = f"The {len(top)} of {table['label'].nunique():,} motifs that differ most\nfrom GC-matched background"
     return enrichment_figure(table[table["label"].isin(top)], title, row="label")
