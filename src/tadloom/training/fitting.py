@@ -107,7 +107,7 @@ def _one_epoch(classifier: Any, scaled: np.ndarray, labels: np.ndarray, rng: np.
     for rows in np.array_split(rng.permutation(len(labels)), SNAPSHOTS):
         classifier.partial_fit(scaled[rows], labels[rows])
         snapshots.append([layer.copy() for layer in (*classifier.coefs_, *classifier.intercepts_)])
-    means = [np.mean(layers, axis=0, dtype=np.float32) for layers in zip(*snapshots, strict=True)]
+    means: list[Any] = [np.mean(layers, axis=0, dtype=np.float32) for layers in zip(*snapshots, strict=True)]
     return Network(means[: len(means) // 2], means[len(means) // 2 :], {})
 
 
