@@ -67,7 +67,7 @@ def _pack_shares(shares: np.ndarray, codes: int) -> str:
 def score_tiles(scene: Scene) -> tuple[list[list[str | None]], dict[str, Any]]:
     """For each region and layer, the packed curve, and how to read it. A long one keeps the highest of each step."""
     scores = pd.concat([layer.scores.score for layer in scene.layers])
-    low, high = (float(scores.min()), float(scores.max())) if scores.nunique() > 1 else (0.0, 1.0)
+    low, high = float(scores.to_numpy().min(initial=0)), float(scores.to_numpy().max(initial=1))
     edges = len(scene.layers) * sum(region.end - region.start for region in scene.regions) // scene.resolution
     step = scene.resolution * (1 + edges // MAX_SCORES)
 
