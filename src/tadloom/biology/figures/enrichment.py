@@ -148,7 +148,8 @@ def gene_sets_figure(table: pd.DataFrame) -> Figure:
     figure.colorbar(dots, label=label, shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3).outline.set_visible(
         False
     )
-    keys = {f"{most:g} genes": (GREY, GREY, 86), f"q < {SIGNIFICANT}": ("white", INK, 36)}
+    verdict = f"q < {SIGNIFICANT}" + ("" if holds.any() else " (none here)")
+    keys = {f"{most:g} genes": (GREY, GREY, 86), verdict: ("white", INK, 36)}
     handles = [
         Line2D([], [], ls="", marker="o", mfc=fill, mec=edge, ms=area**0.5) for fill, edge, area in keys.values()
     ]
