@@ -8,6 +8,7 @@ import cooler
 import numpy as np
 import pandas as pd
 from common import parser
+from scipy import sparse
 
 import tadloom
 from tadloom.comparing.change_types import CHANGES
@@ -38,13 +39,9 @@ def halves(upper: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.
     return half, upper - half
 
 
-def symmetric(upper: np.ndarray) -> np.ndarray:
-    return upper + np.triu(upper, 1).T
-
-
 def compare(a: list[np.ndarray], b: list[np.ndarray], resolution: int, **options: object) -> pd.DataFrame:
     """The changes between two lists of upper triangles."""
-    sides = ([symmetric(upper) for upper in side] for side in (a, b))
+    sides = ([sparse.coo_array(upper) for upper in side] for side in (a, b))
     return tadloom.compare(*sides, resolution=resolution, chrom="chr1", nproc=1, **options).changes
 
 
