@@ -1,7 +1,6 @@
 """The command as a process, when things go wrong around it."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -14,15 +13,18 @@ import tadloom
 
 # The command, with a pause on chr3 for as long as the file `hold` exists, so that a test can act at a known moment.
 HELD_COMMAND = """
-import pathlib, time, tadloom.api.call as api, tadloom.cli
-def held(region, *arguments, original=api.call_region):
+import pathlib, time, tadloom.cli
+from tadloom.api.study import Study
+def held(region, function, *arguments):
     while region.chrom == "chr3" and pathlib.Path("hold").exists():
         pathlib.Path("waiting").touch()
         time.sleep(0.02)
-    return original(region, *arguments)
-api.call_region = held
+    return function(region, *arguments)
+over_regions = Study.over_regions
+Study.over_regions = lambda study, *arguments, **options: over_regions(study, held, *arguments, **options)
 tadloom.cli.main()
 """
+SMALL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
 
 
 def contents(folder):
@@ -36,9 +38,9 @@ def earlier(tmp_path):
     return contents(tadloom.call(tmp_path / "m.cool", nproc=1).write(tmp_path / "out"))
 
 
-def start(folder, *options, code=HELD_COMMAND, **how):
+def start(folder, *options, code=HELD_COMMAND):
     command = [sys.executable, "-c", code, "call", "m.cool", "-o", "out", "--force", *options]
-    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True, **how)
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
 def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path, earlier):
@@ -63,10 +65,7 @@ def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path,
 
 
 def test_a_full_disk_is_one_message_and_spares_the_earlier_result(tmp_path, earlier):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    with start(tmp_path, "-p", "1", preexec_fn=small_disk) as process:
+    with start(tmp_path, "-p", "1", code=SMALL_DISK + HELD_COMMAND) as process:
         stderr = process.communicate()[1]
     assert process.returncode == 1 and "Traceback" not in stderr
     assert stderr.splitlines()[-1].startswith("error: could not write out")

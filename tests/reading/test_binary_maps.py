@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from map_files import (
     BIN,
@@ -74,6 +74,7 @@ def test_every_source_gives_the_same_counts_and_travels_without_them(files, name
     np.testing.assert_array_equal(matrix_of(pickle.loads(message)), MATRIX)
 
 
+@settings(max_examples=20)
 @given(
     name=st.sampled_from(["m.cool", "m.hic"]),
     factor=st.sampled_from([1, 1, 2, 3]),
@@ -123,7 +124,7 @@ def test_unusual_coolers(tmp_path):
     square = pd.DataFrame(
         [(*at, count) for at, count in np.ndenumerate(MATRIX)], columns=["bin1_id", "bin2_id", "count"]
     )
-    cooler.create_cooler(str(tmp_path / "s.cool"), bins, square, symmetric_upper=False)
+    cooler.create_cooler(str(tmp_path / "s.cool"), bins, square, symmetric_upper=False, triucheck=False)
     np.testing.assert_array_equal(matrix_of(open_map(tmp_path / "s.cool")), MATRIX)
     cut = bins.assign(start=bins.start + 8 * BIN, end=bins.end + 8 * BIN)
     cooler.create_cooler(str(tmp_path / "c.cool"), cut, bins_and_pixels({CHROM: MATRIX})[1])

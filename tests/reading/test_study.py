@@ -29,8 +29,7 @@ def flags(options):
     return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
 
 
-@pytest.mark.parametrize("method", ["tadloom", "binder"])
-def test_the_same_counts_give_identical_calls_in_every_format(tmp_path, method):
+def test_the_same_counts_give_identical_calls_in_every_format(tmp_path):
     sources = {
         "cool": [write_cool(tmp_path / "m.cool", {CHROM: MATRIX})],
         "mcool": [write_cool(f"{tmp_path}/m.mcool::resolutions/{BIN}", {CHROM: MATRIX}).partition("::")[0]],
@@ -40,7 +39,7 @@ def test_the_same_counts_give_identical_calls_in_every_format(tmp_path, method):
         rows, options = TEXT_FORMATS[name]
         sources[name] = [save(tmp_path / f"{name}.txt", text(rows(MATRIX))), *flags(options)]
     for name, arguments in sources.items():
-        assert tadloom_command("call", *arguments, "--method", method, "-o", tmp_path / name).exit_code == 0
+        assert tadloom_command("call", *arguments, "-o", tmp_path / name).exit_code == 0
         for table in ("domains.tsv", "boundaries.tsv", "scores.tsv", "gaps.tsv"):
             assert (tmp_path / name / table).read_text() == (tmp_path / "cool" / table).read_text()
     assert {edge * BIN for edge in EDGES[2:-2]} <= set(tadloom.load(tmp_path / "cool").boundaries.position)

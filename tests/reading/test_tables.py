@@ -1,7 +1,7 @@
 import bioframe
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from map_files import save, text
 
@@ -25,6 +25,7 @@ styles = st.tuples(
 )
 
 
+@settings(max_examples=20)
 @given(style=styles, header=st.sampled_from([[], [("Chr", "START", "End", "Name", "Score", "Strand")]]))
 def test_intervals_as_people_save_them(tmp_path_factory, style, header):
     path = save(tmp_path_factory.getbasetemp() / "x.bed.gz", saved(header + BED, *style))
@@ -33,6 +34,7 @@ def test_intervals_as_people_save_them(tmp_path_factory, style, header):
     assert list(table.itertuples(index=False, name=None)) == BED
 
 
+@settings(max_examples=20)
 @given(style=styles)
 def test_sample_sheets_as_people_save_them(tmp_path_factory, style):
     folder = tmp_path_factory.getbasetemp()

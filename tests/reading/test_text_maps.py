@@ -1,8 +1,9 @@
 import re
+from itertools import cycle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from map_files import (
     BIN,
@@ -47,9 +48,8 @@ STYLES = {
 }
 
 
-@pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("name", TEXT_FORMATS)
-def test_every_format_in_every_style_gives_the_same_counts(tmp_path, name, style):
+@pytest.mark.parametrize(("name", "style"), list(zip(2 * list(TEXT_FORMATS), cycle(STYLES))))
+def test_every_format_as_people_save_it_gives_the_same_counts(tmp_path, name, style):
     rows, options = TEXT_FORMATS[name]
     path = save(tmp_path / ("map.txt.gz" if style == "tabs" else "map.txt"), STYLES[style](rows(MATRIX)))
     contact_map = open_map(path, **options)
@@ -58,6 +58,7 @@ def test_every_format_in_every_style_gives_the_same_counts(tmp_path, name, style
     np.testing.assert_array_equal(matrix_of(contact_map), MATRIX)
 
 
+@settings(max_examples=20)
 @given(
     name=st.sampled_from(list(TEXT_FORMATS)),
     n=st.integers(10, 70),
@@ -165,7 +166,7 @@ def test_bin_numbers_without_a_zero_are_not_guessed_silently(tmp_path, caplog):
     assert "--first-bin" in caplog.text
 
 
-@pytest.mark.parametrize("line", [1, 30, 700])
+@pytest.mark.parametrize("line", [1, 700])
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

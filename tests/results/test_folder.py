@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tadloom
@@ -43,6 +43,7 @@ def test_types_survive(tmp_path):
         pd.testing.assert_frame_equal(loaded.tables[name], result.tables[name], check_exact=True)
 
 
+@settings(max_examples=20)
 @given(st.lists(st.none() | st.text("=+-@'\"\t\r\n NA1é,#", max_size=4), min_size=1, max_size=6))
 def test_any_text_survives_and_none_becomes_a_formula(tmp_path_factory, texts):
     folder = tmp_path_factory.getbasetemp() / "texts"

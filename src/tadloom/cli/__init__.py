@@ -1,6 +1,7 @@
 """The `tadloom` command. Its modules import the library inside their functions, so that help is quick."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -67,6 +68,7 @@ def tadloom(ctx: click.Context) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's signal cleans up as Ctrl-C does.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tasks use one thread each, so idle ones need not start.
+    logging.getLogger("distributed.client").disabled = True  # It adds a traceback to our word of a lost scheduler.
     # Searching the libraries' objects for garbage, as they are imported and at exit, is a fifth of a short run.
     gc.set_threshold(50_000)
     try:

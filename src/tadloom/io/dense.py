@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tadloom.errors import InputError
 from tadloom.io.contact_map import NEAR, ContactMap
@@ -125,7 +128,7 @@ def _header_rows(head: Sequence[tuple[int, str]], rows: Sequence[list[str]], wid
     """How many titles and rows of column labels come before the first row of values."""
     for at, width in enumerate(widths):
         fields = split_fields(head[at][1], separator)
-        is_title = not all(map(_is_value, rows[at])) and at + 1 < len(widths) and widths[at + 1] > width + 1
+        is_title = not all(map(_is_value, rows[at])) and at + 1 < len(widths) and abs(widths[at + 1] - width) > 1
         has_values = _is_value(fields[-1]) or _mostly([_is_value(text) for text in fields[1:]]) if fields else False
         labels_columns = _rises(fields[1:]) or (len(fields) > 2 and not fields[0] and _rises(fields[1:], 2))
         if has_values and not is_title and not labels_columns:
@@ -204,14 +207,13 @@ def _blocks(
 
 
 def _values(text: str, separator: str, expected: int) -> np.ndarray | list[float]:
-    """NumPy reads a plain row quickly. One with quotes or empty fields is read field by field."""
-    try:
-        if plain := text.rstrip().rstrip(separator).replace("NA", "nan"):
-            values = np.loadtxt([plain], delimiter=separator.strip(" ") or None, comments=None, ndmin=1)
-            if len(values) == expected:
-                return values
-    except ValueError:
-        pass
+    """Arrow reads a plain row quickly. One with quotes or empty fields is read field by field."""
+    plain = pa.array([text.strip(" ").rstrip().rstrip(separator).replace("NA", "nan")])
+    fields = pc.ascii_split_whitespace(plain) if separator == " " else pc.split_pattern(plain, separator)
+    if len(fields.values) == expected:
+        with suppress(pa.ArrowInvalid):
+            fields.values[:20].cast(pa.float64())  # Arrow is slow to fail on a long row.
+            return fields.values.cast(pa.float64()).to_numpy()
     if expected not in (length := _length(text, separator)):
         raise ValueError(
             f"{length.start:,} values where {expected:,} are expected; mend the line, "

@@ -2,10 +2,9 @@
 
 import logging
 import signal
-import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -85,11 +84,9 @@ def on_scheduler(tasks: Mapping[int, Task], address: str, relay: Relay) -> Finis
         ) from None
 
     def watch() -> None:
-        try:
+        with suppress(OSError):
             if client.status == "running" and not client.nthreads():
-                relay(logging.WARNING, f"the scheduler at {address} has no workers; waiting for some to join.")
-        except OSError:
-            time.sleep(_POLL_SECONDS)
+                relay(logging.WARNING, f"The scheduler at {address} has no workers; waiting for some to join.")
         if client.status != "running":
             raise TadloomError(f"the scheduler at {address} went away; start it and run the command again.")
 
