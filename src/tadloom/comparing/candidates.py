@@ -29,14 +29,20 @@ class Candidates:
 
     survey: Survey
 
-    def find(self, called: np.ndarray) -> np.ndarray:
-        """The pool's called boundaries that insulate at all, and those that pooling dilutes or drowns."""
+    def find(self, called: np.ndarray) -> tuple[np.ndarray, Measured]:
+        """The pool's called boundaries that insulate at all, and those that pooling dilutes or drowns; measured.
+
+        Where maps disagree and none insulates, as under a new loop, an edge ends flanks but is no boundary.
+        """
         called = called[self.survey.inside(called)]
         edges = self._centred(self.insulating(called))
         edges = self.insulating(self._extend(self._extend(edges, self._clarity_in_pool), self._disagreement))
         others = called[snap(called, edges) < 0]
         strength, variance = self._in_pool(others, self._walls(edges))
-        return np.union1d(edges, others[strength > np.maximum(FAINT_STRENGTH, FAINT_ERRORS * np.sqrt(variance))])
+        rows = np.union1d(edges, others[strength > np.maximum(FAINT_STRENGTH, FAINT_ERRORS * np.sqrt(variance))])
+        value, variance = self._in_each(rows, self._walls(edges))
+        somewhere = (value > FAINT_STRENGTH).any(axis=1)
+        return rows[somewhere], Measured(value[somewhere], variance[somewhere])
 
     def measure(self, edges: np.ndarray) -> Measured:
         """Edges x maps: the strengths of sorted edges, NaN for those without two flanks."""
@@ -81,7 +87,7 @@ class Candidates:
         rows, margin = np.arange(len(edges)), EXCESS_ERRORS * np.sqrt(variance / 2)
         high, low = (rows, (value - margin).argmax(axis=1)), (rows, (value + margin).argmin(axis=1))
         excess, error = value[high] - value[low], np.sqrt(variance[high] + variance[low])
-        return np.where((excess > EXCESS + EXCESS_ERRORS * error) & (value[high] > FAINT_STRENGTH), excess / error, 0)
+        return np.where(excess > EXCESS + EXCESS_ERRORS * error, excess / error, 0)
 
     def _centred(self, edges: np.ndarray) -> np.ndarray:
         """Move an edge by a bin where that insulates better by a standard error: the caller also heeds loops."""

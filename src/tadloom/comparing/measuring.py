@@ -34,10 +34,11 @@ def measure_region(
         return skipped(region, NO_COMMON_BINS)
     band, pooled, own = survey.pooled, caller(survey.pooled), survey.calls
     if given is None:
-        edges = Candidates(survey).find(np.union1d(pooled.starts, pooled.ends))
+        edges, measured = Candidates(survey).find(np.union1d(pooled.starts, pooled.ends))
     else:
         domains = edges_within(given, region, band.resolution)
         edges = np.setdiff1d(domains[["start", "end"]], -1)
+        measured = Candidates(survey).measure(edges)
         pooled = _with_domains(pooled, domains)
         own = {name: _with_domains(calls, domains[domains.condition == name]) for name, calls in own.items()}
 
@@ -50,7 +51,7 @@ def measure_region(
         score=np.nan_to_num(pooled.edge_scores[np.where(as_called < 0, edges, as_called)]),
         qvalue=np.nan,
         boundary_level=pd.Series(levels, ends).reindex(as_called, fill_value=0).to_numpy(),
-        **_as_columns(Candidates(survey).measure(edges)),
+        **_as_columns(measured),
     )
     called = {name: call_tables(band, own[name]) for name in design.conditions}
     return {
