@@ -15,10 +15,12 @@ import pandas as pd
 from common import parser, print_table
 
 import tadloom
+from tadloom.biology.rank_tests import compare_genes
 from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome
 from tadloom.simulation.cool import write_cool
 
 RESOLUTION, BINS, CHROMOSOMES, GENES, CONTACTS = 25_000, 2400, 3, 2400, 40e6
+NULL_DRAWS = 150
 
 
 def early_and_late(name: str, rng: np.random.Generator) -> tuple[Chromosome, Chromosome]:
@@ -49,6 +51,16 @@ def draw_expression(genes: pd.DataFrame, effect: np.ndarray, rng: np.random.Gene
     return pd.DataFrame({"gene": genes["name"], "early": early, "late": early * np.exp(drift) * effect})
 
 
+def false_positives(changes: pd.DataFrame, genes: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
+    """The share of p <= 0.05 in many more tests without an effect than the whole command has time for."""
+    tests = []
+    for seed in range(NULL_DRAWS):
+        values = draw_expression(genes, 1, rng).set_index("gene")
+        table = changes.assign(change=np.log2((1 + values["late"]) / (1 + values["early"])))
+        tests += compare_genes(table, "change", "thc_class", [("up", "normal"), ("down", "normal")], 399, seed)
+    return (pd.DataFrame(tests)[["pvalue", "ranksum_pvalue"]] <= 0.05).mean()
+
+
 def one_genome(rng: np.random.Generator, folder: Path, draws: int) -> list[dict[str, object]]:
     pairs = [early_and_late(f"chr{n + 1}", rng) for n in range(CHROMOSOMES)]
     genes, truth, calls = draw_genes(rng), {}, {}
@@ -57,12 +69,8 @@ def one_genome(rng: np.random.Generator, folder: Path, draws: int) -> list[dict[
         calls[stage] = tadloom.call(folder / "map.cool", nproc=1)
         truth[stage] = pd.concat([each.truth() for each in chromosomes])
     planted = tadloom.genes_hierarchy(truth, genes=genes).genes.set_index("symbol")["thc"][genes["name"]].to_numpy()
-    found = (
-        tadloom.genes_hierarchy(calls, genes=genes, min_thc=2)
-        .genes.set_index("symbol")["thc"]
-        .reindex(genes["name"])
-        .to_numpy()
-    )
+    changes = tadloom.genes_hierarchy(calls, genes=genes, min_thc=2).genes.set_index("symbol")
+    found = changes["thc"].reindex(genes["name"]).to_numpy()
     recovery = {"same THC": np.mean(found == planted), "recall": np.mean((found * planted > 0)[abs(planted) == 2])}
     domain = (
         tadloom.genes_depth(truth["late"], genes=genes).genes.groupby(["chrom", "domain_start", "domain_end"]).ngroup()
@@ -77,13 +85,14 @@ def one_genome(rng: np.random.Generator, folder: Path, draws: int) -> list[dict[
             together = tadloom.genes_coregulation(calls, **options).coregulation.set_index("kind").loc["up"]
             pvalues = dict(zip(tests["group"], tests["pvalue"], strict=True)) | {"together": together["pvalue"]}
             rows.append({"effect": name, **pvalues, "z": together["z"], **recovery})
-    return rows
+    null = false_positives(changes, genes, rng).to_dict()
+    return [row | null for row in rows]
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--genomes", type=int, default=4)
-    arguments.add_argument("--draws", type=int, default=10, help="expression tables for each genome and effect")
+    arguments.add_argument("--genomes", type=int, default=3)
+    arguments.add_argument("--draws", type=int, default=7, help="expression tables for each genome and effect")
     options = arguments.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
@@ -94,6 +103,8 @@ def main() -> None:
         "THC of 2 found in the right direction": runs["recall"].mean(),
     }
     print_table("Depth from called domains", [recovery])
+    null = runs[["pvalue", "ranksum_pvalue"]].mean().to_dict()
+    print_table(f"Share of {2 * NULL_DRAWS * options.genomes} hierarchy tests without an effect with p <= 0.05", [null])
     tests = {"Up against normal": "up", "Down against normal": "down", "Up-coregulated": "together"}
     rows = [
         {

@@ -67,7 +67,9 @@ def bioframe_seconds(calls: tadloom.Result, peaks: pd.DataFrame, rng: np.random.
 
 
 def main() -> None:
-    parser(__doc__).parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--null", nargs="+", choices=["shift", "independent"], default=["shift"])
+    nulls = arguments.parse_args().null
     rng = np.random.default_rng(0)
     calls, rows = planted_calls(rng), []
     with tempfile.TemporaryDirectory() as scratch:
@@ -75,7 +77,7 @@ def main() -> None:
         for path in files:
             (peaks := draw_peaks(calls, rng)).to_csv(path, sep="\t", header=False, index=False)
         peer = bioframe_seconds(calls, peaks, rng) * FILES * PERMUTATIONS
-        for null in ("shift", "independent"):
+        for null in nulls:
             output = Path(scratch, null)
             cost = measure("tadloom", "enrich", "peaks", folder, "--peaks", *files, "--null", null, "-o", output)
             groups = tadloom.load(output).enrichment["group"].nunique()

@@ -1,5 +1,6 @@
 """Motifs at boundaries: known motifs against a GC-matched background, and the orientation of CTCF."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ from tadloom.biology.scanning import Scanner, encode
 from tadloom.biology.sequences import chromosomes, matched_windows
 from tadloom.biology.significance import with_qvalues
 from tadloom.io.motifs import Motif
+
+log = logging.getLogger(__name__)
 
 SIDES = {"boundaries": "position", "background": "background_position"}
 """The two sets of windows, and the column that locates each."""
@@ -52,6 +55,7 @@ def scan_genome(
     """Read the genome once, for the matched windows, their matches of `motifs`, and all sites of `ctcf`."""
     scan, scanner = Scan(), Scanner.of(motifs, pvalue) if motifs else None
     for chrom, bases in chromosomes(path, features):
+        log.info("Working on the sequence of %s.", chrom)
         codes = encode(bases)
         scan.windows.append(windows := matched_windows(features, chrom, codes, flank, seed))
         for side, column in SIDES.items():
