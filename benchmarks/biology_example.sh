@@ -27,3 +27,19 @@ for analysis in expression coregulation; do
     tadloom genes $analysis GM12878 --genes "$genes/genes.bed.gz" \
         --expression "$genes/roadmap-RPKM.tsv.gz" --expression-columns E116 -o GM12878-$analysis
 done
+
+# Print the given columns of a table, for the rows that match a pattern.
+show() {
+    printf '\n%s\n' "$1"
+    sed -n "1p; 2,\$ { /$3/p; }" "$1" | cut -f "$2"
+}
+for calls in GM12878 chr20; do
+    show $calls-peaks/enrichment.tsv 1,2,5,7,12 '[[:blank:]]all[[:blank:]]'
+    show $calls-peaks/enrichment.tsv 1,2,5,7,12 'CTCF.level'
+    show $calls-coverage/enrichment.tsv 1,2,5,7,12 'H3K9me3.all'
+    show $calls-motifs/convergence.tsv 1,3,4,8-10 '^all'
+done
+show changes-peaks/enrichment.tsv 1-3,12 '^GM12878'
+show changes-peaks/contrasts.tsv 1,3-6,8 .
+show GM12878-expression/tests.tsv 3-8,10 .
+printf '\nGene sets with q < 0.05: %s\n' "$(awk -F '\t' 'NR > 1 && $7 < 0.05' changes-sets/enrichment.tsv | wc -l)"
