@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from common import parser, print_table
-from processes import Cost, cooltools_insulation, first_and_second_call, measure, tadloom_call
+from processes import Cost, cooltools_insulation, first_and_second_call, simulated, tadloom_call
 
 BINDER = ("--method", "binder")
 LENGTHS_MB = (30, 60, 120, 240)
@@ -43,11 +43,6 @@ def by_length(genome: Path) -> list[dict]:
     return rows
 
 
-def simulated_genome(folder: Path) -> Path:
-    measure("tadloom", "simulate", "--length", "human", "-r", "10kb", "--contacts", 10**9, "-o", folder)
-    return folder / "map.cool"
-
-
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--genome", type=Path, help="a simulated human genome at 10 kb (default: make one)")
@@ -57,7 +52,7 @@ if __name__ == "__main__":
         print_table("chr20 at 25 kb", against_cooltools(options.shared / "data/maps/GM12878.chr20.25kb.cool"))
     if options.only != "peer":
         with tempfile.TemporaryDirectory() as scratch:
-            genome = options.genome or simulated_genome(Path(scratch, "genome"))
+            genome = options.genome or simulated(Path(scratch, "genome"), "10kb", 1e9, "human")
             if options.only in (None, "length"):
                 print_table("Simulated chr1 at 10 kb", by_length(genome))
             if options.only in (None, "genome"):

@@ -47,6 +47,13 @@ def tadloom_call(path: Path, *options: object, **environment: str) -> Cost:
         return measure("tadloom", "call", path, "-o", Path(scratch, "calls"), *options, **environment)
 
 
+def simulated(folder: Path, resolution: str, contacts: float, *lengths: str) -> Path:
+    """A map from `tadloom simulate`, made in a process of its own so that this one stays small."""
+    sizes = [f"--length={length}" for length in lengths]
+    measure("tadloom", "simulate", *sizes, "-r", resolution, "--contacts", contacts, "-o", folder)
+    return folder / "map.cool"
+
+
 def first_and_second_call(path: Path, *options: object) -> tuple[Cost, Cost]:
     """`tadloom call` with an empty cache of compiled code, and again with what that left."""
     with tempfile.TemporaryDirectory() as cache:

@@ -103,12 +103,12 @@ def test_a_fifth_of_the_chromosomes_are_held_out_under_any_spelling():
 def test_fitting_stops_early_keeps_the_best_epoch_and_repeats(caplog):
     examples, inputs = toy_examples()
     with caplog.at_level("INFO", "tadloom"):
-        network, report = fitting.fit(examples, inputs, (64, 4), seed=3)
+        network, report = fitting.fit(examples, inputs, fitting.Plan((64, 4)), seed=3)
     losses = [record.args[1] for record in caplog.records if record.msg.startswith("Epoch")]
     assert network.card["epochs"] == np.argmin(losses) + 1 == len(losses) - fitting.PATIENCE
     assert report.log_loss[1] == pytest.approx(min(losses), abs=1e-4)
     assert report.accuracy[1] == pytest.approx(0.84, abs=0.05)  # The best possible for classes 2 deviations apart.
-    assert fitting.fit(examples, inputs, (64, 4), seed=3)[0].identity() == network.identity()
+    assert fitting.fit(examples, inputs, fitting.Plan((64, 4)), seed=3)[0].identity() == network.identity()
 
 
 def test_the_folded_network_gives_scikit_learns_scores():

@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from tadloom import __version__
+from tadloom.api.arguments import as_list
 from tadloom.api.study import MapOptions, Study, join_tables
 from tadloom.errors import InputError
 from tadloom.genome import chrom_key, find_chrom
@@ -27,7 +29,7 @@ POOR_AUC = 0.6
 def train(
     maps: Any,
     *,
-    peaks: TableSource,
+    peaks: TableSource | Sequence[TableSource],
     output: str | Path,
     method: str = "tadloom",
     normalization: str | None = None,
@@ -38,35 +40,27 @@ def train(
 
     `maps` is one map or a list of maps from the cells that `peaks` (BED or narrowPeak, usually CTCF) describes; their
     resolutions may differ, and a `region` applies to the maps that have its chromosome. An edge is a positive example
-    if a peak lies within half a bin. A fifth of the chromosomes are held out, so at least two are needed.
-    `normalization` is for `method="binder"`. Needs scikit-learn.
+    if a peak lies within half a bin; several files count equally. A fifth of the chromosomes are held out, so at least
+    two are needed. `normalization` is for `method="binder"`. Needs scikit-learn.
     """
-    sources, output = list(maps) if isinstance(maps, list | tuple) else [maps], Path(output)
+    sources, peak_files, output = as_list(maps), as_list(peaks), Path(output)
     design = make_design(method, normalization)
     require_scikit_learn()
-    _check_output(output, force, [*sources, peaks])
-    sites = read_intervals(peaks)
-    by_chrom = {key: rows[["start", "end"]].to_numpy() for key, rows in sites.groupby(sites["chrom"].map(chrom_key))}
-
+    _check_output(output, force, [*sources, *peak_files])
     studies = _open_each(sources, options)
     seed = studies[0].seed
-    for study in studies:
-        if not any(chrom_key(region.chrom) in by_chrom for region in study.regions):
-            raise InputError(
-                f"{describe(peaks)} has no peak on the chromosomes used from {study.maps[0].name}, such as "
-                f"{study.regions[0].chrom}; give peaks of the same genome."
-            )
+    peak_sets = [_peaks_by_chrom(each, studies) for each in peak_files]
     tables = join_tables(
-        study.over_regions(region_examples, study.maps[0], by_chrom, design, seed, doing="Making examples")
+        study.over_regions(region_examples, study.maps[0], peak_sets, design, seed, doing="Making examples")
         for study in studies
     )
     if not tables:
         raise InputError(
-            f"the maps have no measurable stretch with both edges near a peak of {describe(peaks)} and edges without; "
+            "the maps have no measurable stretch with both edges near a peak and edges without; "
             "check that both are on one assembly, and use a finer resolution or fewer peaks if every bin has one."
         )
 
-    network, report = fit(tables["examples"], tables["inputs"].to_numpy(), design.hidden_layers, seed)
+    network, report = fit(tables["examples"], tables["inputs"].to_numpy(), design.plan, seed)
     if (auc := report["auc"][report["split"] == "held out"].iloc[0]) < POOR_AUC:
         log.warning(
             "the held-out AUC is %.2f, where chance is 0.5; check that maps and peaks share cells and assembly.", auc
@@ -76,13 +70,25 @@ def train(
         "name": output.stem,
         "tadloom_version": __version__,
         "maps": [{"name": study.maps[0].name, "resolution": study.resolution} for study in studies],
-        "peaks": Path(describe(peaks)).name,
+        "peaks": ", ".join(Path(describe(each)).name for each in peak_files),
         "seed": seed,
         "report": report.astype(object).where(report.notna(), None).to_dict("records"),
     }
     with replacing(output, force=force) as path:
         replace(network, card=card).save(path)
     return report
+
+
+def _peaks_by_chrom(peaks: TableSource, studies: Sequence[Study]) -> dict[str, np.ndarray]:
+    sites = read_intervals(peaks)
+    by_chrom = {key: rows[["start", "end"]].to_numpy() for key, rows in sites.groupby(sites["chrom"].map(chrom_key))}
+    for study in studies:
+        if not any(chrom_key(region.chrom) in by_chrom for region in study.regions):
+            raise InputError(
+                f"{describe(peaks)} has no peak on the chromosomes used from {study.maps[0].name}, such as "
+                f"{study.regions[0].chrom}; give peaks of the same genome."
+            )
+    return by_chrom
 
 
 def _check_output(output: Path, force: bool, inputs: Sequence[Any]) -> None:

@@ -75,7 +75,7 @@ def _gap_table(band: Band, calls: Calls) -> pd.DataFrame:
 
 
 def add_qvalues(tables: Tables, spans_per_edge: int) -> None:
-    """Fill in q-values, correcting for every edge and every span that could have been called, not only those that were."""
+    """Fill in q-values. They correct for every edge and span that could have been called, not only those that were."""
     domains, boundaries, scores = tables["domains"], tables["boundaries"], tables["scores"]
     domains["qvalue"] = qvalues(domains.pvalue, tests=len(scores) * spans_per_edge)
     edges = scores[["chrom", "position"]].assign(qvalue=qvalues(scores.pvalue))

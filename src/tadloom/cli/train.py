@@ -6,14 +6,17 @@ from typing import Any
 
 import click
 
+from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import given, map_options
 
 log = logging.getLogger(__name__)
 
 
-@click.command()
+@click.command(cls=Greedy)
 @click.argument("maps", metavar="MAP...", nargs=-1, required=True)
-@click.option("--peaks", required=True, metavar="FILE", help="BED or narrowPeak file of the same cells, usually CTCF.")
+@files_option(
+    "--peaks", required=True, help="BED or narrowPeak of the same cells, usually CTCF. Several count equally."
+)
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="File to write.")
 @click.option("--force", is_flag=True, help="Replace an existing file.")
 @click.option(

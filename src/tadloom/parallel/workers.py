@@ -75,7 +75,7 @@ def on_scheduler(tasks: Mapping[int, Task], address: str, relay: Relay) -> Finis
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask; install it with: pip install 'tadloom[cluster]'") from None
+        raise InputError("--scheduler needs Dask; in your clone of tadloom, run: pip install '.[cluster]'") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

@@ -14,7 +14,7 @@ from tadloom.signal.noise import count_unit
 REACH = 24
 """Depth counts a bin's contacts up to this many bins away: those that decide whether it is a boundary."""
 ENOUGH = 300
-"""The depth from which boundaries agree with those of a far deeper map to an F1 of 0.8 (benchmarks/depth.py)."""
+"""The depth from which boundaries agree with those of a far deeper map to an F1 of 0.85 (docs/benchmarks.md)."""
 _SAMPLE_BINS, _SAMPLE_WIDTH = 2000, 64
 _USUAL = [step * 10**power for power in range(3, 7) for step in (1, 2, 2.5, 4, 5)]
 

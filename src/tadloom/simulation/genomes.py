@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 
-HUMAN_MEGABASES = (249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51, 155)  # fmt: skip
+HUMAN_MEGABASES = (
+    249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51, 155,
+)  # fmt: skip
 MIN_BINS, MAX_BINS = 30, 2_000_000
 
 

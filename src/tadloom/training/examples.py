@@ -1,7 +1,7 @@
 """Labelled edges to learn from, whatever the method."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from tadloom.band import Band
 from tadloom.genome import Region, chrom_key
 from tadloom.io.contact_map import ContactMap
 from tadloom.parallel import Tables
+from tadloom.training.fitting import Plan
 
 MIN_CONTACTS_PER_BIN = 50
 """No thinned copy is made that would be shallower than this."""
@@ -20,7 +21,7 @@ class Design(Protocol):
     """What a calling method asks of training. It is picklable."""
 
     @property
-    def hidden_layers(self) -> tuple[int, ...]: ...
+    def plan(self) -> Plan: ...
 
     @property
     def thinning(self) -> tuple[float, ...]:
@@ -36,23 +37,27 @@ class Design(Protocol):
 
 
 def region_examples(
-    region: Region, contact_map: ContactMap, peaks: Mapping[str, np.ndarray], design: Design, seed: int
+    region: Region, contact_map: ContactMap, peak_sets: Sequence[Mapping[str, np.ndarray]], design: Design, seed: int
 ) -> Tables:
     """Equally many edges with and without a peak, from a region and from each of its thinned and mirrored copies.
 
-    `peaks` holds starts and ends by `chrom_key`. The tables `examples` and `inputs` have one row for each edge.
+    Each of `peak_sets` holds starts and ends by `chrom_key`. Each example is labelled by one set, drawn at random, so
+    the network learns the share of the sets that have a peak.
+    The tables `examples` and `inputs` have one row for each edge.
     """
     chrom = chrom_key(region.chrom)
-    if chrom not in peaks:
+    if not (peaks := [each[chrom] for each in peak_sets if chrom in each]):
         return {}
     band = contact_map.band(region, design.band_width(contact_map.resolution))
-    has_peak = peak_near(band.positions(np.arange(band.n_bins + 1)), peaks[chrom], band.resolution // 2)
+    positions = band.positions(np.arange(band.n_bins + 1))
+    has_peak = np.column_stack([peak_near(positions, each, band.resolution // 2) for each in peaks])
     rng = np.random.default_rng([seed, zlib.crc32(chrom.encode()), region.start, band.resolution])
     examples, inputs = [], []
-    for copy, labels in _copies(band, has_peak, design.thinning, rng):
+    for copy, all_labels in _copies(band, has_peak, design.thinning, rng):
         edges, values = design.inputs(copy)
-        rows = balanced_rows(labels[edges], rng)
-        examples.append(pd.DataFrame({"label": labels[edges[rows]], "original": copy is band}))
+        labels = all_labels[edges, rng.integers(len(peaks), size=len(edges))]
+        rows = balanced_rows(labels, rng)
+        examples.append(pd.DataFrame({"label": labels[rows], "original": copy is band}))
         inputs.append(values[rows])
     table = pd.concat(examples).assign(chrom=region.chrom, resolution=band.resolution)
     return {"examples": table, "inputs": pd.DataFrame(np.vstack(inputs))} if len(table) else {}

@@ -1,12 +1,14 @@
 """From balanced examples to a network: the split by chromosome, early stopping and the held-out report."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
 from tadloom.calling.network import Network
@@ -24,34 +26,55 @@ PATIENCE = 3
 BATCH = 512
 SNAPSHOTS = 16
 """Of the weights, in each epoch."""
-WEIGHT_DECAY = 1e-3
 
 
 def require_scikit_learn() -> None:
     if find_spec("sklearn") is None:
-        raise InputError("training needs scikit-learn; install it with: pip install 'tadloom[train]'")
+        raise InputError("training needs scikit-learn; in your clone of tadloom, run: pip install '.[train]'")
 
 
-def fit(
-    examples: pd.DataFrame, inputs: np.ndarray, hidden_layers: tuple[int, ...], seed: int
-) -> tuple[Network, pd.DataFrame]:
-    """Train on about 80% of the chromosomes, and report on the rest.
+class Plan(NamedTuple):
+    """The network to train."""
+
+    hidden_layers: tuple[int, ...]
+    weight_decay: float = 1e-3
+    members: int = 1
+    """Networks to average, each with its own held-out chromosomes, so that all chromosomes are learnt from."""
+
+
+def fit(examples: pd.DataFrame, inputs: np.ndarray, plan: Plan, seed: int) -> tuple[Network, pd.DataFrame]:
+    """Train on about 80% of the chromosomes, and report on the rest. Of several members, the report is the first's.
 
     `examples` describes each row of `inputs`: `chrom`, `resolution`, `label`, and `original` (not an augmented copy).
     """
     rng = np.random.default_rng(seed)
-    held_out = held_out_rows(examples, rng)
-    labels = examples["label"].to_numpy()
     with threadpool_limits(1):  # Sums in one order, so that a seed gives one model on any number of cores.
-        network = _train(inputs[~held_out], labels[~held_out], inputs[held_out], labels[held_out], hidden_layers, rng)
-        original = examples["original"].to_numpy()
-        scored = examples.assign(held_out=held_out)[original].assign(log_odds=network.log_odds(inputs[original]))
+        networks, reports = zip(*(_fit_member(examples, inputs, plan, rng) for _ in range(plan.members)), strict=True)
+    return networks[0] if plan.members == 1 else mean_network(networks), reports[0]
+
+
+def _fit_member(
+    examples: pd.DataFrame, inputs: np.ndarray, plan: Plan, rng: np.random.Generator
+) -> tuple[Network, pd.DataFrame]:
+    held_out = held_out_rows(examples, rng)
+    labels, original = examples["label"].to_numpy(), examples["original"].to_numpy()
+    network = _train(inputs[~held_out], labels[~held_out], inputs[held_out], labels[held_out], plan, rng)
+    scored = examples.assign(held_out=held_out)[original].assign(log_odds=network.log_odds(inputs[original]))
     card: dict[str, Any] = {
         "training_chromosomes": examples["chrom"][~held_out].unique().tolist(),
         "held_out_chromosomes": examples["chrom"][held_out].unique().tolist(),
         "training_examples": int((~held_out).sum()),
     }
     return replace(network, card=card | network.card), _report(scored)
+
+
+def mean_network(networks: Sequence[Network]) -> Network:
+    """One network, of the given ones side by side, whose log odds are the mean of theirs."""
+    first, *middle, last = zip(*(network.weights for network in networks), strict=True)
+    *hidden, output = zip(*(network.biases for network in networks), strict=True)
+    weights = [np.hstack(first), *(block_diag(*layers) for layers in middle), np.vstack(last) / len(networks)]
+    biases = [*map(np.concatenate, hidden), np.mean(output, axis=0)]
+    return Network(weights, biases, {"members": [network.card for network in networks]})
 
 
 def held_out_rows(examples: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
@@ -79,14 +102,14 @@ def _train(
     labels: np.ndarray,
     held_out_inputs: np.ndarray,
     held_out_labels: np.ndarray,
-    hidden_layers: tuple[int, ...],
+    plan: Plan,
     rng: np.random.Generator,
 ) -> Network:
     """The network of the epoch with the lowest held-out loss."""
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0)
     spread[spread < 1e-6] = 1
     scaled = (inputs - mean) / spread
-    classifier = _new_classifier(scaled, labels, hidden_layers, rng)
+    classifier = _new_classifier(scaled, labels, plan, rng)
     networks, losses = [], []
     for epoch in range(1, MAX_EPOCHS + 1):
         networks.append(fold_scaling(_one_epoch(classifier, scaled, labels, rng), mean, spread))
@@ -111,14 +134,12 @@ def _one_epoch(classifier: Any, scaled: np.ndarray, labels: np.ndarray, rng: np.
     return Network(means[: len(means) // 2], means[len(means) // 2 :], {})
 
 
-def _new_classifier(
-    scaled: np.ndarray, labels: np.ndarray, hidden_layers: tuple[int, ...], rng: np.random.Generator
-) -> Any:
+def _new_classifier(scaled: np.ndarray, labels: np.ndarray, plan: Plan, rng: np.random.Generator) -> Any:
     from sklearn.neural_network import MLPClassifier
 
     batch = max(1, min(BATCH, len(labels) // (2 * SNAPSHOTS)))
     state = np.random.RandomState(rng.integers(2**32))
-    classifier = MLPClassifier(hidden_layers, alpha=WEIGHT_DECAY, batch_size=batch, random_state=state)
+    classifier = MLPClassifier(plan.hidden_layers, alpha=plan.weight_decay, batch_size=batch, random_state=state)
     classifier.partial_fit(scaled[:batch], labels[:batch], classes=[False, True])
     # A narrow last layer can start with its units dead, or all of one sign, which caps the score for good.
     output = classifier.coefs_[-1][:, 0]

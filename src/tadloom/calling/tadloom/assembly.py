@@ -2,25 +2,31 @@
 
 import numpy as np
 
+from tadloom.calling.hierarchy import uncovered
 from tadloom.compiled import kernel
 
-LEAST_CHANCE = 0.15
-LEAST_PLAIN_CHANCE = 0.4
+LEAST_CHANCE, LEAST_PLAIN_CHANCE = 0.15, 0.4
+"""A span gains its chance minus this. The bar is lower where loops decide, as many true domains have none."""
 CROSSING_CHANCE = 0.6
+"""A span this likely is a domain even if it crosses another."""
+FILLING_PVALUE = 1e-6
+"""A stretch between neighbouring boundaries that is in no domain becomes one if it is this clearly enriched."""
 
 
-def assemble(spans: np.ndarray, chances: np.ndarray, plainness: float) -> np.ndarray:
-    """Which spans become domains: the best nested set, then what it lacks."""
-    chosen = np.zeros(len(spans), dtype=bool)
+def assemble(spans: np.ndarray, chances: np.ndarray, pvalues: np.ndarray, plainness: float) -> np.ndarray:
+    """Which spans become domains: the best nested set, what that leaves loose or bare, and the sure ones that cross."""
     if not len(spans):
-        return chosen
-    edges, ends = np.unique(spans, return_inverse=True)
+        return np.zeros(0, dtype=bool)
+    edges = np.unique(spans)
+    ends = np.searchsorted(edges, spans)
     first, skip = ends[:, 0], ends[:, 1] - ends[:, 0]
     gains = np.zeros((len(edges), skip.max() + 1))
     gains[first, skip] = chances - np.interp(plainness, [0, 1], [LEAST_CHANCE, LEAST_PLAIN_CHANCE])
     chosen = best_nested(gains)[first, skip]
     _attach_loose_boundaries(ends, chances, chosen)
-    return chosen | (chances >= CROSSING_CHANCE)
+    chosen |= chances >= CROSSING_CHANCE
+    bare = uncovered(ends[chosen, 0], ends[chosen, 1], len(edges))
+    return chosen | ((skip == 1) & bare[first] & (pvalues < FILLING_PVALUE))
 
 
 def _attach_loose_boundaries(ends: np.ndarray, chances: np.ndarray, chosen: np.ndarray) -> None:
@@ -33,7 +39,7 @@ def _attach_loose_boundaries(ends: np.ndarray, chances: np.ndarray, chosen: np.n
         chosen[span] = used[start] = used[end] = True
         farthest_left[end], farthest_right[start] = min(farthest_left[end], start), max(farthest_right[start], end)
 
-    for span in np.flatnonzero(chosen):
+    for span in np.flatnonzero(chosen).tolist():
         take(span)
     loose = np.flatnonzero(~used[ends].all(axis=1))
     for span in loose[np.argsort(-chances[loose], kind="stable")]:

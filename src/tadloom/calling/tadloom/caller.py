@@ -67,7 +67,7 @@ class TadloomCaller:
         log_odds = scores.log_odds + SUPPORT_WEIGHT * (support - TYPICAL_SUPPORT)
         unscored = scores.log_odds == NO_EVIDENCE
         sound = np.where(unscored[spans], chances[:, None] >= RIM_CHANCE, log_odds[spans] >= least).all(axis=1)
-        chosen = np.flatnonzero(sound)[assemble(spans[sound], chances[sound], scores.plainness)]
+        chosen = np.flatnonzero(sound)[assemble(spans[sound], chances[sound], pvalues[sound], scores.plainness)]
         return Calls(
             measurable=prepared.background.measurable,
             edge_scores=np.where(unscored, np.nan, expit(log_odds)),

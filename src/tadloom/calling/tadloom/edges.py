@@ -1,6 +1,8 @@
 """Scoring edges: a network that knows blocks and a network that knows loop anchors must agree."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,16 +14,25 @@ from tadloom.calling.tadloom.patches import EDGE_CUTS, EDGE_INPUTS, edge_inputs
 from tadloom.calling.tadloom.significance import edge_tests
 from tadloom.signal.background import Background, fit_background, segments
 from tadloom.signal.blocks import in_batches
+from tadloom.signal.depth import depth_of
 from tadloom.signal.noise import count_unit
 
 NATURAL_STEP = 20_000
 """About the size of a loop anchor. Finer maps are also read in steps of this size."""
-CONTEXT_WEIGHT, CONTEXT_UP_TO = 0.25, 60_000
-"""The weight of a reading in double steps, which steadies shallow maps, and the longest such step."""
+CONTEXT_UP_TO = 60_000
+"""A map is also read in double steps, if they are no longer than this."""
+CONTEXT_WEIGHTS = {100: 0.5, 600: 0.25}
+"""The weight of that reading, by the map's depth: it is less sharp, but has more contacts in each block."""
 BLOCK_WEIGHT, BLOCK_FLOOR = 0.15, -8.0
 """The say that blocks have against anchors, and the most that they can count against an edge."""
-OFFSETS = {25_000: 0.25, 50_000: 1.0}
+OFFSETS = {25_000: 0.2, 50_000: 0.8}
 """Added to the log odds, by bin size: a longer bin is likelier to hold a boundary."""
+SPARSE_PENALTIES = {10: 0.8, 60: 0.0}
+"""Taken off, by depth. With next to no reads, as in one cell, the networks answer even odds, which must not pass."""
+PLAIN = {0.2: 1.0, 0.28: 0.0}
+"""How far blocks decide alone, by their network's doubt. It is over 0.3 on human maps."""
+FEATURELESS, FEATURELESS_PENALTY = {1.5: 1.0, 2.5: 0.0}, 3.0
+"""The same by the mean squared z-score of insulation, which is 1 for noise; and the log odds that this then costs."""
 NO_EVIDENCE = -20.0
 
 
@@ -83,13 +94,15 @@ def score_edges(prepared: Prepared, blocks: Network, anchors: Network) -> EdgeSc
             block[row, batch], anchor[row, batch] = (both_ways(network, inputs) for network in (blocks, anchors))
 
     block = np.maximum(block, BLOCK_FLOOR)
-    weights = [(1 - CONTEXT_WEIGHT) / len(own)] * len(own) + [CONTEXT_WEIGHT] * len(context)
+    depth = depth_of(background.band).per_bin * natural
+    weight = _between(CONTEXT_WEIGHTS, depth)
+    weights = [(1 - weight) / len(own)] * len(own) + [weight] * len(context)
     agreed = np.average((1 - BLOCK_WEIGHT) * anchor + BLOCK_WEIGHT * block, axis=0, weights=weights)
-    agreed += np.interp(resolution, list(OFFSETS), list(OFFSETS.values()))
+    agreed += _between(OFFSETS, resolution) - _between(SPARSE_PENALTIES, depth)
     from_blocks = block[: len(own)].mean(axis=0)
-    featureless = float(np.interp((zscores**2).sum() / max(len(edges), 1), [1.5, 2.5], [1, 0]))
-    plainness = max(featureless, float(np.interp(min(map(_doubt, block[: len(own)])), [0.2, 0.28], [1, 0])))
-    log_odds = plainness * (from_blocks - 3 * featureless) + (1 - plainness) * agreed
+    featureless = _between(FEATURELESS, (zscores**2).sum() / max(len(edges), 1))
+    plainness = max(featureless, _between(PLAIN, min(map(_doubt, block[: len(own)]))))
+    log_odds = plainness * (from_blocks - FEATURELESS_PENALTY * featureless) + (1 - plainness) * agreed
 
     def on_all_edges(values: np.ndarray, elsewhere: float) -> np.ndarray:
         full = np.full(background.band.n_bins + 1, elsewhere)
@@ -107,6 +120,11 @@ def score_edges(prepared: Prepared, blocks: Network, anchors: Network) -> EdgeSc
 def both_ways(network: Network, inputs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """The mean log odds of the map and its mirror image, so that a chromosome's direction makes no difference."""
     return (network.log_odds(inputs[0]) + network.log_odds(inputs[1])) / 2
+
+
+def _between(points: Mapping[Any, float], at: float) -> float:
+    """Interpolate between rising points, and stay level beyond them."""
+    return float(np.interp(at, list(points), list(points.values())))
 
 
 def _doubt(log_odds: np.ndarray) -> float:

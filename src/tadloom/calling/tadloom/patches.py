@@ -21,7 +21,8 @@ FLANK = 18
 PSEUDOCOUNT = 2.0
 """Pulls blocks with few contacts toward no enrichment."""
 _EDGE_BLOCKS = np.triu(np.ones((len(EDGE_CUTS) - 1,) * 2, dtype=bool), 1) | np.diag(np.diff(EDGE_CUTS) > 1)
-_SPAN_BLOCKS = np.triu(np.ones((11, 11), dtype=bool))
+_SPAN_BLOCKS = np.triu(np.ones((11, 11), dtype=bool)) & ~np.diag(np.isin(np.arange(11), [2, 5, 8]))
+"""Of the blocks on the diagonal, those of one step are left out: at one bin a step they hold no cell."""
 EDGE_INPUTS = int(_EDGE_BLOCKS.sum()) + 17
 SPAN_INPUTS = (len(CORNER_CUTS) - 1) ** 2 + int(_SPAN_BLOCKS.sum()) + 18
 

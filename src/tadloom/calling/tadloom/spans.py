@@ -14,8 +14,10 @@ from tadloom.signal.blocks import BlockSums, in_batches
 MIN_BINS = 3
 MAX_SKIPPED = 24
 """A span passes over at most this many candidate boundaries."""
-PEAK_WEIGHT = 4.0
-BLOCK_SHARE = 0.1
+PEAK_WEIGHT = 5.0
+"""Of the corner peak in the log odds of a loop. The network, trained at 100 kb, has seen few sharp peaks."""
+BLOCK_SHARE = 0.15
+"""What a sure block without a loop is worth, where loops decide."""
 
 
 def candidate_edges(prepared: Prepared, scores: EdgeScores, least: float) -> np.ndarray:

@@ -1,0 +1,114 @@
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import tadloom
+from tadloom.band import to_square
+from tadloom.calling.tadloom import TadloomCaller
+from tadloom.calling.tadloom.edges import Prepared
+from tadloom.calling.tadloom.patches import edge_inputs
+from tadloom.calling.tadloom.significance import span_tests
+from tadloom.signal.blocks import BlockSums
+from tadloom.simulation.chromosome import Style, draw_chromosome
+from tadloom.simulation.contacts import sample_band
+
+CALLER = TadloomCaller()
+
+
+def planted(resolution=25_000, n_bins=1200, scale=300, **style):
+    rng = np.random.default_rng(3)
+    chromosome = draw_chromosome("chr1", n_bins, resolution, rng, Style(**style))
+    band = sample_band(chromosome, scale, CALLER.band_width(resolution), rng)
+    return band, set(zip(chromosome.domains.start, chromosome.domains.end, strict=True))
+
+
+def spans_of(band, caller=CALLER):
+    calls = caller(band)
+    return set(zip(calls.starts.tolist(), calls.ends.tolist(), strict=True))
+
+
+def edges_of(spans):
+    return {edge for span in spans for edge in span}
+
+
+def f1(one, other):
+    return 2 * len(one & other) / (len(one) + len(other))
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [{}, {"peak": 0, "stripe": 0}, {"resolution": 10_000, "n_bins": 2500}, {"resolution": 5000, "n_bins": 4000}],
+    ids=str,
+)
+def test_planted_domains_are_found_exactly(kind):
+    band, truth = planted(**kind)
+    found = spans_of(band)
+    assert f1(edges_of(found), edges_of(truth)) > 0.93
+    assert f1(found, truth) > 0.85
+
+
+@pytest.mark.parametrize("scale", [5, 100, 10_000])
+def test_a_map_without_domains_gives_none_and_honest_pvalues(scale):
+    calls = CALLER(planted(n_bins=4000, scale=scale, coverage=0, compartments=0)[0])
+    assert len(calls.starts) <= 1
+    assert 0.01 < np.mean(calls.edge_pvalues < 0.05) < 0.06
+
+
+def test_reversing_cropping_and_rescaling_change_all_but_nothing():
+    band, _ = planted()
+    spans = spans_of(band)
+    assert {(1200 - end, 1200 - start) for start, end in spans_of(band.mirrored())} == spans
+    cropped = {(start + 107, end + 107) for start, end in spans_of(replace(band, counts=band.counts[107:]))}
+    assert f1(*({span for span in each if span[0] > 200} for each in (spans, cropped))) > 0.97
+    assert f1(spans, spans_of(replace(band, counts=band.counts / 1234))) > 0.97
+
+
+def test_mirrored_inputs_are_those_of_the_mirrored_map():
+    band, edges = planted(n_bins=300)[0], np.arange(301)
+    forward, backward = (Prepared.of(each).background for each in (band, band.mirrored()))
+    mirrored = edge_inputs(forward, 1, BlockSums.of(forward), edges, 2)[1]
+    np.testing.assert_allclose(mirrored, edge_inputs(backward, 1, BlockSums.of(backward), 300 - edges, 2)[0], atol=1e-3)
+
+
+def test_span_pvalue_is_binomial():
+    background = Prepared.of(planted(n_bins=200, scale=20, coverage=0, gaps=False)[0]).background
+    observed, expected = (np.triu(to_square(cells, 0, 200), 1) for cells in (background.observed, background.expected))
+    leaving, due = (each[45:50, 50:60].sum() + each[50:60, 60:65].sum() for each in (observed, expected))
+    pvalue = binom.cdf(leaving, leaving + observed[50:60, 50:60].sum(), due / (due + expected[50:60, 50:60].sum()))
+    assert span_tests(BlockSums.of(background), np.array([[50, 60]]), 1)[0] == pytest.approx(pvalue, rel=1e-4)
+
+
+def test_no_domain_spans_the_centromere():
+    band, _ = planted()
+    counts = band.counts.copy()
+    rows, diagonals = np.indices(counts.shape)
+    counts[((rows >= 150) & (rows < 156)) | ((rows + diagonals >= 150) & (rows + diagonals < 156))] = 0
+    calls = CALLER(replace(band, counts=counts))
+    assert not ((calls.starts < 156) & (calls.ends > 150)).any()
+    assert np.isnan(calls.edge_scores[150:157]).all()
+
+
+@pytest.mark.parametrize(("n_bins", "scale"), [(1, 300), (4, 300), (7, 300), (200, 0), (200, 0.01)])
+def test_tiny_and_empty_bands_give_no_domains(n_bins, scale):
+    assert spans_of(planted(n_bins=n_bins, scale=scale, gaps=False, coverage=0)[0]) == set()
+
+
+def test_a_higher_min_score_keeps_a_subset_of_the_boundaries():
+    band, _ = planted(scale=8)
+    usual, strict = (edges_of(spans_of(band, TadloomCaller(min_score))) for min_score in (0.5, 0.9))
+    assert set() < strict < usual
+
+
+def test_accuracy_on_real_and_foreign_maps(shared):
+    score = runpy.run_path(str(shared / "tools/score_calls.py"))
+    domains = tadloom.call(shared / "data/maps/GM12878.chr20.25kb.cool").domains
+    figures = score["score_real"](domains, "GM12878", 25_000)
+    assert figures["ctcf"] > 0.848  # The best of the peers, on each figure.
+    assert figures["ctcf_matched"] > 179
+    assert figures["looped"] > 0.293
+    domains = tadloom.call(shared / "data/simulated/flat.cool", nproc=1).domains
+    truth = score["read_intervals"](shared / "data/simulated/flat.truth.bed")
+    assert score["score_truth"](domains.assign(chrom="chr" + domains.chrom), truth, 40_000)["domain_f1"] > 0.8

@@ -1,0 +1,27 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import tadloom
+
+LAYERS = [
+    "errors", "genome", "band", "fdr", "compiled", "parallel", "io", "signal", "calling", "results", "comparing",
+    "simulation", "training", "plots", "biology", "evaluation", "reporting", "api", "cli",
+    "__main__", "__init__",
+]  # fmt: skip
+
+
+def test_imports_go_one_way():
+    package = Path(tadloom.__file__).parent
+    for path in package.rglob("*.py"):
+        own = path.relative_to(package).parts[0].removesuffix(".py")
+        for other in re.findall(r"^\s*(?:from|import) tadloom\.(\w+)", path.read_text(encoding="utf-8"), re.MULTILINE):
+            assert LAYERS.index(other) <= LAYERS.index(own), f"{path} imports {other}"
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "tadloom", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "timecourse" in done.stdout
+    assert not re.findall(r"\| +(numpy|pandas|numba|matplotlib)$", done.stderr, re.MULTILINE)
