@@ -182,6 +182,8 @@ def test_normalised_maps_get_a_stated_fallback(chromosome, draw, arrays):
     reference, condition, truth = plant_changes(chromosome, np.random.default_rng(6))
     maps = [draw(each) for each in (reference, condition)]
     balanced = [each / np.outer(*[each.sum(axis=0).clip(1)] * 2) ** 0.5 for each in maps]
+    balanced[1][200, :] *= 1e4
+    balanced[1][:, 200] *= 1e4
     balanced[0][100, :] = balanced[0][:, 100] = np.nan
     result = tadloom.compare(*balanced, **arrays)
     assert len(result.run["normalised"]) == 2

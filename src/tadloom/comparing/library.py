@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tadloom.band import Band, row_sums
 from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background
@@ -14,6 +15,8 @@ STEEPEST_DECAY = 4
 """From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 SCALED_COUNTS = 10
 """Whole numbers with this many times the variance of counts are normalised values that were rounded."""
+INFLATED = 3
+"""Times the median coverage. In a normalised map such a bin is a few reads divided by a tiny weight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +55,12 @@ class Library:
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected reads."""
         return self.background.cells(0, self.background.band.n_bins)
+
+
+def without_inflated_bins(band: Band) -> Band:
+    """Empty the bins of a normalised map that would swamp the estimate of its noise. Raw counts stay as they are."""
+    if band.is_raw or not (coverage := row_sums(band.counts, FIRST_DIAGONAL)).any():
+        return band
+    sound = coverage <= INFLATED * np.median(coverage[coverage > 0])
+    partners = sliding_window_view(np.pad(sound, (0, band.width - 1)), band.width)
+    return replace(band, counts=band.counts * (sound[:, None] & partners))

@@ -8,7 +8,7 @@ import numpy as np
 
 from tadloom.band import Band
 from tadloom.calling.calls import Caller, Calls
-from tadloom.comparing.library import Library
+from tadloom.comparing.library import Library, without_inflated_bins
 from tadloom.comparing.strength import MIN_FLANK
 from tadloom.genome import Region
 from tadloom.io.contact_map import ContactMap
@@ -41,7 +41,7 @@ class Survey:
         for group in dict.fromkeys(groups):
             together = None
             for index in np.flatnonzero(np.array(groups) == group).tolist():
-                band = maps[index].band(region, width)
+                band = without_inflated_bins(maps[index].band(region, width))
                 libraries[index] = Library.of(band, window)
                 if libraries[index].unit != 1:
                     normalised.append(maps[index].name)
