@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tadloom.band import Band, row_sums
-from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background
+from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
 from tadloom.signal.noise import count_unit
 
 KEPT_DIAGONALS = 40
@@ -15,8 +15,9 @@ STEEPEST_DECAY = 4
 """From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 SCALED_COUNTS = 10
 """Whole numbers with this many times the variance of counts are normalised values that were rounded."""
-INFLATED = 3
-"""Times the median coverage. In a normalised map such a bin is a few reads divided by a tiny weight."""
+INFLATED = 4
+"""Times the median bin. In a normalised map such a bin is a few reads divided by a tiny weight."""
+_FAR = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +59,21 @@ class Library:
 
 
 def without_inflated_bins(band: Band) -> Band:
-    """Empty the bins of a normalised map that would swamp the estimate of its noise. Raw counts stay as they are."""
-    if band.is_raw or not (coverage := row_sums(band.counts, FIRST_DIAGONAL)).any():
+    """Empty the bins of a normalised map that would swamp the estimate of its noise. Raw counts stay as they are.
+
+    Such a bin has too great a sum or, if it was balanced to the usual sum, holds it in a few large cells.
+    """
+    if band.is_raw:
         return band
-    sound = coverage <= INFLATED * np.median(coverage[coverage > 0])
+    band = _without_outliers(band, row_sums(band.counts[:, :KEPT_DIAGONALS], FIRST_DIAGONAL))
+    far = band.counts[:, : 3 * _FAR].astype(np.float64)
+    far /= far.max() or 1
+    return _without_outliers(band, ratio(row_sums(far**2, _FAR), row_sums(far, _FAR)))
+
+
+def _without_outliers(band: Band, per_bin: np.ndarray) -> Band:
+    if not per_bin.any():
+        return band
+    sound = per_bin <= INFLATED * np.median(per_bin[per_bin > 0])
     partners = sliding_window_view(np.pad(sound, (0, band.width - 1)), band.width)
     return replace(band, counts=band.counts * (sound[:, None] & partners))
