@@ -66,6 +66,13 @@ def test_reversing_cropping_and_rescaling_change_all_but_nothing():
     assert f1(spans, spans_of(replace(band, counts=band.counts / 1234))) > 0.97
 
 
+def test_ligation_artefacts_on_the_first_diagonal_are_not_called():
+    band, truth = planted()
+    counts = band.counts.copy()
+    counts[:, 1] = np.rint(counts[:, 1] * np.random.default_rng(0).lognormal(3, 0.7, len(counts)))
+    assert f1(edges_of(spans_of(replace(band, counts=counts))), edges_of(truth)) > 0.9
+
+
 def test_mirrored_inputs_are_those_of_the_mirrored_map():
     band, edges = planted(n_bins=300)[0], np.arange(301)
     forward, backward = (Prepared.of(each).background for each in (band, band.mirrored()))

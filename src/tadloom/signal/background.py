@@ -1,6 +1,6 @@
 """The no-domain model of a band: expected count = bias of one bin x bias of the other x decay with distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,8 @@ FIRST_DIAGONAL = 2
 """Biases are fitted from this diagonal outward: the two inner ones are full of ligation artefacts."""
 MIN_COVERAGE = 0.1
 """A bin with less than this share of the median coverage is not measurable."""
+STEEPEST_DECAY = 4
+"""From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 ITERATIONS = 40
 
 
@@ -29,6 +31,14 @@ class Background:
     @property
     def measurable(self) -> np.ndarray:
         return self.bias > 0
+
+    @property
+    def has_clean_first_diagonal(self) -> bool:
+        """False where neighbouring bins share far more reads than a polymer gives: uncut and religated fragments."""
+        return bool(self.decay[1] <= STEEPEST_DECAY * self.decay[2])
+
+    def without_first_diagonal(self) -> "Background":
+        return replace(self, decay=np.where(np.arange(len(self.decay)) == 1, 0, self.decay))
 
     def cells(self, start: int, stop: int, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected values of the band's rows `start` to `stop - 1`, on its first `width` diagonals."""

@@ -54,6 +54,8 @@ class Prepared:
     @classmethod
     def of(cls, band: Band) -> "Prepared":
         background = fit_background(band)
+        if not background.has_clean_first_diagonal:
+            background = background.without_first_diagonal()
         stretches = segments(background.measurable, band.resolution)
         edges = np.concatenate([np.arange(0), *(np.arange(start + 2, end - 1) for start, end in stretches)])
         return cls(background, count_unit(background), stretches, edges)
