@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from tadloom.api.series import Series, as_list
+from tadloom.api.arguments import as_list
+from tadloom.api.series import Series
 from tadloom.api.study import MapOptions
 from tadloom.comparing.consensus import consensus_region
 from tadloom.comparing.design import Design

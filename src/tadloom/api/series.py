@@ -22,11 +22,6 @@ from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, resolution_needed, sample_depth
 
 
-def as_list(values: Any) -> list[Any]:
-    """One value or several, as a list."""
-    return [] if values is None else list(values) if isinstance(values, list | tuple) else [values]
-
-
 @dataclass
 class Series:
     """Opened maps, their design, and what the run adds to `run.json`."""

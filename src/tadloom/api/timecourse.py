@@ -2,7 +2,8 @@
 
 from typing import Any, Unpack
 
-from tadloom.api.series import Series, as_list
+from tadloom.api.arguments import as_list
+from tadloom.api.series import Series
 from tadloom.api.study import MapOptions
 from tadloom.comparing.changes import summary_table
 from tadloom.comparing.design import over_time

@@ -11,8 +11,6 @@ from tadloom.signal.noise import count_unit
 
 KEPT_DIAGONALS = 40
 """The reach of a domain's internal contact. Only these diagonals of each map stay in memory."""
-STEEPEST_DECAY = 4
-"""From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 SCALED_COUNTS = 10
 """Whole numbers with this many times the variance of counts are normalised values that were rounded."""
 INFLATED = 4
@@ -42,16 +40,10 @@ class Library:
         reads = replace(near.band, counts=near.band.counts / np.float32(unit))
         return cls(Background(reads, near.bias, near.decay / unit), row_sums(band.counts, FIRST_DIAGONAL) / unit, unit)
 
-    @property
-    def has_clean_first_diagonal(self) -> bool:
-        """False where neighbouring bins share far more reads than a polymer gives: uncut and religated fragments."""
-        return bool(self.background.decay[1] <= STEEPEST_DECAY * self.background.decay[2])
-
     def restricted(self, measurable: np.ndarray, first_diagonal: bool) -> "Library":
         """On some bins, with or without the first diagonal, so that all maps are measured on the same cells."""
-        decay = self.background.decay.copy()
-        decay[1] *= first_diagonal
-        return replace(self, background=replace(self.background, bias=self.background.bias * measurable, decay=decay))
+        background = self.background if first_diagonal else self.background.without_first_diagonal()
+        return replace(self, background=replace(background, bias=background.bias * measurable))
 
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected reads."""

@@ -51,7 +51,7 @@ class Survey:
             calls[group], pooled = caller(together), _add(pooled, together)
         assert pooled is not None
         common = np.all([library.background.measurable for library in libraries.values()], axis=0)
-        clean = all(library.has_clean_first_diagonal for library in libraries.values())
+        clean = all(library.background.has_clean_first_diagonal for library in libraries.values())
         ordered = [libraries[index].restricted(common, clean) for index in sorted(libraries)]
         pool = Library.of(pooled, window).restricted(common, clean)
         return cls(pooled, pool, ordered, common, calls, normalised, window, clean)
