@@ -90,6 +90,7 @@ def test_resolution_needed_is_a_round_multiple():
     assert resolution_needed(ENOUGH, 25_000) == 25_000
     assert resolution_needed(ENOUGH / 2.5, 25_000) == 100_000
     assert resolution_needed(ENOUGH / 2, 7000) == 14_000
+    assert resolution_needed(ENOUGH / 50, 100_000) is None
 
 
 def test_only_long_runs_of_empty_bins_are_gaps():

@@ -1,5 +1,6 @@
 """`tadloom.call`."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,7 +17,9 @@ from tadloom.genome import Region, format_size
 from tadloom.io.contact_map import ContactMap
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
-from tadloom.signal.depth import ENOUGH, Depth, depth_of, resolution_needed
+from tadloom.signal.depth import ENOUGH, Depth, depth_of, shallow_warning
+
+log = logging.getLogger(__name__)
 
 
 def call(
@@ -59,7 +62,7 @@ def call(
     tables = study.over_regions(_call_region, study.maps[0], caller, doing="Calling")
     depth = Depth(*tables.pop("depth").sum()).per_bin
     add_qvalues(tables, width)
-    _warn_of_weak_calls(study, depth, tables)
+    _summarize(study, depth, tables)
     tables = with_cells(study, caller, tables)
     parameters = caller.describe()
     model_used = parameters.pop("model")
@@ -72,13 +75,10 @@ def _call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Tab
     return call_tables(band, caller(band)) | {"depth": pd.DataFrame([depth_of(band)])}
 
 
-def _warn_of_weak_calls(study: Study, depth: float, tables: Tables) -> None:
-    resolution = format_size(study.resolution)
+def _summarize(study: Study, depth: float, tables: Tables) -> None:
+    domains, resolution = tables["domains"], format_size(study.resolution)
     if depth < ENOUGH:
-        needed = format_size(resolution_needed(depth, study.resolution)).replace(" ", "")
-        study.warn(
-            f"The map is shallow at {resolution}: a bin has {depth:,.0f} contacts nearby, and calls are stable from "
-            f"{ENOUGH}. Expect missed and misplaced boundaries, or use -r {needed}."
-        )
-    elif tables["domains"].empty:
+        study.warn(shallow_warning("The map", depth, study.resolution))
+    elif domains.empty:
         study.warn(f"No domain was found, although the map is deep enough at {resolution}.")
+    log.info("%s domains and %s boundaries at %s.", f"{len(domains):,}", f"{len(tables['boundaries']):,}", resolution)

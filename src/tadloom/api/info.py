@@ -24,7 +24,8 @@ def info(map: Any, **options: Unpack[MapOptions]) -> Result:
     """Describe a map, and say which resolutions its depth supports.
 
     The table `resolutions` has a row for each stored resolution, or for the one asked for. `run` holds the map's
-    `chromsizes` and `assembly`, the `finest_supported` resolution, and the one that `call` takes by default.
+    `chromsizes` and `assembly`, the `finest_supported` resolution (None if not even 1 Mb is), and the
+    `default_resolution` that `call` takes with the same options.
     """
     check_options(options)
     measured = list(_depths(map, _stored(map, options), options))
@@ -37,9 +38,7 @@ def info(map: Any, **options: Unpack[MapOptions]) -> Result:
         "assembly": coarsest.assembly,
         "chromsizes": coarsest.chromsizes,
         "finest_supported": min(supported, default=resolution_needed(depth, coarsest.resolution)),
-        "default_resolution": _choose(
-            iter(each for each in measured if _is_usual(each[0].resolution, table.resolution))
-        ),
+        "default_resolution": _choose(each for each in measured if _is_usual(each[0].resolution, table.resolution)),
     }
     return Result("info", {"resolutions": table}, run)
 

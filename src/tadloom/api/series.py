@@ -15,11 +15,10 @@ from tadloom.comparing.methods import Tadloom
 from tadloom.comparing.strength import default_window
 from tadloom.comparing.testing import Tests
 from tadloom.errors import InputError
-from tadloom.genome import format_size
 from tadloom.io.samples import read_samples
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
-from tadloom.signal.depth import ENOUGH, resolution_needed, sample_depth
+from tadloom.signal.depth import ENOUGH, sample_depth, shallow_warning
 
 
 @dataclass
@@ -106,11 +105,7 @@ class Series:
         depths = pd.Series([sample_depth(each, study.regions).per_bin for each in study.maps], self.design.groups)
         totals = depths.groupby(level=0).sum()
         if totals.min() < ENOUGH:
-            needed = format_size(resolution_needed(totals.min(), study.resolution)).replace(" ", "")
-            study.warn(
-                f"{totals.idxmin()} is shallow at {format_size(study.resolution)}: a bin has {totals.min():,.0f} "
-                f"contacts nearby, and {ENOUGH} are needed. Expect to miss boundaries and changes, or use -r {needed}."
-            )
+            study.warn(shallow_warning(str(totals.idxmin()), totals.min(), study.resolution))
 
     def _note_normalised(self, names: list[str]) -> None:
         self.notes["normalised"] = names

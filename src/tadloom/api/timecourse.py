@@ -1,5 +1,6 @@
 """`tadloom.timecourse`."""
 
+import logging
 from typing import Any, Unpack
 
 from tadloom.api.arguments import as_list
@@ -10,6 +11,8 @@ from tadloom.comparing.design import over_time
 from tadloom.comparing.methods import Tadloom, make_method
 from tadloom.comparing.tadcompare.method import SERIES_CUTOFF
 from tadloom.results.result import Result
+
+log = logging.getLogger(__name__)
 
 
 def timecourse(
@@ -55,4 +58,6 @@ def timecourse(
     else:
         series.warn_of_unused_batches()
         tables = series.run(chosen.timecourse, doing="Scoring")
+    counts = tables["boundaries"].pattern.value_counts()
+    log.info("Boundaries: %s.", ", ".join(f"{count:,} {pattern}" for pattern, count in counts.items()) or "none")
     return series.result("timecourse", tables, method, chosen, set(settings))

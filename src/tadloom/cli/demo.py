@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 @force_option
 @seed_option
 def demo(output: Path, force: bool, seed: int | None) -> None:
-    """Simulate two conditions, call domains, compare, and write reports.
+    """See it work: simulate, call, compare and report.
 
-    It needs no data and no network.
+    It simulates two conditions, so it needs no data and no network.
 
     \b
     Example:

@@ -38,7 +38,7 @@ boundary_options = group(
 
 @click.group()
 def enrich() -> None:
-    """Find what lies at boundaries: peaks, signal, motifs or gene sets.
+    """Find the peaks, signal, motifs or gene sets at boundaries.
 
     RESULT is a result folder, or a BED file of domains or boundaries.
 

@@ -11,7 +11,7 @@ from tadloom.cli.options import given, map_options
 @click.argument("map")
 @map_options
 def info(map: str, **options: Any) -> None:
-    """Show a map's format and depth, and the resolutions that it supports.
+    """Show a map's format, depth and supported resolutions.
 
     Depth is a bin's contacts with the bins 2 to 24 away, on a sample of the longest chromosomes.
 
@@ -37,5 +37,7 @@ def info(map: str, **options: Any) -> None:
     click.echo(f"\n{'Resolution':>10} {'Depth':>10}  Verdict ({ENOUGH} is enough)")
     for resolution, depth, supported in result.resolutions.itertuples(index=False):
         click.echo(f"{format_size(resolution):>10} {depth:>10,.0f}  {'enough' if supported else 'too shallow'}")
-    click.echo(f"\nFinest resolution that the depth supports: {format_size(run['finest_supported'])}")
-    click.echo(f"Without -r, `tadloom call` uses: {format_size(run['default_resolution'])}")
+    finest = format_size(run["finest_supported"]) if run["finest_supported"] else "none; pool samples"
+    click.echo(f"\nFinest resolution that the depth supports: {finest}")
+    if not options["resolution"]:
+        click.echo(f"Without -r, `tadloom call` uses: {format_size(run['default_resolution'])}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tadloom.band import Band, row_sums
-from tadloom.genome import Region
+from tadloom.genome import Region, format_size
 from tadloom.io.contact_map import ContactMap
 from tadloom.signal.background import FIRST_DIAGONAL, fit_background
 from tadloom.signal.noise import count_unit
@@ -15,6 +15,8 @@ REACH = 24
 """Depth counts a bin's contacts up to this many bins away: those that decide whether it is a boundary."""
 ENOUGH = 300
 """The depth from which boundaries agree with those of a far deeper map to an F1 of 0.85 (docs/benchmarks.md)."""
+COARSEST = 1_000_000
+"""Larger bins hold whole domains."""
 _SAMPLE_BINS, _SAMPLE_WIDTH = 2000, 64
 _USUAL = [step * 10**power for power in range(3, 7) for step in (1, 2, 2.5, 4, 5)]
 
@@ -52,11 +54,22 @@ def _pieces(regions: Iterable[Region], size: int) -> Iterator[Region]:
         yield from (Region(chrom, first, min(first + size, end)) for first in range(start, end, size))
 
 
-def resolution_needed(per_bin: float, resolution: int) -> int:
-    """A round multiple of a map's resolution at which it would be deep enough.
+def resolution_needed(per_bin: float, resolution: int) -> int | None:
+    """A round multiple of a map's resolution at which it would be deep enough; None if that is too coarse to use.
 
     Contact falls about inversely with distance, so depth grows in proportion to the bin size.
     """
-    factor = int(np.ceil(ENOUGH / max(per_bin, 1)))
-    fitting = [size for size in _USUAL if size >= factor * resolution and size % resolution == 0]
-    return int(fitting[0]) if fitting and factor > 1 else factor * resolution
+    least = resolution * int(np.ceil(ENOUGH / max(per_bin, 1e-3)))
+    if least > max(COARSEST, resolution):
+        return None
+    round_sizes = [int(size) for size in _USUAL if least <= size <= COARSEST and size % resolution == 0]
+    return round_sizes[0] if round_sizes and least > resolution else least
+
+
+def shallow_warning(name: str, per_bin: float, resolution: int) -> str:
+    needed = resolution_needed(per_bin, resolution)
+    remedy = f"use -r {format_size(needed).replace(' ', '')}" if needed else "pool samples: no bin size is enough"
+    return (
+        f"{name} is shallow at {format_size(resolution)}: a bin has {per_bin:,.0f} contacts nearby, and calls are "
+        f"stable from {ENOUGH}. Expect missed and misplaced boundaries, or {remedy}."
+    )
