@@ -121,7 +121,10 @@ def _check_ends(rows: Mapping[str, np.ndarray], features: Features, name: str) -
 
 
 def _check_gaps(rows: Mapping[str, np.ndarray], features: Features, name: str) -> None:
-    """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another."""
+    """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another.
+
+    Only the middle half of a gap counts: false peaks pile up in the repeats on its rims.
+    """
     if features.result is None or "scores" not in features.result.tables:
         return
     regions = features.result.run.get("regions") or []
@@ -129,10 +132,12 @@ def _check_gaps(rows: Mapping[str, np.ndarray], features: Features, name: str) -
     for chrom, positions in features.edges_on.items():
         if chrom not in rows or sum(region[0] == chrom for region in regions) > 1:
             continue
-        between, steps = np.diff(np.searchsorted(np.sort(rows[chrom][0]), positions)), np.diff(positions)
+        starts, steps = np.sort(rows[chrom][0]), np.diff(positions)
         gap = steps >= max(_LONG_GAP, 20 * features.resolution)
-        found += between[gap].sum()
-        expected += steps[gap].sum() * between[~gap].sum() / max(steps[~gap].sum(), 1)
+        middles = positions[:-1][gap, None] + steps[gap, None] * np.array([0.25, 0.75])
+        found += np.diff(np.searchsorted(starts, middles)).sum()
+        density = np.diff(np.searchsorted(starts, positions))[~gap].sum() / max(steps[~gap].sum(), 1)
+        expected += density * steps[gap].sum() / 2
     if found >= 20 and found > expected / 2:
         features.warn(
             f"{found:,} intervals of {name} lie in long stretches where {features.name} has no data, such as "
