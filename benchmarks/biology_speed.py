@@ -17,14 +17,14 @@ from processes import measure
 import tadloom
 from tadloom.calling.hierarchy import boundary_levels, hierarchy
 from tadloom.simulation.chromosome import draw_chromosome
+from tadloom.simulation.genomes import HUMAN_MEGABASES
 
 RESOLUTION, FILES, PEAKS, PERMUTATIONS = 10_000, 77, 40_000, 10_000
-MEGABASES = (249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51, 155)
 
 
 def planted_calls(rng: np.random.Generator) -> tadloom.Result:
     """The planted domains of a genome of human size, as a result."""
-    sizes = {f"chr{number}": size * 10**6 for number, size in enumerate(MEGABASES, 1)}
+    sizes = {f"chr{number}": size * 10**6 for number, size in enumerate(HUMAN_MEGABASES, 1)}
     domains, boundaries, scores = [], [], []
     for chrom, size in sizes.items():
         chromosome = draw_chromosome(chrom, size // RESOLUTION, RESOLUTION, rng)
