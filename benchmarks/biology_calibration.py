@@ -27,10 +27,10 @@ from tadloom.biology.groups import make_groups
 from tadloom.biology.motifs import motif_enrichment, scan_genome
 from tadloom.biology.samples import Sample, expression_of_genes
 from tadloom.fdr import qvalues
-from tadloom.io.expression import read_expression
-from tadloom.io.gene_sets import read_gmt
-from tadloom.io.intervals import read_genes, read_intervals
-from tadloom.io.motifs import read_motifs
+from tadloom.io.annotations.expression import read_expression
+from tadloom.io.annotations.gene_sets import read_gmt
+from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.annotations.motifs import read_motifs
 
 PERMUTATIONS = 999
 MARKS = ("CTCF", "RAD21", "SMC3", "POLR2A", "DNase", "H3K4me3", "H3K9me3", "H3K27me3")

@@ -9,7 +9,7 @@ from common import parser, print_table, scorer
 from tadloom.band import Band
 from tadloom.calling.tadloom import TadloomCaller
 from tadloom.genome import parse_region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 from tadloom.signal.depth import depth_of
 from tadloom.simulation.chromosome import Style, draw_chromosome
 from tadloom.simulation.contacts import sample_band

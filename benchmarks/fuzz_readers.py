@@ -18,8 +18,8 @@ import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.intervals import read_genes, read_intervals
-from tadloom.io.opener import open_map
+from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.maps.opener import open_map
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import read_table
 

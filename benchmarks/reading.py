@@ -12,7 +12,7 @@ WIDTH = 300
 READERS = {
     "tadloom": """
 from tadloom.genome import Region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 m = open_map(path)
 total = sum(m.band(Region(c, 0, size), width).counts.sum(dtype=float) for c, size in m.chromsizes.items())
 """,

@@ -12,10 +12,10 @@ import tadloom
 from tadloom.calling.cells import agreement_with, call_cell
 from tadloom.calling.methods import make_caller
 from tadloom.genome import Region
-from tadloom.io.agreement import pool
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.opener import open_map
-from tadloom.io.regions import select_regions
+from tadloom.io.maps.agreement import pool
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.opener import open_map
+from tadloom.io.maps.regions import select_regions
 
 CELLS = 20
 

@@ -20,7 +20,7 @@ from tadloom.calling.tadloom.edges import Prepared, score_edges
 from tadloom.calling.tadloom.patches import EDGE_INPUTS, band_width
 from tadloom.calling.tadloom.spans import candidate_edges, candidate_spans, span_batches
 from tadloom.genome import Region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 from tadloom.training.fitting import Plan, fit
 
 ROLES = ("edge-anchors", "edge-blocks", "span-loops", "span-blocks")

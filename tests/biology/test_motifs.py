@@ -10,8 +10,8 @@ from scipy import stats
 import tadloom
 from tadloom.biology.convergence import orient_domains
 from tadloom.biology.scanning import Scanner, encode, log_odds, threshold_of
+from tadloom.io.annotations.motifs import Motif
 from tadloom.io.fasta import read_fasta
-from tadloom.io.motifs import Motif
 
 CTCF, GC_RICH = "CCACTAGATGGCAGTA", "GCCGCGGCG"
 
@@ -102,7 +102,7 @@ def test_scanning_finds_ctcf_but_not_a_motif_that_only_follows_gc(genome, save, 
     assert {"enrichment.png", "orientation.png"} <= set(result.attachments)
 
     whole, counts = next(read_fasta(genome[1]))[1], []
-    scanner = Scanner.of(tadloom.io.motifs.read_motifs(matrices)[:1], 1e-4)
+    scanner = Scanner.of(tadloom.io.annotations.motifs.read_motifs(matrices)[:1], 1e-4)
     for name in ("boundaries.fa", "background.fa"):
         records = dict(read_fasta(output / name))
         assert len(records) == len(result.windows) > 35

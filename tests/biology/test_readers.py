@@ -5,9 +5,9 @@ import pytest
 
 from tadloom import InputError
 from tadloom.io import fasta
-from tadloom.io.expression import read_expression
-from tadloom.io.gene_sets import read_gene_list, read_gmt
-from tadloom.io.motifs import read_motifs
+from tadloom.io.annotations.expression import read_expression
+from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
+from tadloom.io.annotations.motifs import read_motifs
 
 JASPAR = ">MA1 CTCF\nA [ 8 0 ]\nC [ 1 10 ]\nG [ 1 0 ]\nT [ 0 0 ]\n"
 MEME = """MEME version 4

@@ -11,7 +11,7 @@ from map_files import BIN, CHROM, counts, write_cool
 
 from tadloom import InputError, TadloomError
 from tadloom.calling.methods import make_caller
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 from tadloom.parallel import Runner
 
 

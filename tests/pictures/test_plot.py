@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import tadloom
 from tadloom.band import from_square
 from tadloom.genome import Region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 from tadloom.plots.contacts import log_ratio, read_window
 from tadloom.plots.pileups import sum_windows
 from tadloom.plots.style import short_labels

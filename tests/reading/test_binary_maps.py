@@ -25,7 +25,7 @@ from map_files import (
 from tadloom import InputError
 from tadloom.band import from_square
 from tadloom.genome import Region
-from tadloom.io.opener import describe_map, open_map, reopen, resolutions_of
+from tadloom.io.maps.opener import describe_map, open_map, reopen, resolutions_of
 
 MATRIX = counts()
 GENOME = {"chr1": counts(seed=1, edges=(0, 13, 331)), CHROM: MATRIX}

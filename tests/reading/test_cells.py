@@ -7,7 +7,7 @@ from map_files import BIN, CHROM, counts, save, tadloom_command, text, write_sco
 
 import tadloom
 from tadloom.calling.cells import agreement_with
-from tadloom.io.opener import reopen
+from tadloom.io.maps.opener import reopen
 
 COMMON = tuple(np.cumsum([0, 9, 12, 9, 14, 8, 11, 16, 9, 13, 10, 15, 8, 12, 17, 9, 11]).tolist())
 

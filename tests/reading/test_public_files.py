@@ -9,7 +9,7 @@ from map_files import matrix_of
 
 from tadloom import InputError
 from tadloom.genome import Region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 
 # The options that each needs, and the format and resolution that it then has.
 FILES = {

@@ -13,7 +13,7 @@ import tadloom
 from tadloom import InputError
 from tadloom.api.study import Study
 from tadloom.genome import Region
-from tadloom.io.opener import open_map
+from tadloom.io.maps.opener import open_map
 from tadloom.io.samples import read_samples
 from tadloom.parallel import skipped
 

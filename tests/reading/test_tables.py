@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from map_files import save, text
 
 from tadloom import InputError
-from tadloom.io.intervals import read_genes, read_intervals
+from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import read_table
 

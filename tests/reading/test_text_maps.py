@@ -23,9 +23,10 @@ from map_files import (
 
 from tadloom import InputError
 from tadloom.genome import Region
-from tadloom.io import dense, limits
+from tadloom.io import limits
 from tadloom.io import text as text_module
-from tadloom.io.opener import open_map
+from tadloom.io.maps import dense
+from tadloom.io.maps.opener import open_map
 
 MATRIX = counts(depth=30)
 
@@ -81,7 +82,7 @@ def test_text_longer_than_one_piece(tmp_path, monkeypatch, name):
 
 
 def test_cells_far_from_the_diagonal_count_once(monkeypatch):
-    monkeypatch.setattr("tadloom.io.objects.CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr("tadloom.io.maps.objects.CELLS_AT_ONCE", 50_000)
     matrix = counts(depth=300, edges=(0, 1200))
     for given_as in (matrix, np.tril(matrix)):
         contact_map = open_map(given_as, **UNLABELLED)

@@ -14,7 +14,7 @@ from tadloom.biology.features import Features, Source, read_features
 from tadloom.biology.genes import distinct_genes
 from tadloom.errors import InputError
 from tadloom.genome import parse_size
-from tadloom.io.intervals import read_genes
+from tadloom.io.annotations.intervals import read_genes
 from tadloom.io.tables import TableSource
 from tadloom.plots.style import attachment
 from tadloom.results.result import Result

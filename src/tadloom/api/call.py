@@ -14,7 +14,7 @@ from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
 from tadloom.calling.tables import add_qvalues, call_tables
 from tadloom.genome import Region, format_size
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, Depth, depth_of, shallow_warning

@@ -10,9 +10,9 @@ from tadloom.calling.calls import Caller
 from tadloom.calling.cells import Tally, agreement_with, call_cell
 from tadloom.errors import InputError
 from tadloom.fdr import qvalues
-from tadloom.io.agreement import pool
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.opener import cells_in, open_cell_sheet
+from tadloom.io.maps.agreement import pool
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.opener import cells_in, open_cell_sheet
 from tadloom.parallel import Tables
 
 FDR = 0.05

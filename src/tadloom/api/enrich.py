@@ -28,9 +28,9 @@ from tadloom.biology.matching import match_intervals
 from tadloom.biology.profiles import profile
 from tadloom.errors import InputError
 from tadloom.genome import format_size
-from tadloom.io.bigwig import is_bigwig
-from tadloom.io.gene_sets import read_gene_list
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.bigwig import is_bigwig
+from tadloom.io.annotations.gene_sets import read_gene_list
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
 

@@ -26,7 +26,7 @@ from tadloom.biology.hierarchy_change import class_lists
 from tadloom.biology.matching import match_intervals
 from tadloom.errors import InputError
 from tadloom.genome import parse_size
-from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result, load
 

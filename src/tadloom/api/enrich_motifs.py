@@ -23,9 +23,9 @@ from tadloom.biology.motifs import (
     strand_profiles,
 )
 from tadloom.errors import InputError
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.annotations.motifs import Motif, holds_matrices, read_motifs
 from tadloom.io.fasta import write_fasta
-from tadloom.io.intervals import read_intervals
-from tadloom.io.motifs import Motif, holds_matrices, read_motifs
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
 

@@ -18,7 +18,7 @@ from tadloom.evaluation import downsampling, evidence
 from tadloom.evaluation.call_set import CallSet
 from tadloom.evaluation.fit import fit_table
 from tadloom.evaluation.scope import narrowed, on_map
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
 from tadloom.results.result import Result

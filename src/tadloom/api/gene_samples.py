@@ -12,7 +12,7 @@ from tadloom.biology.genes import measurable_genes
 from tadloom.biology.matching import match_intervals, respelled
 from tadloom.biology.samples import Sample, choose_columns, domains_by_condition, expression_of_genes, replicates
 from tadloom.errors import InputError
-from tadloom.io.expression import read_expression
+from tadloom.io.annotations.expression import read_expression
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
 

@@ -13,7 +13,7 @@ from tadloom.biology.expression import expression_by_domain
 from tadloom.biology.figures import genes as figures
 from tadloom.biology.figures.clusters import sample_clusters_figure
 from tadloom.errors import InputError
-from tadloom.io.gene_sets import write_gene_list
+from tadloom.io.annotations.gene_sets import write_gene_list
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
 

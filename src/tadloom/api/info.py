@@ -8,9 +8,9 @@ import pandas as pd
 
 from tadloom.api.study import MapOptions, check_options, read_options
 from tadloom.genome import format_size
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.opener import describe_map, open_map, resolutions_of
-from tadloom.io.regions import select_regions
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.opener import describe_map, open_map, resolutions_of
+from tadloom.io.maps.regions import select_regions
 from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, resolution_needed, sample_depth
 

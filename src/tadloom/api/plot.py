@@ -15,7 +15,7 @@ from tadloom.biology.features import Source, read_features
 from tadloom.errors import InputError
 from tadloom.evaluation.scope import overlaps
 from tadloom.genome import Region, find_chrom, format_size, parse_region, parse_size
-from tadloom.io.opener import ReadOptions
+from tadloom.io.maps.opener import ReadOptions
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
 from tadloom.parallel import Runner

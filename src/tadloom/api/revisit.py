@@ -9,8 +9,8 @@ from tadloom.biology.features import Features
 from tadloom.biology.matching import match_chroms
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.opener import ReadOptions, open_map, reopen, resolutions_of
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.opener import ReadOptions, open_map, reopen, resolutions_of
 from tadloom.io.text import listing
 from tadloom.results.result import Result
 

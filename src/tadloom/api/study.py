@@ -11,11 +11,11 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.agreement import check_agreement
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.opener import describe_map, open_maps
-from tadloom.io.options import ReadOptions
-from tadloom.io.regions import name_of, select_regions, summary_of
+from tadloom.io.maps.agreement import check_agreement
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.opener import describe_map, open_maps
+from tadloom.io.maps.options import ReadOptions
+from tadloom.io.maps.regions import name_of, select_regions, summary_of
 from tadloom.parallel import Runner, Tables
 from tadloom.parallel.notes import Note, taking_notes
 

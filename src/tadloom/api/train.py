@@ -14,7 +14,7 @@ from tadloom.api.arguments import as_list
 from tadloom.api.study import MapOptions, Study, join_tables
 from tadloom.errors import InputError
 from tadloom.genome import chrom_key, find_chrom
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import TableSource, describe
 from tadloom.results.files import check_free, replacing
 from tadloom.training.designs import make_design

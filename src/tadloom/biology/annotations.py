@@ -11,7 +11,7 @@ import pandas as pd
 from tadloom.biology.features import Features, arrays_by_chrom, in_genome_order
 from tadloom.biology.matching import check_lengths, match_chroms, match_extents, match_intervals
 from tadloom.errors import InputError
-from tadloom.io.bigwig import BigWig
+from tadloom.io.annotations.bigwig import BigWig
 
 MAX_STATES = 200
 

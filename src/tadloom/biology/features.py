@@ -12,7 +12,7 @@ import pandas as pd
 from tadloom.calling.hierarchy import boundary_levels, hierarchy
 from tadloom.errors import InputError
 from tadloom.genome import format_size
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.results.result import Result, load
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import pandas as pd
 from tadloom.biology.features import Features, arrays_by_chrom
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom, format_size
-from tadloom.io.agreement import assembly_key
+from tadloom.io.maps.agreement import assembly_key
 from tadloom.io.text import listing
 
 _ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")

@@ -16,7 +16,7 @@ from tadloom.biology.profiles import profile
 from tadloom.biology.scanning import Scanner, encode
 from tadloom.biology.sequences import chromosomes, matched_windows
 from tadloom.biology.significance import with_qvalues
-from tadloom.io.motifs import Motif
+from tadloom.io.annotations.motifs import Motif
 
 log = logging.getLogger(__name__)
 

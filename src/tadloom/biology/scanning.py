@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tadloom.compiled import kernel
-from tadloom.io.motifs import Motif
+from tadloom.io.annotations.motifs import Motif
 
 WORD = 8
 """Each motif is only tried where its most telling 8 positions leave it a chance of reaching its threshold."""

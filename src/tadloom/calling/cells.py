@@ -9,7 +9,7 @@ import pandas as pd
 from tadloom.calling.calls import Caller
 from tadloom.calling.tables import call_tables
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
 
 _KEPT_COLUMNS = {

@@ -16,7 +16,7 @@ from tadloom.comparing.measuring import NO_COMMON_BINS
 from tadloom.comparing.strength import is_present
 from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from tadloom.comparing.design import Design
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import describe
 from tadloom.results.result import Result, load
 

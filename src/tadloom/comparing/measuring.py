@@ -15,7 +15,7 @@ from tadloom.comparing.given import edges_within
 from tadloom.comparing.strength import Measured, contacts
 from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
 
 NO_COMMON_BINS = "no bins that every map can measure"

@@ -11,7 +11,7 @@ from tadloom.calling.calls import Caller, Calls
 from tadloom.comparing.library import Library, without_inflated_bins
 from tadloom.comparing.strength import MIN_FLANK
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import segments
 
 

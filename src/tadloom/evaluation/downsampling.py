@@ -13,7 +13,7 @@ from tadloom.evaluation.agreement import agreement
 from tadloom.evaluation.call_set import CallSet, count
 from tadloom.evaluation.peaks import peak_support
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Runner, Tables
 
 FRACTIONS = (0.5, 0.2, 0.1, 0.01)

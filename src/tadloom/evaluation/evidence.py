@@ -16,7 +16,7 @@ from tadloom.evaluation.call_set import CallSet
 from tadloom.evaluation.peaks import peak_support
 from tadloom.evaluation.scope import analysed, overlaps
 from tadloom.genome import Region, format_size
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.tables import TableSource
 

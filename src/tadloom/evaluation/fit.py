@@ -8,7 +8,7 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.evaluation.call_set import Spans
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Runner, Tables
 from tadloom.signal.background import fit_background
 from tadloom.signal.balanced import MIN_WIDTH, balanced

@@ -11,9 +11,9 @@ from tadloom.biology.features import Features
 from tadloom.biology.matching import check_lengths, match_chroms
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom, parse_region
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.limits import MAX_POSITION
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource
 
 

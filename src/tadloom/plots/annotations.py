@@ -10,8 +10,8 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.io.bigwig import BigWig, is_bigwig
-from tadloom.io.intervals import read_genes, read_intervals
+from tadloom.io.annotations.bigwig import BigWig, is_bigwig
+from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 from tadloom.plots.scene import within

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from tadloom.genome import Region, find_chrom
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
 from tadloom.signal.balanced import MIN_WIDTH, balanced
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.plots.marks import CHANGES
 from tadloom.plots.style import INK, PALETTE, short_labels
 from tadloom.results.result import Result

@@ -7,7 +7,7 @@ import numpy as np
 
 from tadloom.band import Band, row_sums
 from tadloom.genome import Region, format_size
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import FIRST_DIAGONAL, fit_background
 from tadloom.signal.noise import count_unit
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tadloom.band import Band
 from tadloom.genome import Region, chrom_key
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
 from tadloom.training.fitting import Plan
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 
 CELLS_AT_ONCE = 2_000_000
 

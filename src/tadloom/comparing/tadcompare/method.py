@@ -16,7 +16,7 @@ from tadloom.comparing.patterns import pattern_of
 from tadloom.comparing.tadcompare.gaps import eigenvector_gaps
 from tadloom.comparing.tadcompare.types import published_types
 from tadloom.genome import Region
-from tadloom.io.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
 
 PAIR_CUTOFF, SERIES_CUTOFF = 1.5, 3.0

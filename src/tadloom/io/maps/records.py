@@ -11,10 +11,11 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import format_size
-from tadloom.io.bin_table import read_bin_table
-from tadloom.io.blocks import Block
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.grid import (
+from tadloom.io.limits import MAX_BINS, MAX_POSITION, unusable_counts, why_unusable
+from tadloom.io.maps.bin_table import read_bin_table
+from tadloom.io.maps.blocks import Block
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.grid import (
     Grid,
     grid_of_intervals,
     grid_of_positions,
@@ -22,10 +23,9 @@ from tadloom.io.grid import (
     unequal_bins_error,
     uneven_bins,
 )
-from tadloom.io.layouts import Layout
-from tadloom.io.limits import MAX_BINS, MAX_POSITION, unusable_counts, why_unusable
-from tadloom.io.options import ReadOptions, ask_for, asked_resolution, stored_resolution
-from tadloom.io.spool import SpoolWriter
+from tadloom.io.maps.layouts import Layout
+from tadloom.io.maps.options import ReadOptions, ask_for, asked_resolution, stored_resolution
+from tadloom.io.maps.spool import SpoolWriter
 
 log = logging.getLogger(__name__)
 

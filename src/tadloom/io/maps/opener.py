@@ -10,10 +10,10 @@ from typing import Any, Unpack
 
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
-from tadloom.io.agreement import pool, stated_assembly
-from tadloom.io.contact_map import ContactMap, Pooled
-from tadloom.io.folders import open_folder
-from tadloom.io.options import ReadOptions, asked_resolution, stored_resolution
+from tadloom.io.maps.agreement import pool, stated_assembly
+from tadloom.io.maps.contact_map import ContactMap, Pooled
+from tadloom.io.maps.folders import open_folder
+from tadloom.io.maps.options import ReadOptions, asked_resolution, stored_resolution
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import TableSource
 from tadloom.io.text import check_file
@@ -57,10 +57,10 @@ def resolutions_of(source: Any) -> list[int]:
     if path is None or (kind := _kind(path)) not in ("hic", "cooler"):
         return []
     if kind == "hic":
-        from tadloom.io.hic import hic_resolutions
+        from tadloom.io.maps.hic import hic_resolutions
 
         return [source.resolution()] if hasattr(source, "resolution") else hic_resolutions(path)
-    from tadloom.io.cool import cooler_resolutions
+    from tadloom.io.maps.cool import cooler_resolutions
 
     return cooler_resolutions(path, inside)
 
@@ -70,7 +70,7 @@ def _cell_addresses(source: Any) -> dict[str, str] | None:
     path, inside = _address(source)
     if path is None or _kind(path) != "cooler":
         return None
-    from tadloom.io.cool import cell_names
+    from tadloom.io.maps.cool import cell_names
 
     if (names := cell_names(path, inside)) is None:
         return None
@@ -129,7 +129,7 @@ def _open(source: Any, options: ReadOptions) -> ContactMap:
     if isinstance(source, ContactMap):
         opened = source
     elif path is None:
-        from tadloom.io.objects import open_object
+        from tadloom.io.maps.objects import open_object
 
         opened = open_object(source, options)
         opened = replace(opened, name=opened.format)
@@ -151,16 +151,16 @@ def _open_path(path: Path, inside: str, options: ReadOptions) -> ContactMap:
     if cells := _cell_addresses(address):
         return pool([_open(cell, options) for cell in cells.values()], name, address, "scool")
     if kind == "cooler":
-        from tadloom.io.cool import open_cooler
+        from tadloom.io.maps.cool import open_cooler
 
         opened = open_cooler(path, inside, asked_resolution(options))
         name = inside.rpartition("cells/")[2] if "cells/" in inside else name
     elif kind == "hic":
-        from tadloom.io.hic import open_hic
+        from tadloom.io.maps.hic import open_hic
 
         opened = open_hic(path, asked_resolution(options))
     else:
-        from tadloom.io.text_maps import open_text_map
+        from tadloom.io.maps.text_maps import open_text_map
 
         opened = open_text_map(path, options)
     return replace(opened, name=name, path=address)

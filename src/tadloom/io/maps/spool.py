@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from tadloom.errors import InputError, TadloomError
-from tadloom.io.contact_map import NEAR, Pixels, PixelSource
+from tadloom.io.maps.contact_map import NEAR, Pixels, PixelSource
 
 _UPPER, _DIAGONAL, _LOWER = 1, 0, -1
 _CHECKED_CELLS = 2_000_000

@@ -9,8 +9,8 @@ from typing import Any
 import hictkpy
 
 from tadloom.errors import InputError
-from tadloom.io.contact_map import ContactMap, Pixels, PixelSource
-from tadloom.io.options import stored_resolution
+from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
+from tadloom.io.maps.options import stored_resolution
 from tadloom.parallel.checkpoint import file_stamp
 
 _FIRST_ROWS = 256

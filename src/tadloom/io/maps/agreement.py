@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tadloom.errors import InputError
 from tadloom.genome import chrom_key, format_size
-from tadloom.io.contact_map import ContactMap, Pooled
+from tadloom.io.maps.contact_map import ContactMap, Pooled
 from tadloom.io.text import listing
 
 _SYNONYMS = {

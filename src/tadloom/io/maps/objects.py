@@ -8,15 +8,15 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.blocks import Block
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.dense import CELLS_AT_ONCE, choose_labels, count_labels, label_of, store_dense
-from tadloom.io.labels import place_bins
-from tadloom.io.layouts import Layout, layout_of, named_layout
 from tadloom.io.limits import check_band, unusable_counts, why_unusable
-from tadloom.io.options import ReadOptions
-from tadloom.io.records import read_records
-from tadloom.io.spool import SpoolWriter
+from tadloom.io.maps.blocks import Block
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.dense import CELLS_AT_ONCE, choose_labels, count_labels, label_of, store_dense
+from tadloom.io.maps.labels import place_bins
+from tadloom.io.maps.layouts import Layout, layout_of, named_layout
+from tadloom.io.maps.options import ReadOptions
+from tadloom.io.maps.records import read_records
+from tadloom.io.maps.spool import SpoolWriter
 from tadloom.io.text import HEAD_LINES
 
 DEFAULT_CHROM = "chr1"

@@ -9,10 +9,10 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import format_size
-from tadloom.io.bin_table import BinTable, bins_of_intervals
-from tadloom.io.grid import Grid, grid_of_positions
 from tadloom.io.limits import MAX_BINS, MAX_POSITION
-from tadloom.io.options import ReadOptions, ask_for, asked_resolution
+from tadloom.io.maps.bin_table import BinTable, bins_of_intervals
+from tadloom.io.maps.grid import Grid, grid_of_positions
+from tadloom.io.maps.options import ReadOptions, ask_for, asked_resolution
 
 _INTERVAL = re.compile(
     r"(?:[^|]*\|(?P<assembly>[^|]*)\|)?(?P<chrom>.+?)[:_.-](?P<start>\d[\d,]*)[:_.-](?P<end>\d[\d,]*)"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tadloom.errors import InputError
 from tadloom.genome import chrom_key
-from tadloom.io.agreement import pool
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.grid import in_natural_order
-from tadloom.io.options import ReadOptions
+from tadloom.io.maps.agreement import pool
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.grid import in_natural_order
+from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
 
 log = logging.getLogger(__name__)

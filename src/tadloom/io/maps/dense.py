@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tadloom.errors import InputError
-from tadloom.io.contact_map import NEAR, ContactMap
-from tadloom.io.labels import Placement, names_a_place, place_bins, position_in
 from tadloom.io.limits import unusable_counts, why_unusable
-from tadloom.io.options import ReadOptions, asked_resolution, stored_resolution
-from tadloom.io.spool import SpoolWriter
+from tadloom.io.maps.contact_map import NEAR, ContactMap
+from tadloom.io.maps.labels import Placement, names_a_place, place_bins, position_in
+from tadloom.io.maps.options import ReadOptions, asked_resolution, stored_resolution
+from tadloom.io.maps.spool import SpoolWriter
 from tadloom.io.text import MISSING, is_comment, is_number, numbered_lines, split_fields, to_number
 
 CELLS_AT_ONCE = 2**21

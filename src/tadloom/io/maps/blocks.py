@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from tadloom.errors import InputError
-from tadloom.io.layouts import Layout
+from tadloom.io.maps.layouts import Layout
 from tadloom.io.text import MISSING, has_content, is_comment, split_fields, text_pieces, to_number
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from tadloom.errors import InputError
-from tadloom.io.blocks import text_blocks
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.dense import read_dense
-from tadloom.io.layouts import dipc_layout, layout_of, named_layout, pairs_layout
-from tadloom.io.options import ReadOptions
-from tadloom.io.records import read_records
+from tadloom.io.maps.blocks import text_blocks
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.dense import read_dense
+from tadloom.io.maps.layouts import dipc_layout, layout_of, named_layout, pairs_layout
+from tadloom.io.maps.options import ReadOptions
+from tadloom.io.maps.records import read_records
 from tadloom.io.text import HEAD_LINES, is_comment, numbered_lines, separator_of, split_fields
 
 

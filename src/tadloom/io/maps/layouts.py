@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.io.grid import commonest
+from tadloom.io.maps.grid import commonest
 from tadloom.io.tables import find_column
 from tadloom.io.text import MISSING, is_number
 

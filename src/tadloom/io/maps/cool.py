@@ -14,9 +14,9 @@ import h5py
 import numpy as np
 
 from tadloom.errors import InputError
-from tadloom.io.contact_map import ContactMap, Pixels, PixelSource
-from tadloom.io.grid import grid_of_intervals, unequal_bins_error, uneven_bins
-from tadloom.io.options import stored_resolution
+from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
+from tadloom.io.maps.grid import grid_of_intervals, unequal_bins_error, uneven_bins
+from tadloom.io.maps.options import stored_resolution
 from tadloom.io.text import listing
 from tadloom.parallel.checkpoint import file_stamp
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, chrom_key, format_size, parse_region
-from tadloom.io.agreement import joint_chromsizes, refuse_no_common
-from tadloom.io.contact_map import ContactMap
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.maps.agreement import joint_chromsizes, refuse_no_common
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 

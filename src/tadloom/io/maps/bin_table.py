@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.io.grid import grid_of_intervals, unequal_bins_error, uneven_bins
-from tadloom.io.intervals import read_intervals
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.maps.grid import grid_of_intervals, unequal_bins_error, uneven_bins
 from tadloom.io.tables import TableSource, describe
 
 

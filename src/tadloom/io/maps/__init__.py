@@ -1,0 +1,1 @@
+"""Contact maps. `opener` is the way in."""
