@@ -6,7 +6,7 @@ import pandas as pd
 from common import print_table
 from compare_common import arguments, compare, counts
 
-from tadloom.comparing.strength import PRESENT
+from tadloom.signal.strength import PRESENT
 
 RESOLUTION = 40_000
 WINDOWS = (10, 15, 25)

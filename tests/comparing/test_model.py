@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from tadloom.comparing.model import FLOOR, fit_model
-from tadloom.comparing.strength import Measured
+from tadloom.signal.strength import Measured
 
 ROWS = 4000
 

@@ -6,8 +6,8 @@ import pytest
 
 import tadloom
 from tadloom.band import row_sums, to_square
-from tadloom.comparing.library import Library
-from tadloom.comparing.strength import _BIAS_SHARE, contacts, strengths
+from tadloom.signal.library import Library
+from tadloom.signal.strength import _BIAS_SHARE, contacts, strengths
 from tadloom.simulation.contacts import sample_band
 
 WINDOW = 12
@@ -17,7 +17,7 @@ def band_of(chromosome, scale, seed=0):
     return sample_band(chromosome, scale, 100, np.random.default_rng(seed))
 
 
-def walls_of(chromosome):
+def limits_of(chromosome):
     return np.union1d(chromosome.domains.start, chromosome.domains.end)
 
 
@@ -65,14 +65,14 @@ def direct_strength(library, start, edge, end):
 
 @pytest.mark.parametrize("scale", [5, 1000])
 def test_strengths_equal_a_direct_computation(chromosome, scale):
-    library, walls = Library.of(band_of(chromosome, scale), WINDOW), walls_of(chromosome)
-    walls = walls[: np.argmax(chromosome.bias[walls.clip(max=499)] == 0)][:10]
+    library, limits = Library.of(band_of(chromosome, scale), WINDOW), limits_of(chromosome)
+    limits = limits[: np.argmax(chromosome.bias[limits.clip(max=499)] == 0)][:10]
     direct = [
         direct_strength(library, max(before, edge - WINDOW), edge, min(after, edge + WINDOW))
-        for before, edge, after in zip(walls, walls[1:], walls[2:], strict=False)
+        for before, edge, after in zip(limits, limits[1:], limits[2:], strict=False)
     ]
     assert len(direct) > 3
-    np.testing.assert_allclose(np.transpose(strengths(library, walls[1:-1], walls, WINDOW)), direct, rtol=1e-4)
+    np.testing.assert_allclose(np.transpose(strengths(library, limits[1:-1], limits, WINDOW)), direct, rtol=1e-4)
 
 
 def test_contacts_equal_a_direct_computation(chromosome):
@@ -92,8 +92,8 @@ def test_contacts_equal_a_direct_computation(chromosome):
 
 
 def measure(chromosome, band):
-    walls = walls_of(chromosome)
-    return strengths(Library.of(band, WINDOW), walls[1:-1], walls, WINDOW)
+    limits = limits_of(chromosome)
+    return strengths(Library.of(band, WINDOW), limits[1:-1], limits, WINDOW)
 
 
 def test_errors_match_the_scatter_and_depth_adds_no_bias(chromosome):
@@ -106,7 +106,7 @@ def test_errors_match_the_scatter_and_depth_adds_no_bias(chromosome):
 
 
 def test_no_contact_across_an_edge_is_a_finite_strength(chromosome):
-    band, edge = band_of(chromosome, 100), walls_of(chromosome)[3]
+    band, edge = band_of(chromosome, 100), limits_of(chromosome)[3]
     rows, distances = np.indices(band.counts.shape)
     cut = replace(band, counts=band.counts * ~((rows < edge) & (rows + distances >= edge)))
     value, variance = measure(chromosome, cut)
@@ -126,9 +126,9 @@ def test_a_wrong_bias_in_one_flank_is_not_strength(chromosome):
     bias = library.background.bias.copy()
     bias[27:30] *= 1.5
     skewed = replace(library, background=replace(library.background, bias=bias))
-    edge, walls = np.array([30]), np.array([27, 30, 42])
-    assert strengths(skewed, edge, walls, WINDOW).value == pytest.approx(
-        strengths(library, edge, walls, WINDOW).value, abs=1e-3
+    edge, limits = np.array([30]), np.array([27, 30, 42])
+    assert strengths(skewed, edge, limits, WINDOW).value == pytest.approx(
+        strengths(library, edge, limits, WINDOW).value, abs=1e-3
     )
 
 

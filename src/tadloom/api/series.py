@@ -12,13 +12,13 @@ from tadloom.calling.methods import make_caller
 from tadloom.comparing.design import Design, check_batches
 from tadloom.comparing.measuring import measure_region
 from tadloom.comparing.methods import Tadloom
-from tadloom.comparing.strength import default_window
 from tadloom.comparing.testing import Tests
 from tadloom.errors import InputError
 from tadloom.io.samples import read_samples
 from tadloom.parallel import Tables
 from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, sample_depth, shallow_warning
+from tadloom.signal.strength import default_window
 
 
 @dataclass

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadloom.comparing.strength import MIN_FLANK, Measured, strengths
 from tadloom.comparing.survey import Survey
+from tadloom.signal.strength import MIN_FLANK, Measured, strengths
 
 SEARCH_ROUNDS = 3
 FAINT_STRENGTH, FAINT_ERRORS = 0.1, 2.0
@@ -38,9 +38,9 @@ class Candidates:
         edges = self._centred(self.insulating(called))
         edges = self.insulating(self._extend(self._extend(edges, self._clarity_in_pool), self._disagreement))
         others = called[snap(called, edges) < 0]
-        strength, variance = self._in_pool(others, self._walls(edges))
+        strength, variance = self._in_pool(others, self._limits(edges))
         rows = np.union1d(edges, others[strength > np.maximum(FAINT_STRENGTH, FAINT_ERRORS * np.sqrt(variance))])
-        value, variance = self._in_each(rows, self._walls(edges))
+        value, variance = self._in_each(rows, self._limits(edges))
         somewhere = (value > FAINT_STRENGTH).any(axis=1)
         return rows[somewhere], Measured(value[somewhere], variance[somewhere])
 
@@ -48,42 +48,42 @@ class Candidates:
         """Edges x maps: the strengths of sorted edges, NaN for those without two flanks."""
         inside = self.survey.inside(edges)
         value, variance = np.full((2, len(edges), len(self.survey.libraries)), np.nan)
-        value[inside], variance[inside] = self._in_each(edges[inside], self._walls(self.insulating(edges[inside])))
+        value[inside], variance[inside] = self._in_each(edges[inside], self._limits(self.insulating(edges[inside])))
         return Measured(value, variance)
 
     def insulating(self, edges: np.ndarray) -> np.ndarray:
         """The edges that clear either bar. The others would only shorten flanks; of a run, the weakest go first."""
         while True:
-            walls = self._walls(edges)
-            weak = self._clarity_in_pool(edges, walls) == 0
-            weak[weak] = self._disagreement(edges[weak], walls) == 0
+            limits = self._limits(edges)
+            weak = self._clarity_in_pool(edges, limits) == 0
+            weak[weak] = self._disagreement(edges[weak], limits) == 0
             if not weak.any():
                 return edges
-            strength = np.nan_to_num(self._in_pool(edges, walls).value)
+            strength = np.nan_to_num(self._in_pool(edges, limits).value)
             rank = np.pad(np.where(weak, strength, np.inf), 1, constant_values=np.inf)
             edges = edges[~(weak & (rank[1:-1] <= np.minimum(rank[:-2], rank[2:])))]
 
-    def _walls(self, edges: np.ndarray) -> np.ndarray:
+    def _limits(self, edges: np.ndarray) -> np.ndarray:
         return np.union1d(edges, self.survey.stretches)
 
-    def _in_pool(self, edges: np.ndarray, walls: np.ndarray) -> Measured:
-        return strengths(self.survey.pool, edges, walls, self.survey.window)
+    def _in_pool(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
+        return strengths(self.survey.pool, edges, limits, self.survey.window)
 
-    def _in_each(self, edges: np.ndarray, walls: np.ndarray) -> Measured:
-        each = [strengths(library, edges, walls, self.survey.window) for library in self.survey.libraries]
+    def _in_each(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
+        each = [strengths(library, edges, limits, self.survey.window) for library in self.survey.libraries]
         return Measured(*np.stack(each, axis=-1))
 
-    def _clarity_in_pool(self, edges: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    def _clarity_in_pool(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """Strength in standard errors where it clears the bar with flanks that are long enough, and 0 elsewhere."""
-        strength, variance = self._in_pool(edges, walls)
+        strength, variance = self._in_pool(edges, limits)
         clarity = strength / np.sqrt(variance)
         shortest = SHORTEST_FLANK if self.survey.clean_first_diagonal else SHORTEST_WITH_ARTEFACTS
-        near, same = (_walls_within(edges, walls, reach) for reach in (shortest, MIN_FLANK))
+        near, same = (_limits_within(edges, limits, reach) for reach in (shortest, MIN_FLANK))
         return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS) & (near == same), clarity, 0)
 
-    def _disagreement(self, edges: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    def _disagreement(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """The same for the excess of the surely strongest map over the surely weakest."""
-        value, variance = self._in_each(edges, walls)
+        value, variance = self._in_each(edges, limits)
         rows, margin = np.arange(len(edges)), EXCESS_ERRORS * np.sqrt(variance / 2)
         high, low = (rows, (value - margin).argmax(axis=1)), (rows, (value + margin).argmin(axis=1))
         excess, error = value[high] - value[low], np.sqrt(variance[high] + variance[low])
@@ -91,20 +91,20 @@ class Candidates:
 
     def _centred(self, edges: np.ndarray) -> np.ndarray:
         """Move an edge by a bin where that insulates better by a standard error: the caller also heeds loops."""
-        walls, steps = self._walls(edges), np.array([0, -1, 1])
+        limits, steps = self._limits(edges), np.array([0, -1, 1])
         options = edges[:, None] + steps
-        free = self.survey.inside(options) & ((steps == 0) | ~np.isin(options + steps, walls))
+        free = self.survey.inside(options) & ((steps == 0) | ~np.isin(options + steps, limits))
         clarity = np.zeros(options.shape)
-        clarity[free] = self._clarity_in_pool(options[free], walls)
+        clarity[free] = self._clarity_in_pool(options[free], limits)
         return np.unique(edges + steps[(clarity + (steps == 0)).argmax(axis=1)])
 
     def _extend(self, edges: np.ndarray, clarity_of: Clarity) -> np.ndarray:
         """Add the clearest further boundary between each two neighbours, and look again where one was added."""
         free = np.flatnonzero(self.survey.inside(np.arange(self.survey.pooled.n_bins + 1)))
         for _ in range(SEARCH_ROUNDS):
-            walls = self._walls(edges)
-            free = free[_walls_within(free, walls, MIN_FLANK) == 0]
-            cell, clarity = np.searchsorted(walls, free), clarity_of(free, walls)
+            limits = self._limits(edges)
+            free = free[_limits_within(free, limits, MIN_FLANK) == 0]
+            cell, clarity = np.searchsorted(limits, free), clarity_of(free, limits)
             order = np.lexsort((-clarity, cell))
             best = order[np.unique(cell[order], return_index=True)[1]]
             best = best[clarity[best] > 0]
@@ -112,9 +112,9 @@ class Candidates:
         return edges
 
 
-def _walls_within(edges: np.ndarray, walls: np.ndarray, reach: int) -> np.ndarray:
-    """How many walls are fewer than `reach` bins from each edge."""
-    return np.searchsorted(walls, edges + reach) - np.searchsorted(walls, edges - reach, side="right")
+def _limits_within(edges: np.ndarray, limits: np.ndarray, reach: int) -> np.ndarray:
+    """How many limits are fewer than `reach` bins from each edge."""
+    return np.searchsorted(limits, edges + reach) - np.searchsorted(limits, edges - reach, side="right")
 
 
 def snap(edges: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -13,11 +13,11 @@ from tadloom.calling.tables import boundary_table, call_tables
 from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
 from tadloom.comparing.measuring import NO_COMMON_BINS
-from tadloom.comparing.strength import is_present
 from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
+from tadloom.signal.strength import is_present
 
 
 def consensus_region(

@@ -12,11 +12,11 @@ from tadloom.calling.tables import boundary_table, call_tables
 from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
 from tadloom.comparing.given import edges_within
-from tadloom.comparing.strength import Measured, contacts
 from tadloom.comparing.survey import Survey
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables, skipped
+from tadloom.signal.strength import Measured, contacts
 
 NO_COMMON_BINS = "no bins that every map can measure"
 

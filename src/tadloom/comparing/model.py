@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from tadloom.comparing.strength import Measured
+from tadloom.signal.strength import Measured
 
 FLOOR = 0.05
 """Without replicates: the standard deviation, in log2, allowed for each library beyond counting noise."""

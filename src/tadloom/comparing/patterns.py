@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from tadloom.comparing.strength import PRESENT, SURE, is_present
+from tadloom.signal.strength import PRESENT, SURE, is_present
 
 PATTERNS = (
     "highly common",

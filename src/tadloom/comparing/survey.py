@@ -8,11 +8,11 @@ import numpy as np
 
 from tadloom.band import Band
 from tadloom.calling.calls import Caller, Calls
-from tadloom.comparing.library import Library, without_inflated_bins
-from tadloom.comparing.strength import MIN_FLANK
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import segments
+from tadloom.signal.library import Library, without_inflated_bins
+from tadloom.signal.strength import MIN_FLANK
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,9 @@ from tadloom.comparing.domain_changes import domain_change_table
 from tadloom.comparing.measuring import measured_in
 from tadloom.comparing.model import Fit, fit_model
 from tadloom.comparing.patterns import supported_pattern
-from tadloom.comparing.strength import PRESENT, Measured, is_gone
 from tadloom.fdr import qvalues
 from tadloom.parallel import Tables
+from tadloom.signal.strength import PRESENT, Measured, is_gone
 
 UNMEASURED = "at an end, or in or beside a gap of at least one map"
 _FAMILY = {"chrom": str, "start": int, "end": int, "whole": bool, "turnover": int, "pvalue": float, "qvalue": float}

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.comparing.library import Library
 from tadloom.compiled import kernel
 from tadloom.signal.background import FIRST_DIAGONAL
+from tadloom.signal.library import Library
 
 MIN_FLANK = 2
 """Edges closer than this are one boundary seen twice, and do not limit each other's flanks."""
@@ -34,14 +34,14 @@ def default_window(resolution: int) -> int:
     return int(np.clip(500_000 // resolution, 12, 50))
 
 
-def strengths(library: Library, edges: np.ndarray, walls: np.ndarray, window: int) -> Measured:
+def strengths(library: Library, edges: np.ndarray, limits: np.ndarray, window: int) -> Measured:
     """Contact within the two flanks of each edge over contact between them, at equal distances.
 
-    A flank ends at the next of the sorted `walls`, so that a change at one boundary does not show at its
-    neighbours. Every edge must have a wall at least `MIN_FLANK` bins away on either side.
+    `limits` are the sorted edges at which a flank stops: the other boundaries and the rims of gaps. So a change at one
+    boundary does not show at its neighbours. Every edge needs a limit at least `MIN_FLANK` bins away on either side.
     """
-    before = walls[np.searchsorted(walls, edges - MIN_FLANK, side="right") - 1]
-    after = walls[np.searchsorted(walls, edges + MIN_FLANK)]
+    before = limits[np.searchsorted(limits, edges - MIN_FLANK, side="right") - 1]
+    after = limits[np.searchsorted(limits, edges + MIN_FLANK)]
     starts, ends = np.maximum(before, edges - window), np.minimum(after, edges + window)
     return _in_log2(*_strengths(*library.cells(), library.coverage, starts, edges.astype(np.int64), ends))
 
