@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from common import parser, print_table, scorer
 
-from tadloom.api.study import Study
 from tadloom.calling.binder import BinderCaller
 from tadloom.calling.tables import call_tables
+from tadloom.runs.study import Study
 from tadloom.signal.normalization import NORMALIZATIONS
 
 MAPS = {"GM12878.chr20.25kb": 25_000, "GM12878-replicate.chr22.50kb": 50_000, "GM12878.100kb": 100_000}

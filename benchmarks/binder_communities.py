@@ -10,11 +10,11 @@ import infomap
 import numpy as np
 from common import parser, print_table
 
-from tadloom.api.study import Study
 from tadloom.calling.binder import BinderCaller
 from tadloom.calling.binder.communities import find_communities
 from tadloom.calling.binder.normalized import Normalized
 from tadloom.calling.binder.votes import sliding_graphs
+from tadloom.runs.study import Study
 
 MAPS = (
     "formats/cworld-worm-wildtype.10kb.matrix.gz",

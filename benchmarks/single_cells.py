@@ -22,8 +22,8 @@ CELLS = 20
 
 def against_bulk(cells: list[ContactMap], bulk: ContactMap, method: str = "tadloom") -> pd.DataFrame:
     regions, caller = select_regions([bulk, *cells]).regions, make_caller(method)
-    reference = call_cell(bulk, regions, caller)["edges"]
-    calls = [call_cell(cell, regions, caller)["edges"] for cell in cells]
+    reference = call_cell(bulk, regions, caller).tables["edges"]
+    calls = [call_cell(cell, regions, caller).tables["edges"] for cell in cells]
     return pd.DataFrame([{"boundaries": edges["called"].sum(), **agreement_with(edges, reference)} for edges in calls])
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import tadloom
 
 LAYERS = [
-    "errors", "genome", "band", "fdr", "compiled", "parallel", "io", "signal", "calling", "results", "comparing",
-    "simulation", "training", "plots", "biology", "evaluation", "reporting", "api", "cli",
+    "errors", "genome", "intervals", "band", "fdr", "compiled", "parallel", "io", "signal", "calling", "results",
+    "runs", "comparing", "simulation", "training", "biology", "evaluation", "plots", "reporting", "api", "cli",
     "__main__", "__init__",
 ]  # fmt: skip
 

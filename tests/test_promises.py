@@ -115,7 +115,7 @@ def test_a_command_writes_what_it_wrote(folder, workplaces, monkeypatch):
 @pytest.mark.parametrize(
     "method",
     [
-        pytest.param("tadloom", marks=pytest.mark.xfail(strict=True, reason="a simulated map bypasses --model")),
+        pytest.param("tadloom", marks=pytest.mark.xfail(strict=True, reason="simulated maps bypass --model")),
         "binder",
     ],
 )

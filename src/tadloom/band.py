@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,13 @@ class Band:
     def is_raw(self) -> bool:
         """Whether the values are whole numbers, so that counting noise can be told from them."""
         return all((rows == np.rint(rows)).all() for rows in np.array_split(self.counts, self.n_bins // 4096 + 1))
+
+    def masked(self, name: str) -> list[dict[str, Any]]:
+        """For `run.json`, if the named map has missing cells: their number, and the bins left without contact."""
+        if self.missing is None:
+            return []
+        bins = (row_sums(self.missing) > 0) & ~self.measurable
+        return [{"input": name, "region": str(self.region), "bins": int(bins.sum()), "cells": int(self.missing.sum())}]
 
     def positions(self, edges: np.ndarray) -> np.ndarray:
         """Base-pair positions of edges. The last edge is the region's end, which may lie inside a bin."""

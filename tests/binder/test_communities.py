@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import xlogy
 
-from tadloom.api.study import Study
 from tadloom.calling.binder.communities import best_runs, find_communities, is_one_community, run_tables
 from tadloom.calling.binder.map_equation import graph_cost, module_graph, move_nodes
 from tadloom.calling.binder.normalized import Normalized
 from tadloom.calling.binder.votes import sliding_graphs
+from tadloom.runs.study import Study
 
 seeds = st.integers(0, 10_000)
 

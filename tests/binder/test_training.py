@@ -8,10 +8,10 @@ from click.testing import CliRunner
 from sklearn.neural_network import MLPClassifier
 
 import tadloom
-from tadloom.api.study import Study
 from tadloom.calling.network import Network, load_network
 from tadloom.cli import tadloom as command
 from tadloom.errors import InputError
+from tadloom.runs.study import Study
 from tadloom.simulation.chromosome import Style, draw_chromosome
 from tadloom.simulation.cool import write_cool
 from tadloom.training import fitting

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tadloom.comparing.model import FLOOR, fit_model
+from tadloom.comparing.tadloom.model import FLOOR, fit_model
 from tadloom.signal.strength import Measured
 
 ROWS = 4000

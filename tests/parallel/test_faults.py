@@ -14,7 +14,7 @@ import tadloom
 # The command, with a pause on chr3 for as long as the file `hold` exists, so that a test can act at a known moment.
 HELD_COMMAND = """
 import pathlib, time, tadloom.cli
-from tadloom.api.study import Study
+from tadloom.runs.study import Study
 def held(region, function, *arguments):
     while region.chrom == "chr3" and pathlib.Path("hold").exists():
         pathlib.Path("waiting").touch()
@@ -62,6 +62,19 @@ def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path,
         assert "2 of 3 parts are already done" in process.communicate()[1]
     assert contents(tmp_path / "out") == earlier
     assert not list(tmp_path.glob(".*"))
+
+
+def test_no_worker_outlives_a_killed_driver(tmp_path, earlier):
+    (tmp_path / "hold").touch()
+    with start(tmp_path, "-p", "2") as process:
+        while process.poll() is None and not (tmp_path / "waiting").exists():
+            time.sleep(0.05)
+        process.kill()
+        try:
+            process.communicate(timeout=30)  # It returns only when the workers, which share stderr, are gone.
+        finally:
+            (tmp_path / "hold").unlink()
+    assert process.returncode == -signal.SIGKILL
 
 
 def test_a_full_disk_is_one_message_and_spares_the_earlier_result(tmp_path, earlier):

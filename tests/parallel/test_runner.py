@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from map_files import BIN, CHROM, counts, write_cool
@@ -12,7 +13,8 @@ from map_files import BIN, CHROM, counts, write_cool
 from tadloom import InputError, TadloomError
 from tadloom.calling.methods import make_caller
 from tadloom.io.maps.opener import open_map
-from tadloom.parallel import Runner
+from tadloom.parallel import Outcome, Runner
+from tadloom.parallel.workers import available_cores
 
 
 def squares():
@@ -30,7 +32,7 @@ def squares():
 
 
 def results(runner, function, tasks):
-    return pd.concat([tables["t"] for tables in runner.map(function, tasks, "Working")])
+    return runner.join(function, tasks, "Working").tables["t"]
 
 
 TASKS = {f"chr{number}": (number,) for number in range(5)}
@@ -39,15 +41,14 @@ TASKS = {f"chr{number}": (number,) for number in range(5)}
 def test_results_do_not_depend_on_where_they_run_and_workers_speak_once(caplog):
     expected = results(Runner(1), squares(), TASKS)
     with ThreadPoolExecutor(3) as executor:
-        pd.testing.assert_frame_equal(results(threads := Runner(executor=executor), squares(), TASKS), expected)
-    assert len(threads.notes) == len(TASKS)
+        pd.testing.assert_frame_equal(results(Runner(executor=executor), squares(), TASKS), expected)
     caplog.clear()
     pd.testing.assert_frame_equal(results(Runner(2), squares(), TASKS), expected)
     assert caplog.messages == ["the same words"]
 
 
-def test_a_dead_worker_ends_the_run_and_names_its_chromosome():
-    with pytest.raises(TadloomError, match=r"a worker died on chr9\. "):
+def test_a_dead_worker_ends_the_run_and_names_the_chromosomes_under_way():
+    with pytest.raises(TadloomError, match=r"a worker died on chr1 or chr9\. "):
         results(Runner(2), squares(), {"chr1": (-1,), "chr9": (-9,), "chr3": (3,)})
 
 
@@ -77,7 +78,7 @@ def test_a_run_resumes_but_only_with_the_same_input_and_parameters(tmp_path):
         tables = Runner(1, checkpoint=tmp_path / "kept").map(
             Diary(diary), {f"c{n}": (n, *shared) for n in range(4)}, ""
         )
-        table = pd.concat([next(tables)["t"] for _ in range(stop_after or 4)])
+        table = pd.concat([next(tables).tables["t"] for _ in range(stop_after or 4)])
         return table, diary.read_text().split()
 
     assert run(stop_after=2)[1] == ["0", "1"]
@@ -92,3 +93,24 @@ def test_a_run_resumes_but_only_with_the_same_input_and_parameters(tmp_path):
     assert len(run()[1]) == 4
     write_cool(path, {CHROM: counts(seed=1)})
     assert len(run()[1]) == 4
+
+
+def speak(number):
+    return Outcome({}, {"a": np.full((number, 2), number)}, [f"word {number}"], [{"bins": number}], "why")
+
+
+def test_all_that_a_task_returns_is_joined_and_survives_a_resume(tmp_path):
+    runner = Runner(1, checkpoint=tmp_path)
+    for _ in ("fresh", "resumed"):
+        joined = Outcome.joined(parts := list(runner.map(speak, {"one": (1,), "two": (2,)}, "")))
+        assert joined.arrays["a"].tolist() == [[1, 1], [2, 2], [2, 2]]
+        assert (joined.warnings, joined.masked) == (["word 1", "word 2"], [{"bins": 1}, {"bins": 2}])
+        assert [part.skipped for part in parts] == ["why", "why"]
+        assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_batch_job_limits_the_cores(monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    for granted, cores in (("4", 4), ("128", 64), ("", 64)):
+        monkeypatch.setenv("SLURM_CPUS_PER_TASK", granted)
+        assert available_cores() == cores

@@ -11,11 +11,11 @@ from map_files import BIN, CHROM, EDGES, TEXT_FORMATS, counts, save, tadloom_com
 
 import tadloom
 from tadloom import InputError
-from tadloom.api.study import Study
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.io.samples import read_samples
-from tadloom.parallel import skipped
+from tadloom.parallel import Outcome
+from tadloom.runs.study import Study
 
 MATRIX = counts()
 
@@ -72,12 +72,12 @@ def test_tiny_and_empty_chromosomes_are_skipped_in_one_line(tmp_path):
 def test_a_worker_may_skip_its_region(cool):
     def work(region, unwanted):
         return (
-            skipped(region, "not today") if region.chrom in unwanted else {"t": pd.DataFrame({"chrom": [region.chrom]})}
+            Outcome(skipped="not today") if region.chrom in unwanted else {"t": pd.DataFrame({"chrom": [region.chrom]})}
         )
 
     study = Study.open([cool], {"nproc": 1})
-    assert study.over_regions(work, [CHROM], doing="Trying")["t"].chrom.tolist() == ["chr8"]
-    assert study.record()["skipped"] == [{"chrom": CHROM, "region": "chr7:0-3,000,000", "reason": "not today"}]
+    assert study.over_regions(work, [CHROM], doing="Trying").tables["t"].chrom.tolist() == ["chr8"]
+    assert study.record.facts["skipped"] == [{"chrom": CHROM, "region": "chr7:0-3,000,000", "reason": "not today"}]
     with pytest.raises(InputError, match="nothing to work on: chr7, chr8"):
         study.over_regions(work, ["chr8"], doing="Trying")
 
@@ -108,7 +108,7 @@ def test_regions_are_sorted_and_widened_to_bins_without_overlapping(cool, tmp_pa
     view = save(tmp_path / "arms.bed", "7\t1520000\t9000000\n7\t70000\t1520000\nchr21\t0\t5\n")
     study = Study.open([cool], {"view": view, "region": "8:1Mb-2,010,000"})
     assert study.regions == [(CHROM, 50_000, 1_550_000), (CHROM, 1_550_000, 3_000_000), ("chr8", 1_000_000, 2_050_000)]
-    assert [entry["chrom"] for entry in study.skipped] == ["chr21"]
+    assert [entry["chrom"] for entry in study.record.facts["skipped"]] == ["chr21"]
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_a_sheet_names_its_maps_and_its_faulty_row(cool, tmp_path):
     samples = read_samples(save(tmp_path / "s.tsv", text(rows)))
     with pytest.raises(InputError, match=r"s\.tsv, line 3: .*absent\.cool does not exist"):
         Study.open(samples.path.tolist(), {}, samples)
-    (entry,) = Study.open([cool], {}, samples[:1]).record()["inputs"]
+    (entry,) = Study.open([cool], {}, samples[:1]).result("call", {}).run["inputs"]
     assert (entry["name"], entry["condition"], entry["path"]) == ("NA", "wt", str(cool))
 
 

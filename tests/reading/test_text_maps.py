@@ -159,12 +159,11 @@ def test_what_cannot_be_known_is_asked_for(tmp_path, name, asked_for):
     assert [option for option in ("--chrom", "-r/") if option in str(refusal.value)] == asked_for
 
 
-def test_bin_numbers_without_a_zero_are_not_guessed_silently(tmp_path, caplog):
+def test_bin_numbers_without_a_zero_are_not_guessed_silently(tmp_path):
     path = save(tmp_path / "m.txt", text(TEXT_FORMATS["triplets from 1"][0](MATRIX)))
-    open_map(path, **UNLABELLED, first_bin=0)
-    assert not caplog.text
+    assert not open_map(path, **UNLABELLED, first_bin=0).warnings
     np.testing.assert_array_equal(matrix_of(open_map(path, **UNLABELLED))[1:, 1:], MATRIX)
-    assert "--first-bin" in caplog.text
+    assert "--first-bin" in open_map(path, **UNLABELLED).warnings[0]
 
 
 @pytest.mark.parametrize("line", [1, 700])

@@ -7,16 +7,17 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from tadloom.api.cells import map_or_cells, with_cells
-from tadloom.api.info import with_resolution
-from tadloom.api.study import MapOptions, Study, check_options
 from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
 from tadloom.calling.tables import add_qvalues, call_tables
 from tadloom.genome import Region, format_size
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Tables
+from tadloom.parallel import Outcome, Tables
 from tadloom.results.result import Result
+from tadloom.runs.cells import map_or_cells, with_cells
+from tadloom.runs.options import MapOptions, check_options
+from tadloom.runs.resolution import with_resolution
+from tadloom.runs.study import Study
 from tadloom.signal.depth import ENOUGH, Depth, depth_of, shallow_warning
 
 log = logging.getLogger(__name__)
@@ -59,26 +60,27 @@ def call(
     source = map_or_cells(map, samples, options)
     study = Study.open([source], with_resolution(source, options))
     width = caller.band_width(study.resolution)
-    tables = study.over_regions(_call_region, study.maps[0], caller, doing="Calling")
+    tables = study.over_regions(_call_region, study.maps[0], caller, doing="Calling").tables
     depth = Depth(*tables.pop("depth").sum()).per_bin
     add_qvalues(tables, width)
     _summarize(study, depth, tables)
     tables = with_cells(study, caller, tables)
     parameters = caller.describe()
-    model_used = parameters.pop("model")
+    study.record.facts |= {"model": parameters.pop("model"), "depth": depth}
     parameters.pop("seed", None)
-    return Result("call", tables, study.record(method=method, **parameters) | {"model": model_used, "depth": depth})
+    return study.result("call", tables, method=method, **parameters)
 
 
-def _call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Tables:
+def _call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Outcome:
     band = contact_map.band(region, caller.band_width(contact_map.resolution))
-    return call_tables(band, caller(band)) | {"depth": pd.DataFrame([depth_of(band)])}
+    tables = call_tables(band, caller(band)) | {"depth": pd.DataFrame([depth_of(band)])}
+    return Outcome(tables, masked=band.masked(contact_map.name))
 
 
 def _summarize(study: Study, depth: float, tables: Tables) -> None:
     domains, resolution = tables["domains"], format_size(study.resolution)
     if depth < ENOUGH:
-        study.warn(shallow_warning("The map", depth, study.resolution))
+        study.record.warn(shallow_warning("The map", depth, study.resolution))
     elif domains.empty:
-        study.warn(f"No domain was found, although the map is deep enough at {resolution}.")
+        study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
     log.info("%s domains and %s boundaries at %s.", f"{len(domains):,}", f"{len(tables['boundaries']):,}", resolution)

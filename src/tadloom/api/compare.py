@@ -6,15 +6,13 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from tadloom.api.arguments import as_list
-from tadloom.api.series import Series
-from tadloom.api.study import MapOptions
-from tadloom.comparing.changes import summary_table
 from tadloom.comparing.design import between_conditions
-from tadloom.comparing.given import account_for_all, read_given
-from tadloom.comparing.methods import Tadloom, make_method
-from tadloom.comparing.tadcompare.method import PAIR_CUTOFF
+from tadloom.comparing.given import read_given
+from tadloom.comparing.methods import make_method, recorded
+from tadloom.comparing.series import open_series
 from tadloom.results.result import Result
+from tadloom.runs.arguments import as_list
+from tadloom.runs.options import MapOptions
 
 log = logging.getLogger(__name__)
 
@@ -66,22 +64,14 @@ def compare(
         "differential_cutoff": differential_cutoff,
         "log_gaps": log_gaps,
     }
-    chosen = make_method(method, PAIR_CUTOFF, **settings)
-    series = Series.open([as_list(a), as_list(b)], samples, between_conditions, options)
-    design, study = series.design, series.study
+    chosen = make_method(method, **settings)
+    study, design = open_series([as_list(a), as_list(b)], samples, between_conditions, options)
     given = None if domains is None else read_given(as_list(domains), design, study.regions, study.resolution)
-    if isinstance(chosen, Tadloom):
-        tests = series.test(chosen, given)
-        tables, library_errors = tests.tables(), tests.library_errors()
-    else:
-        series.warn_of_unused_batches()
-        tables, library_errors = series.run(chosen.compare, given, doing="Comparing"), None
-    if given is not None:
-        tables["changes"] = account_for_all(tables["changes"], given, design, study.resolution)
-    tables["summary"] = summary_table(tables["changes"], design.conditions, library_errors)
+    tables = chosen.compare(study, design, given)
     _log_summary(tables["summary"])
     lists = [str(source) if isinstance(source, str | Path) else "in memory" for source in as_list(domains)]
-    return series.result("compare", tables, method, chosen, set(settings), domains=lists or None)
+    used = recorded(chosen, "compare", study.resolution, settings)
+    return study.result("compare", tables, method=method, **used, domains=lists or None)
 
 
 def _log_summary(summary: pd.DataFrame) -> None:

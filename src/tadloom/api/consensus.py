@@ -2,17 +2,12 @@
 
 from typing import Any, Unpack
 
-import pandas as pd
-
-from tadloom.api.arguments import as_list
-from tadloom.api.series import Series
-from tadloom.api.study import MapOptions
-from tadloom.comparing.consensus import consensus_region
-from tadloom.comparing.design import Design
-from tadloom.comparing.methods import Tadloom, make_method
-from tadloom.comparing.tadcompare.method import SERIES_CUTOFF
-from tadloom.errors import InputError
+from tadloom.comparing.design import all_alike
+from tadloom.comparing.methods import make_method, recorded
+from tadloom.comparing.series import open_series
 from tadloom.results.result import Result
+from tadloom.runs.arguments import as_list
+from tadloom.runs.options import MapOptions
 
 
 def consensus(
@@ -45,18 +40,8 @@ def consensus(
         "boundary_cutoff": boundary_cutoff,
         "log_gaps": log_gaps,
     }
-    chosen = make_method(method, SERIES_CUTOFF, **settings)
+    chosen = make_method(method, **settings)
     groups = [[source] for given in maps for source in as_list(given)]
-    series = Series.open(groups, samples, _all_alike, options, need_condition=False)
-    if isinstance(chosen, Tadloom):
-        tables = series.run_default(consensus_region, chosen, union, doing="Measuring")
-    else:
-        tables = series.run(chosen.consensus, union, doing="Scoring")
-    return series.result("consensus", tables, method, chosen, set(settings), union=union)
-
-
-def _all_alike(samples: pd.DataFrame) -> Design:
-    if len(samples) < 2:
-        raise InputError(f"{samples['row'][0]}: a consensus needs two samples; add one, or use `tadloom call`.")
-    conditions = samples["condition"].fillna(samples["sample"])
-    return Design(samples.assign(condition=conditions), conditions.unique().tolist())
+    study, design = open_series(groups, samples, all_alike, options, need_condition=False)
+    used = recorded(chosen, "consensus", study.resolution, settings)
+    return study.result("consensus", chosen.consensus(study, design, union), method=method, **used, union=union)

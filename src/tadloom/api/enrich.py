@@ -3,25 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tadloom.api.analysis import (
-    Analysis,
-    GeneLists,
-    Inputs,
-    check_choice,
-    check_random,
-    check_range,
-    label,
-    refuse,
-    size_option,
-)
-from tadloom.api.arguments import as_list
+from tadloom.api.analysis import Analysis
 from tadloom.biology.annotations import Annotation, Intervals, Signal, interval_annotations
 from tadloom.biology.clustering import cluster_boundaries, cluster_factors
 from tadloom.biology.colocalization import colocalize
 from tadloom.biology.features import Features, Source
-from tadloom.biology.figures.clusters import boundary_clusters_figure, factor_clusters_figure
-from tadloom.biology.figures.enrichment import enrichment_figure, profiles_figure
-from tadloom.biology.figures.parts import drawable
 from tadloom.biology.genes import match_genes, start_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.matching import match_intervals
@@ -32,7 +18,21 @@ from tadloom.io.annotations.bigwig import is_bigwig
 from tadloom.io.annotations.gene_sets import read_gene_list
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import TableSource
+from tadloom.plots.clusters import boundary_clusters_figure, factor_clusters_figure
+from tadloom.plots.enrichment import enrichment_figure, profiles_figure
+from tadloom.plots.parts import drawable
 from tadloom.results.result import Result
+from tadloom.runs.arguments import (
+    GeneLists,
+    Inputs,
+    as_list,
+    check_choice,
+    check_random,
+    check_range,
+    label,
+    refuse,
+    size_option,
+)
 
 
 def enrich_peaks(

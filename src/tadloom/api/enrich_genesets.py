@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tadloom.api.analysis import Analysis, GeneLists, check_range, label, refuse
-from tadloom.api.arguments import as_list
+from tadloom.api.analysis import Analysis
 from tadloom.biology.features import Features, Source
-from tadloom.biology.figures.enrichment import gene_sets_figure
 from tadloom.biology.genes import distinct_genes, gene_key, match_genes
 from tadloom.biology.genesets import (
     Collection,
@@ -28,7 +26,9 @@ from tadloom.errors import InputError
 from tadloom.genome import parse_size
 from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
 from tadloom.io.tables import TableSource
+from tadloom.plots.enrichment import gene_sets_figure
 from tadloom.results.result import Result, load
+from tadloom.runs.arguments import GeneLists, as_list, check_range, label, refuse
 
 
 def enrich_genesets(

@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from tadloom.api.analysis import Analysis, Inputs, check_random, check_range, label, refuse, size_option
-from tadloom.api.arguments import as_list
+from tadloom.api.analysis import Analysis
 from tadloom.biology.convergence import convergence_tests, default_reach, orient_domains, stranded
 from tadloom.biology.features import Features, Source
-from tadloom.biology.figures.motifs import motif_enrichment_figure, orientation_figure
 from tadloom.biology.groups import make_groups
 from tadloom.biology.matching import match_intervals
 from tadloom.biology.motifs import (
@@ -27,7 +25,9 @@ from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.annotations.motifs import Motif, holds_matrices, read_motifs
 from tadloom.io.fasta import write_fasta
 from tadloom.io.tables import TableSource
+from tadloom.plots.motifs import motif_enrichment_figure, orientation_figure
 from tadloom.results.result import Result
+from tadloom.runs.arguments import Inputs, as_list, check_random, check_range, label, refuse, size_option
 
 log = logging.getLogger(__name__)
 

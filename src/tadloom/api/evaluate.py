@@ -6,10 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Unpack, cast
 
-from tadloom.api.analysis import Analysis, Inputs, refuse, size_option
-from tadloom.api.arguments import as_list
-from tadloom.api.revisit import READ_OPTIONS, map_for_bed, result_maps
-from tadloom.api.study import MapOptions, check_options, runner_of
+from tadloom.api.analysis import Analysis
+from tadloom.api.revisit import map_for_bed, result_maps
 from tadloom.biology.features import Features, Source, read_features
 from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
@@ -22,6 +20,8 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
 from tadloom.results.result import Result
+from tadloom.runs.arguments import Inputs, as_list, refuse, size_option
+from tadloom.runs.options import READ_OPTIONS, MapOptions, check_options, runner_of
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from tadloom.api.analysis import Analysis, by_name, check_choice, label, refuse
-from tadloom.api.arguments import as_list
+from tadloom.api.analysis import Analysis
 from tadloom.biology.features import Features, Source
 from tadloom.biology.genes import measurable_genes
 from tadloom.biology.matching import match_intervals, respelled
@@ -15,6 +14,7 @@ from tadloom.errors import InputError
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.tables import TableSource
 from tadloom.results.result import Result
+from tadloom.runs.arguments import as_list, by_name, check_choice, label, refuse
 
 Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 """One result or BED file of domains, several in the order of their path, or several by name."""

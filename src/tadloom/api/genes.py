@@ -5,17 +5,18 @@ from functools import partial
 
 import pandas as pd
 
-from tadloom.api.analysis import Analysis, check_random, check_range, refuse
+from tadloom.api.analysis import Analysis
 from tadloom.api.gene_samples import Columns, Sources, open_samples
 from tadloom.biology import hierarchy_change
 from tadloom.biology.coregulation import Rules, coregulation
 from tadloom.biology.expression import expression_by_domain
-from tadloom.biology.figures import genes as figures
-from tadloom.biology.figures.clusters import sample_clusters_figure
 from tadloom.errors import InputError
 from tadloom.io.annotations.gene_sets import write_gene_list
 from tadloom.io.tables import TableSource
+from tadloom.plots import genes as figures
+from tadloom.plots.clusters import sample_clusters_figure
 from tadloom.results.result import Result
+from tadloom.runs.arguments import check_random, check_range, refuse
 
 _PERMUTATIONS = 10_000
 

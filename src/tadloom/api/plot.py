@@ -8,14 +8,12 @@ from typing import Any, Unpack
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tadloom.api.analysis import Inputs, by_name, check_range, refuse
-from tadloom.api.arguments import as_list
-from tadloom.api.revisit import READ_OPTIONS, as_result, map_for_bed, result_maps
+from tadloom.api.revisit import as_result, map_for_bed, result_maps
 from tadloom.biology.features import Source, read_features
 from tadloom.errors import InputError
 from tadloom.evaluation.scope import overlaps
 from tadloom.genome import Region, find_chrom, format_size, parse_region, parse_size
-from tadloom.io.maps.opener import ReadOptions
+from tadloom.io.maps.options import ReadOptions
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
 from tadloom.parallel import Runner
@@ -26,6 +24,8 @@ from tadloom.plots.scene import KINDS, Scene, build_scene, showcase
 from tadloom.plots.style import DPI, Picture, figure_format, save_figure
 from tadloom.results.files import check_free, replacing
 from tadloom.results.result import Result, load
+from tadloom.runs.arguments import Inputs, as_list, by_name, check_range, refuse
+from tadloom.runs.options import READ_OPTIONS
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from tadloom.api.analysis import refuse
-from tadloom.api.arguments import as_list
 from tadloom.api.revisit import result_maps
 from tadloom.errors import InputError
 from tadloom.parallel import Runner
@@ -13,6 +11,7 @@ from tadloom.plots.scene import KINDS, Scene, build_scene
 from tadloom.reporting.assembly import write_page
 from tadloom.results.files import check_free, replacing
 from tadloom.results.result import Result, load
+from tadloom.runs.arguments import as_list, refuse
 
 log = logging.getLogger(__name__)
 

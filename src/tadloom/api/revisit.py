@@ -4,17 +4,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tadloom.api.arguments import as_list
 from tadloom.biology.features import Features
 from tadloom.biology.matching import match_chroms
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.io.maps.opener import ReadOptions, open_map, reopen, resolutions_of
+from tadloom.io.maps.opener import open_map, reopen, resolutions_of
 from tadloom.io.text import listing
 from tadloom.results.result import Result
-
-READ_OPTIONS = tuple(ReadOptions.__annotations__)
+from tadloom.runs.arguments import as_list
+from tadloom.runs.options import READ_OPTIONS
 
 
 def result_maps(result: Result, places: Iterable[int], given: Any, options: Mapping[str, Any]) -> dict[int, ContactMap]:

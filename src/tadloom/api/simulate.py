@@ -11,6 +11,7 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.genome import parse_size
 from tadloom.results.result import Result
+from tadloom.runs.record import Record
 from tadloom.simulation.changes import plant_changes, plant_time_course, replicate
 from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome
 from tadloom.simulation.cool import write_cool
@@ -73,9 +74,8 @@ def simulate(
     for number, (name, library) in enumerate(maps.items()):
         files[name] = partial(_write_map, library, contacts, [seed, number + 1])
     chromsizes = {name: size * resolution for name, size in bins.items()}
-    return Result(
-        "simulate", tables, {"parameters": parameters, "resolution": resolution, "chromsizes": chromsizes}, files
-    )
+    record = Record(facts={"resolution": resolution, "chromsizes": chromsizes}, attachments=files)
+    return record.result("simulate", tables, **parameters)
 
 
 def _series_options(

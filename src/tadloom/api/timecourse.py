@@ -3,14 +3,12 @@
 import logging
 from typing import Any, Unpack
 
-from tadloom.api.arguments import as_list
-from tadloom.api.series import Series
-from tadloom.api.study import MapOptions
-from tadloom.comparing.changes import summary_table
 from tadloom.comparing.design import over_time
-from tadloom.comparing.methods import Tadloom, make_method
-from tadloom.comparing.tadcompare.method import SERIES_CUTOFF
+from tadloom.comparing.methods import make_method, recorded
+from tadloom.comparing.series import open_series
 from tadloom.results.result import Result
+from tadloom.runs.arguments import as_list
+from tadloom.runs.options import MapOptions
 
 log = logging.getLogger(__name__)
 
@@ -48,16 +46,11 @@ def timecourse(
         "boundary_cutoff": boundary_cutoff,
         "log_gaps": log_gaps,
     }
-    chosen = make_method(method, SERIES_CUTOFF, **settings)
+    chosen = make_method(method, **settings)
     groups = [[source] for given in maps for source in as_list(given)]
-    series = Series.open(groups, samples, over_time, options, need_condition=False)
-    if isinstance(chosen, Tadloom):
-        tests = series.test(chosen, None)
-        tables = tests.tables() | {"boundaries": tests.with_patterns()}
-        tables["summary"] = summary_table(tables["changes"], series.design.conditions, tests.library_errors())
-    else:
-        series.warn_of_unused_batches()
-        tables = series.run(chosen.timecourse, doing="Scoring")
+    study, design = open_series(groups, samples, over_time, options, need_condition=False)
+    tables = chosen.timecourse(study, design)
     counts = tables["boundaries"].pattern.value_counts()
     log.info("Boundaries: %s.", ", ".join(f"{count:,} {pattern}" for pattern, count in counts.items()) or "none")
-    return series.result("timecourse", tables, method, chosen, set(settings))
+    used = recorded(chosen, "timecourse", study.resolution, settings)
+    return study.result("timecourse", tables, method=method, **used)

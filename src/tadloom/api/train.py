@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from tadloom import __version__
-from tadloom.api.arguments import as_list
-from tadloom.api.study import MapOptions, Study, join_tables
 from tadloom.errors import InputError
 from tadloom.genome import chrom_key, find_chrom
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import TableSource, describe
+from tadloom.parallel import Outcome
 from tadloom.results.files import check_free, replacing
+from tadloom.runs.arguments import as_list
+from tadloom.runs.options import MapOptions
+from tadloom.runs.study import Study
 from tadloom.training.designs import make_design
 from tadloom.training.examples import region_examples
 from tadloom.training.fitting import fit, require_scikit_learn
@@ -50,10 +52,10 @@ def train(
     studies = _open_each(sources, options)
     seed = studies[0].seed
     peak_sets = [_peaks_by_chrom(each, studies) for each in peak_files]
-    tables = join_tables(
+    tables = Outcome.joined(
         study.over_regions(region_examples, study.maps[0], peak_sets, design, seed, doing="Making examples")
         for study in studies
-    )
+    ).tables
     if not tables:
         raise InputError(
             "the maps have no measurable stretch with both edges near a peak and edges without; "

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tadloom.biology.features import EDGE, Features
 from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.methods import METHODS
 from tadloom.comparing.patterns import PATTERNS
 from tadloom.errors import InputError
 from tadloom.genome import format_size
@@ -19,7 +20,6 @@ SIZE_CUTS = (10, 20, 50)
 """Domain sizes, in bins, at which the classes part."""
 FEW = 10
 """A class with fewer members is in the tables, but too noisy to draw or to cluster by."""
-_SCORE_CUTS = {"tadcompare": (2, 4), "tadloom": (0.25, 0.75)}
 
 Classes = Iterator[tuple[str, pd.DataFrame]]
 
@@ -140,7 +140,7 @@ def _by_score(features: Features) -> Classes:
     """Every edge of a consensus, boundary or not, by its consensus score."""
     if features.result and features.result.kind == "consensus":
         scores = features.result.tables["scores"]
-        cuts = _SCORE_CUTS[features.result.run["parameters"]["method"]]
+        cuts = METHODS[features.result.run["parameters"]["method"]].score_cuts
         yield from _split(scores, _ranges(scores["score"], cuts, "{:g}".format), "score {}")
 
 

@@ -10,7 +10,7 @@ from tadloom.calling.calls import Caller
 from tadloom.calling.tables import call_tables
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Tables
+from tadloom.parallel import Outcome
 
 _KEPT_COLUMNS = {
     "domains": ["chrom", "start", "end", "level", "score"],
@@ -18,13 +18,13 @@ _KEPT_COLUMNS = {
 }
 
 
-def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller) -> Tables:
+def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller) -> Outcome:
     """One cell's domains and boundaries, with `edges`: a row for each edge of each region in turn.
 
     The rim of a stretch without contacts is not a scored edge: it says where reads were, not where domains end.
     """
     pieces: dict[str, list[pd.DataFrame]] = {"domains": [], "boundaries": [], "edges": []}
-    contacts = 0.0
+    contacts, masked = 0.0, []
     for region in regions:
         band = cell.band(region, caller.band_width(cell.resolution))
         calls = caller(band)
@@ -36,8 +36,9 @@ def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller) -> Ta
         called = scored & np.isin(np.arange(len(scored)), [calls.starts, calls.ends])
         pieces["edges"].append(pd.DataFrame({"scored": scored, "called": called}))
         contacts += float(band.counts[:, 1:].sum(dtype=np.float64))
+        masked += band.masked(cell.name)
     joined = {name: pd.concat(tables, ignore_index=True) for name, tables in pieces.items()}
-    return joined | {"depth": pd.DataFrame({"contacts": [contacts]})}
+    return Outcome(joined | {"depth": pd.DataFrame({"contacts": [contacts]})}, masked=masked)
 
 
 def within_a_bin(called: np.ndarray) -> np.ndarray:

@@ -1,29 +1,28 @@
 """Choosing a calling method by name."""
 
 from dataclasses import fields
+from pkgutil import resolve_name
 from typing import Any
 
 from tadloom.calling.calls import Caller
 from tadloom.errors import InputError
 
+CALLERS = {"tadloom": "tadloom.calling.tadloom:TadloomCaller", "binder": "tadloom.calling.binder:BinderCaller"}
+"""Each method's class. Only the chosen one is imported."""
+
 
 def make_caller(method: str, *, seed: int = 0, **options: Any) -> Caller:
-    """The method of that name, with its options."""
-    if method == "tadloom":
-        from tadloom.calling.tadloom import TadloomCaller
-
-        return configured(TadloomCaller, method, **options)
-    if method == "binder":
-        from tadloom.calling.binder import BinderCaller
-
-        return configured(BinderCaller, method, seed=seed, **options)
-    raise InputError(f"there is no calling method {method!r}; choose tadloom or binder.")
+    """The method of that name, with its options, and with the seed if it has random steps."""
+    if method not in CALLERS:
+        raise InputError(f"there is no calling method {method!r}; choose {' or '.join(CALLERS)}.")
+    kind = resolve_name(CALLERS[method])
+    return configured(kind, method, seed=seed if hasattr(kind, "seed") else None, **options)
 
 
 def configured(kind: Any, method: str, **options: Any) -> Any:
     """A method's dataclass, made with the options that are not None. One that it lacks is refused."""
     given = {name: value for name, value in options.items() if value is not None}
-    if foreign := sorted(given.keys() - {field.name for field in fields(kind)}):
-        flag = "--" + foreign[0].replace("_", "-")
+    if unknown := sorted(given.keys() - {field.name for field in fields(kind)}):
+        flag = "--" + unknown[0].replace("_", "-")
         raise InputError(f"{flag} does not apply to --method {method}; leave it out, or choose the other method.")
     return kind(**given)

@@ -44,4 +44,4 @@ def call(map: str | None, **options: Any) -> None:
     """
     from tadloom.api.call import call
 
-    run(call, map, **options)
+    run(call, map, resume=True, **options)

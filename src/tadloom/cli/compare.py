@@ -36,4 +36,4 @@ def compare(maps: tuple[str, ...], **options: Any) -> None:
 
     if len(maps) > 2:
         raise click.UsageError(f"{len(maps)} maps were given; for replicates or more conditions, use --samples.")
-    run(compare, *maps, **options)
+    run(compare, *maps, resume=True, **options)

@@ -25,4 +25,4 @@ def consensus(maps: tuple[str, ...], **options: Any) -> None:
     """
     from tadloom.api.consensus import consensus
 
-    run(consensus, *maps, **options)
+    run(consensus, *maps, resume=True, **options)

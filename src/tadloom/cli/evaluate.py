@@ -29,4 +29,4 @@ def evaluate(result: str, **options: Any) -> None:
     """
     from tadloom.api.evaluate import evaluate
 
-    run(evaluate, result, **options)
+    run(evaluate, result, resume=bool(options["map"] or options["downsample"]), **options)

@@ -65,15 +65,20 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
-def run(function: Callable[..., Any], *arguments: Any, output: Path, force: bool, **options: Any) -> Any:
-    """Call a public function with a command's options, and write its result. The output is checked first."""
+def run(
+    function: Callable[..., Any], *arguments: Any, output: Path, force: bool, resume: bool = False, **options: Any
+) -> Any:
+    """Call a public function with a command's options, and write its result. The output is checked first.
+
+    With `resume`, the function is given a `checkpoint`.
+    """
     from tadloom.results.folder import check_folder
     from tadloom.results.legacy import check_columns
 
     check_columns(columns := options.pop("columns", None), None, options.get("method"))
     check_folder(output, force, _paths([arguments, list(options.values())]))
-    with _resumable(output):
-        result = function(*arguments, **given(options))
+    with _resumable(output) as checkpoint:
+        result = function(*arguments, **given(options | {"checkpoint": checkpoint if resume else None}))
         result.write(output, force=force, columns=columns)
     log.info("Wrote %s", output)
     return result
@@ -89,15 +94,15 @@ def _paths(value: Any) -> Iterator[str | Path]:
 
 
 @contextmanager
-def _resumable(output: Path) -> Iterator[None]:
+def _resumable(output: Path) -> Iterator[Path]:
     """Keep finished chromosomes in a hidden folder beside the output until the result is written."""
-    from tadloom.parallel.checkpoint import Checkpoint, default_checkpoint
+    from tadloom.parallel.checkpoint import Checkpoint
 
     output = output.resolve()
     checkpoint = Checkpoint(output.parent / f".{output.name}.resume")
-    resuming, token = bool(checkpoint.kept()), default_checkpoint.set(checkpoint.folder)
+    resuming = bool(checkpoint.kept())
     try:
-        yield
+        yield checkpoint.folder
     except BaseException as error:
         if isinstance(error, InputError) and not resuming:
             checkpoint.clear()
@@ -106,5 +111,3 @@ def _resumable(output: Path) -> Iterator[None]:
         raise
     else:
         checkpoint.clear()
-    finally:
-        default_checkpoint.reset(token)

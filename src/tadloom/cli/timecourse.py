@@ -27,4 +27,4 @@ def timecourse(maps: tuple[str, ...], **options: Any) -> None:
     """
     from tadloom.api.timecourse import timecourse
 
-    run(timecourse, *maps, **options)
+    run(timecourse, *maps, resume=True, **options)

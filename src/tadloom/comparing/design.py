@@ -64,6 +64,14 @@ def between_conditions(samples: pd.DataFrame) -> Design:
     return Design(samples, conditions)
 
 
+def all_alike(samples: pd.DataFrame) -> Design:
+    """For a consensus, which needs no conditions."""
+    if len(samples) < 2:
+        raise InputError(f"{samples['row'][0]}: a consensus needs two samples; add one, or use `tadloom call`.")
+    conditions = samples["condition"].fillna(samples["sample"])
+    return Design(samples.assign(condition=conditions), conditions.unique().tolist())
+
+
 def over_time(samples: pd.DataFrame) -> Design:
     """Time points in the order of the `time` column or, without one, conditions in their order of appearance."""
     if samples["time"].isna().all():

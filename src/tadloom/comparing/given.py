@@ -72,8 +72,10 @@ def edges_within(given: pd.DataFrame, region: Region, resolution: int) -> pd.Dat
     return pd.DataFrame({**edges, "condition": here.condition.to_numpy()})
 
 
-def account_for_all(changes: pd.DataFrame, given: pd.DataFrame, design: Design, resolution: int) -> pd.DataFrame:
+def account_for_all(changes: pd.DataFrame, given: pd.DataFrame | None, design: Design, resolution: int) -> pd.DataFrame:
     """Add untested rows for boundaries that no region held, and `given`: the positions as the user wrote them."""
+    if given is None:
+        return changes
     sides = [
         given[["chrom", side, f"given_{side}"]].set_axis(["chrom", "position", "given"], axis=1)
         for side in ("start", "end")

@@ -1,23 +1,40 @@
-"""Choosing a comparison method by name, and checking its options."""
+"""What a comparison method is, choosing one by name, and checking its options."""
 
-from dataclasses import dataclass
+from collections.abc import Container
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar, Protocol
+
+import pandas as pd
 
 from tadloom.calling.methods import configured
+from tadloom.comparing.design import Design
 from tadloom.comparing.tadcompare.method import TADCompare
+from tadloom.comparing.tadloom.method import Tadloom
 from tadloom.errors import InputError
+from tadloom.parallel import Tables
+from tadloom.runs.study import Study
 
 
-@dataclass(frozen=True)
-class Tadloom:
-    fdr: float = 0.05
-    min_change: float = 0.2
-    window: int | None = None
-    """None follows the resolution."""
-    shift: int = 5
+class Method(Protocol):
+    """A way to compare maps. It is a frozen dataclass whose fields are its options."""
+
+    score_cuts: ClassVar[tuple[float, float]]
+    """The consensus scores that part weak, middling and strong edges."""
+
+    def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
+        """The options in effect for `compare`, `consensus` or `timecourse`, for `run.json`."""
+
+    def compare(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tables:
+        """At least `changes`, `summary`, `boundaries`, `strengths` and `scores`. `given` is from `read_given`."""
+
+    def consensus(self, study: Study, design: Design, union: bool) -> Tables:
+        """At least `boundaries`, `strengths`, `scores` and `sample_scores`."""
+
+    def timecourse(self, study: Study, design: Design) -> Tables:
+        """At least `boundaries` with their `pattern`, `strengths` and `scores`."""
 
 
+METHODS: dict[str, type[Method]] = {"tadloom": Tadloom, "tadcompare": TADCompare}
 _RULES = {
     "fdr": (Real, lambda value: 0 < value < 1, "a number between 0 and 1, such as 0.05"),
     "min_change": (Real, lambda value: 0 <= value <= 20, "a log2 change from 0 to 20, such as 0.2"),
@@ -29,13 +46,16 @@ _RULES = {
 }
 
 
-def make_method(method: str, default_cutoff: float, **options: Any) -> Tadloom | TADCompare:
-    """The method with the options that are not None. An option of the other method is refused."""
-    if method not in ("tadloom", "tadcompare"):
-        raise InputError(f"there is no comparison method {method!r}; choose tadloom or tadcompare.")
+def make_method(method: str, **options: Any) -> Method:
+    """The method with the options that are not None. An option of another method is refused."""
+    if method not in METHODS:
+        raise InputError(f"there is no comparison method {method!r}; choose {' or '.join(METHODS)}.")
     for name, (kind, holds, wanted) in _RULES.items():
         if (value := options.get(name)) is not None and not (isinstance(value, kind) and holds(value)):
             raise InputError(f"--{name.replace('_', '-')} cannot be {value!r}; give {wanted}.")
-    if method == "tadcompare" and options.get("boundary_cutoff") is None:
-        options["boundary_cutoff"] = default_cutoff
-    return configured(Tadloom if method == "tadloom" else TADCompare, method, **options)
+    return configured(METHODS[method], method, **options)
+
+
+def recorded(method: Method, analysis: str, resolution: int, offered: Container[str]) -> dict[str, Any]:
+    """The method's settings, among the options that the analysis offers."""
+    return {name: value for name, value in method.settings(analysis, resolution).items() if name in offered}

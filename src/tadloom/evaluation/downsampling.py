@@ -40,11 +40,18 @@ def call_copies(
 ) -> pd.DataFrame:
     """The domains of all thinned copies, with their `fraction` and `repeat`."""
     tasks = {
-        f"{region} at {fraction:g} of the reads": (region, contact_map, caller, fraction, repeats, seed)
+        f"{region} at {fraction:g} of the reads": (
+            region,
+            contact_map.on(region.chrom),
+            caller,
+            fraction,
+            repeats,
+            seed,
+        )
         for region in regions
         for fraction, repeats in copies.items()
     }
-    return pd.concat(tables["domains"] for tables in runner.map(_call_thinned, tasks, "Calling thinned maps"))
+    return runner.join(_call_thinned, tasks, "Calling thinned maps").tables["domains"]
 
 
 def _call_thinned(

@@ -67,7 +67,7 @@ def _region_squares(region: Region, contact_map: ContactMap, domains: Spans) -> 
 
 def fit_table(contact_map: ContactMap, regions: Sequence[Region], domains: Spans, runner: Runner) -> pd.DataFrame:
     tasks = {str(region): (region, contact_map, domains) for region in regions}
-    squares = pd.concat(tables["squares"] for tables in runner.map(_region_squares, tasks, "Fitting"))
+    squares = runner.join(_region_squares, tasks, "Fitting").tables["squares"]
     if squares.empty:
         raise InputError(f"{contact_map} has no contacts where the domains are; give their map with --map.")
     return adjusted_r2(squares, contact_map.resolution)

@@ -1,7 +1,7 @@
 """Finished tasks on disk, so that an interrupted run resumes.
 
 A task is filed under a digest of the package's code, the function and all its arguments, with each map standing for
-its contents. So other inputs or parameters never find it. Tables are kept as Arrow files: reading them runs no code.
+its contents. So other inputs or parameters never find it. Outcomes are kept without pickle: reading runs no code.
 """
 
 import hashlib
@@ -11,12 +11,12 @@ import logging
 import pickle
 import zipfile
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tadloom import __version__
@@ -24,8 +24,7 @@ from tadloom.parallel.tasks import Outcome, Task
 
 log = logging.getLogger(__name__)
 
-default_checkpoint: ContextVar[Path | None] = ContextVar("default_checkpoint", default=None)
-"""The folder for runs that name none. The command line sets it."""
+_WORDS = ("warnings", "masked", "skipped")
 _SUFFIX = ".tadloom-task"
 
 
@@ -45,7 +44,8 @@ class Checkpoint:
             with zipfile.ZipFile(path) as archive:
                 index = json.loads(archive.read("index.json"))
                 tables = {name: pa.ipc.open_stream(archive.read(name)).read_pandas() for name in index["tables"]}
-                return Outcome(tables, index["notes"])
+                arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in index["arrays"]}
+                return Outcome(tables, arrays, **{name: index[name] for name in _WORDS})
         except (OSError, KeyError, ValueError, zipfile.BadZipFile, pa.ArrowException):
             return None
 
@@ -58,7 +58,11 @@ class Checkpoint:
                     table = pa.Table.from_pandas(frame, nthreads=1)
                     with archive.open(name, "w") as file, pa.ipc.new_stream(file, table.schema) as stream:
                         stream.write_table(table)
-                archive.writestr("index.json", json.dumps({"tables": list(outcome.tables), "notes": outcome.notes}))
+                for name, array in outcome.arrays.items():
+                    with archive.open(f"{name}.npy", "w") as file:
+                        np.save(file, array, allow_pickle=False)
+                index = {"tables": list(outcome.tables), "arrays": list(outcome.arrays)}
+                archive.writestr("index.json", json.dumps(index | {name: getattr(outcome, name) for name in _WORDS}))
         except (OSError, TypeError, ValueError, pa.ArrowException) as error:
             log.debug("Could not keep a finished task in %s: %s", self.folder, error)
             with suppress(OSError):

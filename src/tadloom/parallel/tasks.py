@@ -1,52 +1,66 @@
-"""One task, as it runs on a worker."""
+"""One task, as it runs on a worker, and what it returns."""
 
-import logging
-import os
-import socket
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tadloom.errors import InputError, TadloomError
-from tadloom.genome import Region
-from tadloom.parallel.notes import Note, note, taking_notes
 
 Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """All that a task has to say. A task that has only tables may return just those."""
+
+    tables: Tables = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    masked: list[dict[str, Any]] = field(default_factory=list)
+    """The entries of `Band.masked` for the bands that it read."""
+    skipped: str | None = None
+    """Why the task could not work on its region."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Outcome"]) -> "Outcome":
+        """The rows of the tables and arrays of the same name, in order. Empty tables do not decide a column's type."""
+        tables, arrays, warnings, masked = defaultdict(list), defaultdict(list), [], []
+        for part in parts:
+            for name, table in part.tables.items():
+                tables[name].append(table)
+            for name, array in part.arrays.items():
+                arrays[name].append(array)
+            warnings += part.warnings
+            masked += part.masked
+        filled = {name: [table for table in pieces if len(table)] or pieces[:1] for name, pieces in tables.items()}
+        return cls(
+            {name: pd.concat(pieces, ignore_index=True) for name, pieces in filled.items()},
+            {name: np.concatenate(pieces) for name, pieces in arrays.items()},
+            warnings,
+            masked,
+        )
+
+
+Work = Callable[..., Outcome | Tables]
 
 
 class Task(NamedTuple):
     name: str
     """What messages call it: a region or a sample."""
-    function: Callable[..., Tables]
+    function: Work
     arguments: tuple[Any, ...]
 
 
-class Outcome(NamedTuple):
-    tables: Tables
-    notes: list[Note]
-    process: str = ""
-    """Where the task ran. What it logged in another process has yet to be shown."""
-
-
-def skipped(region: Region, reason: str) -> Tables:
-    """What a task returns for a region that it cannot work on. The region goes into the summary and `run.json`."""
-    note("skipped", chrom=region.chrom, region=str(region), reason=reason)
-    return {}
-
-
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
-
-
-def perform(task: Task, driver: str) -> Outcome:
+def perform(task: Task) -> Outcome:
     """Run a task on one thread, so that its numbers do not depend on the machine's cores."""
-    if driver != this_process():
-        logging.getLogger("tadloom").setLevel(logging.INFO)
     try:
-        with taking_notes() as notes, threadpool_limits(1):
-            return Outcome(task.function(*task.arguments), notes, this_process())
+        with threadpool_limits(1):
+            returned = task.function(*task.arguments)
     except MemoryError:
         raise TadloomError(
             f"out of memory on {task.name}; use fewer processes (-p), a coarser -r or a smaller --region."
@@ -55,3 +69,4 @@ def perform(task: Task, driver: str) -> Outcome:
         if not isinstance(error, InputError):
             error.add_note(f"It happened on {task.name}.")
         raise
+    return returned if isinstance(returned, Outcome) else Outcome(returned)

@@ -56,7 +56,7 @@ def average_maps(scene: Scene, items: pd.DataFrame, windows: pd.DataFrame, pixel
         for region in scene.regions
         if len(rows := within(items, region))
     }
-    sums = pd.concat(tables["sums"] for tables in runner.map(_sum_region, tasks, "Averaging"))
+    sums = runner.join(_sum_region, tasks, "Averaging").tables["sums"]
     sums = sums.groupby(["layer", "pixel"]).sum()
     return np.log2((sums.total / sums.cells).clip(lower=1e-3)).to_numpy().reshape(len(groups), pixels, pixels)
 

@@ -48,7 +48,7 @@ def contact_tiles(scene: Scene, grid: Grid, runner: Runner) -> list[list[str]]:
     """For each region and layer, the packed colour codes."""
     groups = [layer.maps for layer in scene.layers]
     tasks = {str(region): (region, groups, grid) for region in scene.regions}
-    return [tables["tiles"].packed.tolist() for tables in runner.map(_region_tiles, tasks, "Drawing")]
+    return [each.tables["tiles"].packed.tolist() for each in runner.map(_region_tiles, tasks, "Drawing")]
 
 
 def _region_tiles(region: Region, groups: list[Replicates], grid: Grid) -> Tables:

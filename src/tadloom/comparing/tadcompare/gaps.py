@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tadloom.band import Band
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 
@@ -12,18 +13,18 @@ CELLS_AT_ONCE = 2_000_000
 
 
 def eigenvector_gaps(
-    maps: Sequence[ContactMap], region: Region, window: int, gap_threshold: float, *, inclusive: bool = False
+    maps: Sequence[ContactMap], bands: Sequence[Band], window: int, gap_threshold: float, *, inclusive: bool = False
 ) -> np.ndarray:
     """Maps x bins: the gap at each bin's left edge, on the bins that all the maps inform; NaN elsewhere.
 
     A bin is informative if its share of non-zero cells in the window exceeds `gap_threshold`. The R package lets
     an equal share pass for consensus and time course but not for pairs, hence `inclusive`.
     """
+    region = bands[0].region
     filled = np.all([each.row_sums(region) > 0 for each in maps], axis=0)
     gaps = np.full((len(maps), len(filled)), np.nan)
-    bands = [each.band(region, 3 * window).counts for each in maps]
     for bins in _batches(np.flatnonzero(filled), window):
-        blocks = np.array([_blocks(each, region, band, bins) for each, band in zip(maps, bands, strict=True)])
+        blocks = np.array([_blocks(each, region, band.counts, bins) for each, band in zip(maps, bands, strict=True)])
         share = (blocks != 0).mean(axis=-1)
         kept = (share >= gap_threshold if inclusive else share > gap_threshold).all(axis=0)
         points = _unit_circle(blocks * (kept[:, :, None] & kept[:, None, :]))

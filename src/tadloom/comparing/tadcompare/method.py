@@ -1,26 +1,31 @@
-"""The published method's options, and its three analyses of one region."""
+"""The published method's options, and its three analyses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from tadloom.calling.tables import boundary_table
 from tadloom.comparing.change_types import name_spans
-from tadloom.comparing.changes import change_table
-from tadloom.comparing.consensus import consensus_tables
 from tadloom.comparing.design import Design
-from tadloom.comparing.given import edges_within
+from tadloom.comparing.given import account_for_all, edges_within
 from tadloom.comparing.patterns import pattern_of
+from tadloom.comparing.series import over_series
+from tadloom.comparing.tables import change_table, consensus_tables, summary_table
 from tadloom.comparing.tadcompare.gaps import eigenvector_gaps
 from tadloom.comparing.tadcompare.types import published_types
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Tables, skipped
+from tadloom.parallel import Outcome, Tables
+from tadloom.runs.study import Study
 
-PAIR_CUTOFF, SERIES_CUTOFF = 1.5, 3.0
-"""The score of a boundary in a comparison, and in a consensus or time course."""
+CUTOFFS = {"compare": 1.5, "consensus": 3.0, "timecourse": 3.0}
+"""The published score of a boundary in each analysis."""
+BAND_WINDOWS = 3
+"""The band is this many windows wide, so that a window can jump a short gap without going back to the file."""
 TOO_FEW = "too few informative bins in common for boundary scores"
 UNSCORED = "no boundary score: the bin is not informative in every map"
 START_ONLY = "TADCompare tests only the ends of domains"
@@ -30,29 +35,63 @@ SMALLEST_GAP = 1e-12
 
 @dataclass(frozen=True)
 class TADCompare:
-    boundary_cutoff: float
+    boundary_cutoff: float | None = None
+    """None follows the analysis."""
     window: int = 15
     gap_threshold: float = 0.2
     log_gaps: bool = False
     differential_cutoff: float = 2.0
     shift: int = 5
+    score_cuts: ClassVar[tuple[float, float]] = (2, 4)
 
-    def _gaps(self, region: Region, maps: Sequence[ContactMap], *, as_pair: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The edges that every map scores, and edges x maps of gaps. A pair shares its windows; otherwise none do."""
-        sets = [maps] if as_pair else [[each] for each in maps]
-        gaps = np.vstack(
-            [eigenvector_gaps(each, region, self.window, self.gap_threshold, inclusive=not as_pair) for each in sets]
-        ).T
-        edges = np.flatnonzero(np.isfinite(gaps).all(axis=1))
-        return edges, np.log(np.maximum(gaps[edges], SMALLEST_GAP)) if self.log_gaps else gaps[edges]
+    def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
+        return asdict(self) | {"boundary_cutoff": self._cutoff(analysis)}
 
-    def compare(self, region: Region, maps: Sequence[ContactMap], design: Design, given: pd.DataFrame | None) -> Tables:
+    def compare(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tables:
         """Two maps as in the R package; more through each condition's consensus score."""
-        resolution = maps[0].resolution
-        edges, gaps = self._gaps(region, maps, as_pair=len(maps) == 2)
-        if len(edges) < 2:
-            return skipped(region, TOO_FEW)
-        scores = np.column_stack([_z_scores(column) for column in gaps.T]) if len(maps) == 2 else _z_scores(gaps)
+        _warn_of_batches(study, design)
+        as_pair, tables_of = len(study.maps) == 2, partial(self._compared, given)
+        tables = over_series(study, design, self._on_region, as_pair, tables_of, doing="Comparing").tables
+        changes = account_for_all(tables["changes"], given, design, study.resolution)
+        return tables | {"changes": changes, "summary": summary_table(changes, design.conditions, None)}
+
+    def consensus(self, study: Study, design: Design, union: bool) -> Tables:
+        return over_series(study, design, self._on_region, False, partial(self._agreed, union), doing="Scoring").tables
+
+    def timecourse(self, study: Study, design: Design) -> Tables:
+        _warn_of_batches(study, design)
+        return over_series(study, design, self._on_region, False, self._followed, doing="Scoring").tables
+
+    def _cutoff(self, analysis: str) -> float:
+        return CUTOFFS[analysis] if self.boundary_cutoff is None else self.boundary_cutoff
+
+    def _on_region(
+        self, region: Region, maps: list[ContactMap], design: Design, as_pair: bool, tables_of: Callable[..., Tables]
+    ) -> Outcome:
+        """The tables that an analysis makes of a region's gaps. A pair shares its windows; otherwise no maps do."""
+        rows, masked = [], []
+        for together in [maps] if as_pair else [[each] for each in maps]:
+            bands = [each.band(region, BAND_WINDOWS * self.window) for each in together]
+            masked += [entry for each, band in zip(together, bands, strict=True) for entry in band.masked(each.name)]
+            rows.append(eigenvector_gaps(together, bands, self.window, self.gap_threshold, inclusive=not as_pair))
+        gaps = np.vstack(rows).T
+        if len(edges := np.flatnonzero(np.isfinite(gaps).all(axis=1))) < 2:
+            return Outcome(skipped=TOO_FEW)
+        gaps = np.log(np.maximum(gaps[edges], SMALLEST_GAP)) if self.log_gaps else gaps[edges]
+        return Outcome(tables_of(region, maps[0].resolution, design, edges, gaps), masked=masked)
+
+    def _compared(
+        self,
+        given: pd.DataFrame | None,
+        region: Region,
+        resolution: int,
+        design: Design,
+        edges: np.ndarray,
+        gaps: np.ndarray,
+    ) -> Tables:
+        scores = (
+            np.column_stack([_z_scores(column) for column in gaps.T]) if len(design.names) == 2 else _z_scores(gaps)
+        )
         medians, median_gaps = _by_condition(scores, design), _by_condition(gaps, design)
         domains = None if given is None else edges_within(given, region, resolution)
         listed = np.zeros(len(edges), dtype=bool)
@@ -85,7 +124,7 @@ class TADCompare:
         condition: str,
     ) -> pd.DataFrame:
         """One contrast, from its scores by edge."""
-        strong = pair[["score_1", "score_2"]] > self.boundary_cutoff
+        strong = pair[["score_1", "score_2"]] > self._cutoff("compare")
         if domains is None:
             edges = pair.index[strong.any(axis=1)].to_numpy()
             typed = in_both = np.ones(len(edges), dtype=bool)
@@ -116,14 +155,12 @@ class TADCompare:
             **_families(region.chrom, boundaries.position[typed], change[typed]),
         )
 
-    def consensus(self, region: Region, maps: Sequence[ContactMap], design: Design, union: bool) -> Tables:
-        resolution = maps[0].resolution
-        edges, gaps = self._gaps(region, maps, as_pair=False)
-        if len(edges) < 2:
-            return skipped(region, TOO_FEW)
+    def _agreed(
+        self, union: bool, region: Region, resolution: int, design: Design, edges: np.ndarray, gaps: np.ndarray
+    ) -> Tables:
         scores = _z_scores(gaps)
-        median, present = np.median(scores, axis=1), scores >= self.boundary_cutoff
-        kept = present.any(axis=1) if union else median >= self.boundary_cutoff
+        median, present = np.median(scores, axis=1), scores >= self._cutoff("consensus")
+        kept = present.any(axis=1) if union else median >= self._cutoff("consensus")
         boundaries = _boundaries(region, resolution, edges[kept], median[kept])
         strengths = design.strength_table(boundaries, scores[kept], np.nan).assign(present=present[kept].ravel())
         positions = region.start + edges * resolution
@@ -131,14 +168,10 @@ class TADCompare:
             "strengths": strengths
         }
 
-    def timecourse(self, region: Region, maps: Sequence[ContactMap], design: Design) -> Tables:
-        resolution = maps[0].resolution
-        edges, gaps = self._gaps(region, maps, as_pair=False)
-        if len(edges) < 2:
-            return skipped(region, TOO_FEW)
+    def _followed(self, region: Region, resolution: int, design: Design, edges: np.ndarray, gaps: np.ndarray) -> Tables:
         scores = _z_scores(gaps)
         medians = _by_condition(scores, design)
-        present = medians >= self.boundary_cutoff
+        present = medians >= self._cutoff("timecourse")
         kept = present.any(axis=1)
         boundaries = _boundaries(region, resolution, edges[kept], np.median(medians[kept], axis=1))
         patterns = pd.array([pattern_of(row) for row in present[kept].tolist()], dtype="str")
@@ -149,6 +182,11 @@ class TADCompare:
             "strengths": design.strength_table(boundaries, scores[kept], np.nan),
             "scores": every,
         }
+
+
+def _warn_of_batches(study: Study, design: Design) -> None:
+    if design.samples["batch"].nunique() > 1:
+        study.record.warn("The batch column is not used: only the default method's tests have a batch term.")
 
 
 def _z_scores(values: np.ndarray) -> np.ndarray:

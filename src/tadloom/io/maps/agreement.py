@@ -89,4 +89,5 @@ def pool(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> 
     assembly = next((each.assembly for each in maps if each.assembly), None)
     options = {key: value for each in maps for key, value in each.options.items()}
     source, known = Pooled(tuple(maps), maps[0].resolution), all(each.sizes_known for each in maps)
-    return ContactMap(name, path, kind, source.resolution, joint_chromsizes(maps), assembly, source, known, options)
+    sizes, warnings = joint_chromsizes(maps), tuple(warning for each in maps for warning in each.warnings)
+    return ContactMap(name, path, kind, source.resolution, sizes, assembly, source, known, options, warnings)

@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tadloom.band import Band, row_sums
+from tadloom.band import Band
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
 from tadloom.io.limits import check_band, unusable_counts, why_unusable
-from tadloom.parallel.notes import note
 
 NEAR = 1024
 """Diagonals that hold any usual band."""
@@ -61,6 +60,8 @@ class ContactMap:
     """False where the file states no lengths, so that a chromosome ends with its last bin."""
     options: dict[str, Any] = field(default_factory=dict)
     """The read options that, with `path`, open this map again."""
+    warnings: tuple[str, ...] = ()
+    """What the user should know about how it was read. The run that opens it says so."""
 
     def __str__(self) -> str:
         return self.path or f"the {self.name}"
@@ -69,6 +70,11 @@ class ContactMap:
     def total_contacts(self) -> float | None:
         """The sum of all counts, those between chromosomes included, if the file states it."""
         return self.source.total()
+
+    def on(self, chrom: str) -> "ContactMap":
+        """The map of one chromosome alone, which is all that a task on it needs to be sent."""
+        found = find_chrom(chrom, self.chromsizes)
+        return replace(self, chromsizes={found: self.chromsizes[found]} if found else {})
 
     def band(self, region: Region, width: int) -> Band:
         """The first `width` diagonals of a region."""
@@ -84,7 +90,6 @@ class ContactMap:
             np.add.at(counts.ravel(), cells, value)
         if missing is not None:
             missing &= counts == 0  # A coarsened cell is missing only if nothing in it was measured.
-            self._note_masked(region, counts, missing)
         return Band(region, self.resolution, counts, missing)
 
     def row_sums(self, region: Region) -> np.ndarray:
@@ -135,11 +140,6 @@ class ContactMap:
 
     def _n_bins(self, region: Region) -> int:
         return -(-(region.end - region.start) // self.resolution)
-
-    def _note_masked(self, region: Region, counts: np.ndarray, missing: np.ndarray) -> None:
-        """A bin is masked if it has missing cells and no contact with another bin."""
-        masked = (row_sums(missing) > 0) & (row_sums(counts, first=1) == 0)
-        note("masked", input=self.name, region=str(region), bins=int(masked.sum()), cells=int(missing.sum()))
 
     def _refuse_unusable(self, pixels: Pixels, region: Region) -> None:
         if (unusable := unusable_counts(pixels.value)).any():

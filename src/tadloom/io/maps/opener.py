@@ -1,6 +1,5 @@
 """The one way in for maps. A file's format is told from its contents, never from its name."""
 
-import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,8 +16,6 @@ from tadloom.io.maps.options import ReadOptions, asked_resolution, stored_resolu
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import TableSource
 from tadloom.io.text import check_file
-
-log = logging.getLogger(__name__)
 
 _CELL_SHEET = "sheet of cells"
 _SIGNATURES = {b"\x89HDF": "cooler", b"HIC\0": "hic"}
@@ -82,12 +79,12 @@ def _cell_addresses(source: Any) -> dict[str, str] | None:
 def open_cell_sheet(sheet: TableSource, options: ReadOptions) -> ContactMap:
     """The sum of the maps in a sample sheet, each of which is a cell."""
     samples = read_samples(sheet, need_condition=False)
-    if samples["condition"].nunique() > 1:
-        log.warning("The sheet has several conditions, but all its cells are pooled; to compare them, use `compare`.")
     maps = open_maps(samples["path"].tolist(), options, samples["row"].tolist())
     cells = [replace(each, name=name) for each, name in zip(maps, samples["sample"], strict=True)]
     path = Path(sheet).resolve() if isinstance(sheet, str | Path) else None
-    return pool(cells, path.stem if path else "cells", str(path) if path else None, _CELL_SHEET)
+    pooled = pool(cells, path.stem if path else "cells", str(path) if path else None, _CELL_SHEET)
+    mixed = "The sheet has several conditions, but all its cells are pooled; to compare them, use `compare`."
+    return replace(pooled, warnings=(*pooled.warnings, mixed)) if samples["condition"].nunique() > 1 else pooled
 
 
 def cells_in(contact_map: ContactMap) -> list[ContactMap]:

@@ -1,7 +1,7 @@
 """Lists of contacts: triplets, HiC-Pro, bedGraph2, five-column contacts, and pairs that are binned as they are read."""
 
-import logging
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +26,6 @@ from tadloom.io.maps.grid import (
 from tadloom.io.maps.layouts import Layout
 from tadloom.io.maps.options import ReadOptions, ask_for, asked_resolution, stored_resolution
 from tadloom.io.maps.spool import SpoolWriter
-
-log = logging.getLogger(__name__)
 
 _SMALLEST_BIN = 10
 """Positions on a finer grid than this are bin numbers."""
@@ -163,10 +161,8 @@ class _Positions(_Reader):
         contact_map = super().read(blocks)
         if self.numbered and self.lowest > 0 and "first_bin" not in self.used:
             self.used["first_bin"] = 0
-            log.warning(
-                "%s has bin numbers but no bin 0. They are taken to count from 0; say which with --first-bin 0 or 1.",
-                self.owner,
-            )
+            doubt = "has bin numbers but no bin 0. They are taken to count from 0; say which with --first-bin 0 or 1."
+            return replace(contact_map, warnings=(f"{self.owner} {doubt}",))
         return contact_map
 
 

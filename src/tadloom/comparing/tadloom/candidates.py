@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadloom.comparing.survey import Survey
+from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.signal.strength import MIN_FLANK, Measured, strengths
 
 SEARCH_ROUNDS = 3
@@ -27,14 +27,14 @@ class Candidates:
     Only the bar for disagreement looks at single maps. Noise alone does not clear it, and so is not selected.
     """
 
-    survey: Survey
+    maps: RegionMaps
 
     def find(self, called: np.ndarray) -> tuple[np.ndarray, Measured]:
         """The pool's called boundaries that insulate at all, and those that pooling dilutes or drowns; measured.
 
         Where maps disagree and none insulates, as under a new loop, an edge ends flanks but is no boundary.
         """
-        called = called[self.survey.inside(called)]
+        called = called[self.maps.inside(called)]
         edges = self._centred(self.insulating(called))
         edges = self.insulating(self._extend(self._extend(edges, self._clarity_in_pool), self._disagreement))
         others = called[snap(called, edges) < 0]
@@ -46,8 +46,8 @@ class Candidates:
 
     def measure(self, edges: np.ndarray) -> Measured:
         """Edges x maps: the strengths of sorted edges, NaN for those without two flanks."""
-        inside = self.survey.inside(edges)
-        value, variance = np.full((2, len(edges), len(self.survey.libraries)), np.nan)
+        inside = self.maps.inside(edges)
+        value, variance = np.full((2, len(edges), len(self.maps.libraries)), np.nan)
         value[inside], variance[inside] = self._in_each(edges[inside], self._limits(self.insulating(edges[inside])))
         return Measured(value, variance)
 
@@ -64,20 +64,20 @@ class Candidates:
             edges = edges[~(weak & (rank[1:-1] <= np.minimum(rank[:-2], rank[2:])))]
 
     def _limits(self, edges: np.ndarray) -> np.ndarray:
-        return np.union1d(edges, self.survey.stretches)
+        return np.union1d(edges, self.maps.stretches)
 
     def _in_pool(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
-        return strengths(self.survey.pool, edges, limits, self.survey.window)
+        return strengths(self.maps.pool, edges, limits, self.maps.window)
 
     def _in_each(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
-        each = [strengths(library, edges, limits, self.survey.window) for library in self.survey.libraries]
+        each = [strengths(library, edges, limits, self.maps.window) for library in self.maps.libraries]
         return Measured(*np.stack(each, axis=-1))
 
     def _clarity_in_pool(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """Strength in standard errors where it clears the bar with flanks that are long enough, and 0 elsewhere."""
         strength, variance = self._in_pool(edges, limits)
         clarity = strength / np.sqrt(variance)
-        shortest = SHORTEST_FLANK if self.survey.clean_first_diagonal else SHORTEST_WITH_ARTEFACTS
+        shortest = SHORTEST_FLANK if self.maps.clean_first_diagonal else SHORTEST_WITH_ARTEFACTS
         near, same = (_limits_within(edges, limits, reach) for reach in (shortest, MIN_FLANK))
         return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS) & (near == same), clarity, 0)
 
@@ -93,14 +93,14 @@ class Candidates:
         """Move an edge by a bin where that insulates better by a standard error: the caller also heeds loops."""
         limits, steps = self._limits(edges), np.array([0, -1, 1])
         options = edges[:, None] + steps
-        free = self.survey.inside(options) & ((steps == 0) | ~np.isin(options + steps, limits))
+        free = self.maps.inside(options) & ((steps == 0) | ~np.isin(options + steps, limits))
         clarity = np.zeros(options.shape)
         clarity[free] = self._clarity_in_pool(options[free], limits)
         return np.unique(edges + steps[(clarity + (steps == 0)).argmax(axis=1)])
 
     def _extend(self, edges: np.ndarray, clarity_of: Clarity) -> np.ndarray:
         """Add the clearest further boundary between each two neighbours, and look again where one was added."""
-        free = np.flatnonzero(self.survey.inside(np.arange(self.survey.pooled.n_bins + 1)))
+        free = np.flatnonzero(self.maps.inside(np.arange(self.maps.pooled.n_bins + 1)))
         for _ in range(SEARCH_ROUNDS):
             limits = self._limits(edges)
             free = free[_limits_within(free, limits, MIN_FLANK) == 0]

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from tadloom.api.study import MapOptions, Study, join_tables, read_options
 from tadloom.calling.calls import Caller
 from tadloom.calling.cells import Tally, agreement_with, call_cell
 from tadloom.errors import InputError
@@ -13,7 +12,9 @@ from tadloom.fdr import qvalues
 from tadloom.io.maps.agreement import pool
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.opener import cells_in, open_cell_sheet
-from tadloom.parallel import Tables
+from tadloom.parallel import Outcome, Tables
+from tadloom.runs.options import MapOptions, read_options
+from tadloom.runs.study import Study
 
 FDR = 0.05
 
@@ -34,13 +35,14 @@ def with_cells(study: Study, caller: Caller, tables: Tables) -> Tables:
     tally, parts = Tally.over(study.regions, study.resolution), []
     tasks = {f"cell {cell.name}": (cell, study.regions, caller) for cell in cells}
     for number, called in enumerate(study.runner.map(call_cell, tasks, "Calling cells")):
-        tally.add(edges := called["edges"])
+        tally.add(edges := called.tables["edges"])
         reference = references[number % 2] if references else edges.assign(scored=False)
-        summary = called["depth"].assign(boundaries=edges["called"].sum(), **agreement_with(edges, reference))
+        summary = called.tables["depth"].assign(boundaries=edges["called"].sum(), **agreement_with(edges, reference))
         summary.insert(0, "cell", name := cells[number].name)
-        own = {f"cell_{kind}": called[kind].assign(cell=name) for kind in ("domains", "boundaries")}
-        parts.append({"cells": summary} | own)
-    added = join_tables(parts)
+        own = {f"cell_{kind}": called.tables[kind].assign(cell=name) for kind in ("domains", "boundaries")}
+        parts.append(Outcome({"cells": summary} | own))
+        study.record.add("masked", *called.masked)
+    added = Outcome.joined(parts).tables
     added["cells"]["qvalue"] = qvalues(added["cells"]["pvalue"])
     _warn_of_chance(study, added["cells"])
     return tables | {name: tally.annotate(tables[name]) for name in ("boundaries", "scores")} | added
@@ -57,15 +59,15 @@ def _other_halves(study: Study, cells: list[ContactMap], caller: Caller) -> list
         return []
     halves = {name: pool(cells[first::2], name, None, "cells") for name, first in (("odd cells", 1), ("even cells", 0))}
     tasks = {name: (half, study.regions, caller) for name, half in halves.items()}
-    return [called["edges"] for called in study.runner.map(call_cell, tasks, "Calling halves")]
+    return [called.tables["edges"] for called in study.runner.map(call_cell, tasks, "Calling halves")]
 
 
 def _warn_of_chance(study: Study, cells: pd.DataFrame) -> None:
     doubtful = int((~(cells["qvalue"] <= FDR)).sum())
     if len(cells) == 1:
-        study.warn("There is only one cell, so its calls cannot be checked against chance.")
+        study.record.warn("There is only one cell, so its calls cannot be checked against chance.")
     elif doubtful:
-        study.warn(
+        study.record.warn(
             f"In {doubtful:,} of {len(cells):,} cells the calls are no better than chance: they agree with the other "
             "cells' sum no more than shifted boundaries do, or there are none (see the table `cells`). Rely on the "
             "pseudo-bulk rather than on those cells, or choose a coarser -r."

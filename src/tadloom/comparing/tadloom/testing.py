@@ -7,24 +7,24 @@ import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import classify, name_spans
-from tadloom.comparing.changes import change_table
 from tadloom.comparing.design import Design
-from tadloom.comparing.domain_changes import domain_change_table
-from tadloom.comparing.measuring import measured_in
-from tadloom.comparing.model import Fit, fit_model
 from tadloom.comparing.patterns import supported_pattern
+from tadloom.comparing.tables import change_table
+from tadloom.comparing.tadloom.domain_changes import domain_change_table
+from tadloom.comparing.tadloom.measuring import measured_in
+from tadloom.comparing.tadloom.model import Fit, fit_model
 from tadloom.fdr import qvalues
-from tadloom.parallel import Tables
+from tadloom.parallel import Outcome, Tables
 from tadloom.signal.strength import PRESENT, Measured, is_gone
 
 UNMEASURED = "at an end, or in or beside a gap of at least one map"
-_FAMILY = {"chrom": str, "start": int, "end": int, "whole": bool, "turnover": int, "pvalue": float, "qvalue": float}
+_FAMILY = {"chrom": str, "start": int, "end": int, "whole": bool, "gain_or_loss": int, "pvalue": float, "qvalue": float}
 
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    measurements: Tables
-    """The joined tables of `measure_region`."""
+    measurements: Outcome
+    """The joined outcomes of `measure_region`."""
     design: Design
     fdr: float
     min_change: float
@@ -36,7 +36,7 @@ class Tests:
 
     @cached_property
     def strengths(self) -> Measured:
-        return measured_in(self.measurements["boundaries"])
+        return measured_in(self.measurements, "boundaries")
 
     @cached_property
     def fit(self) -> Fit:
@@ -46,31 +46,29 @@ class Tests:
     def boundaries(self) -> pd.DataFrame:
         """With the overall test."""
         overall = self.fit.overall(self.min_change, ordered=self.design.times is not None)
-        table = self.measurements["boundaries"].loc[:, :"boundary_level"]
-        return table.assign(qvalue=qvalues(overall), pvalue=overall)
+        return self.measurements.tables["boundaries"].assign(qvalue=qvalues(overall), pvalue=overall)
 
     def tables(self) -> Tables:
-        design, spans = self.design, self.measurements["spans"]
-        contact = self._fit(measured_in(spans))
+        design, spans = self.design, self.measurements.tables["spans"]
+        contact = self._fit(measured_in(self.measurements, "spans"))
         changes, domain_changes = [], []
         for place, condition in enumerate(design.conditions[1:], 1):
             table, families = self._changes(place)
-            domains = domain_change_table(
-                spans, contact.contrast(place, self.min_change), table, families, place, self.fdr
-            )
+            called, change = self.measurements.arrays["called"], contact.contrast(place, self.min_change)
+            domains = domain_change_table(spans, called[:, [0, 1, place + 1]], change, table, families, self.fdr)
             domains.insert(3, "reference", design.conditions[0])
             domains.insert(4, "condition", condition)
-            changes.append(table.drop(columns=["turnover", "foreign"]))
+            changes.append(table.drop(columns=["gain_or_loss", "only_elsewhere"]))
             domain_changes.append(domains)
-        chroms = self.measurements["stretches"].chrom.unique()
+        chroms = self.measurements.tables["stretches"].chrom.unique()
         return {
             "changes": design.sorted(pd.concat(changes), chroms),
             "boundaries": self.boundaries,
             "strengths": design.strength_table(self.boundaries, self.strengths.value, self.strengths.variance**0.5),
             "domain_changes": design.sorted(pd.concat(domain_changes), chroms),
-            "domains": design.sorted(self.measurements["domains"], chroms),
-            "scores": design.sorted(self.measurements["scores"], chroms),
-            "gaps": self.measurements["gaps"],
+            "domains": design.sorted(self.measurements.tables["domains"], chroms),
+            "scores": design.sorted(self.measurements.tables["scores"], chroms),
+            "gaps": self.measurements.tables["gaps"],
         }
 
     def library_errors(self) -> list[float]:
@@ -99,7 +97,9 @@ class Tests:
         qvalue, untested = qvalues(contrast.pvalue), np.isnan(contrast.pvalue)
         weaker = np.arange(len(means)), (contrast.change < 0).astype(int)
         stronger = means.max(axis=1)
-        turnover = np.where((qvalue < self.fdr) & is_gone(means[weaker], errors[weaker], stronger), contrast.change, 0)
+        gain_or_loss = np.where(
+            (qvalue < self.fdr) & is_gone(means[weaker], errors[weaker], stronger), contrast.change, 0
+        )
         table = change_table(
             self.boundaries,
             self.design.conditions[0],
@@ -114,30 +114,32 @@ class Tests:
             standard_error=contrast.error,
             overall_pvalue=self.boundaries.pvalue,
             overall_qvalue=self.boundaries.qvalue,
-            turnover=np.sign(turnover).astype(int),
+            gain_or_loss=np.sign(gain_or_loss).astype(int),
             # A boundary that only other conditions have.
-            foreign=(self.boundaries.qvalue < self.fdr) & (qvalue >= self.fdr) & (stronger < PRESENT),
+            only_elsewhere=(self.boundaries.qvalue < self.fdr) & (qvalue >= self.fdr) & (stronger < PRESENT),
         )
-        return self._typed(table, shared=(turnover == 0) & (stronger >= PRESENT))
+        return self._typed(table, shared=(gain_or_loss == 0) & (stronger >= PRESENT))
 
     def _typed(self, table: pd.DataFrame, shared: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
         change, reference, condition = (
             table[name].to_numpy(dtype=object, copy=True)
             for name in ("change", "domains_reference", "domains_condition")
         )
-        position, turnover, tests = (table[name].to_numpy() for name in ("position", "turnover", ["pvalue", "qvalue"]))
+        position, gain_or_loss, tests = (
+            table[name].to_numpy() for name in ("position", "gain_or_loss", ["pvalue", "qvalue"])
+        )
         named = []
-        for chrom, stretches in self.measurements["stretches"].groupby("chrom"):
+        for chrom, stretches in self.measurements.tables["stretches"].groupby("chrom"):
             rows = np.flatnonzero(table.chrom == chrom)
             rows = rows[np.argsort(position[rows])]
             limits = stretches[["start", "end"]].to_numpy()
-            types, families = classify(position[rows], turnover[rows], shared[rows], limits, self.shift)
+            types, families = classify(position[rows], gain_or_loss[rows], shared[rows], limits, self.shift)
             change[rows[types != ""]] = types[types != ""]
             for place, (whole, parts) in families.items():
                 row = rows[place]
-                undivided, divided = (reference, condition) if turnover[row] > 0 else (condition, reference)
+                undivided, divided = (reference, condition) if gain_or_loss[row] > 0 else (condition, reference)
                 undivided[row], divided[row] = name_spans(chrom, [whole]), name_spans(chrom, parts)
-                named += [(chrom, *span, span == whole, turnover[row], *tests[row]) for span in (whole, *parts)]
+                named += [(chrom, *span, span == whole, gain_or_loss[row], *tests[row]) for span in (whole, *parts)]
         typed = {"change": change, "domains_reference": reference, "domains_condition": condition}
         table = table.assign(**{name: pd.array(words, dtype="str") for name, words in typed.items()})
         return table, pd.DataFrame(named, columns=list(_FAMILY)).astype(_FAMILY)

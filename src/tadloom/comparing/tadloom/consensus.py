@@ -10,29 +10,30 @@ import pandas as pd
 from tadloom.calling.calls import Caller, Calls
 from tadloom.calling.hierarchy import boundary_levels
 from tadloom.calling.tables import boundary_table, call_tables
-from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
-from tadloom.comparing.measuring import NO_COMMON_BINS
-from tadloom.comparing.survey import Survey
+from tadloom.comparing.tables import consensus_tables
+from tadloom.comparing.tadloom.candidates import Candidates, snap
+from tadloom.comparing.tadloom.measuring import NO_COMMON_BINS
+from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Tables, skipped
+from tadloom.parallel import Outcome
 from tadloom.signal.strength import is_present
 
 
 def consensus_region(
     region: Region, maps: Sequence[ContactMap], design: Design, caller: Caller, window: int, union: bool
-) -> Tables:
+) -> Outcome:
     """A map supports a boundary if it calls one within a bin, or if its strength there shows one."""
-    survey = Survey.of(region, maps, design.names, caller, window)
-    if not survey.measurable.any():
-        return skipped(region, NO_COMMON_BINS)
-    band, pooled, own = survey.pooled, caller(survey.pooled), list(survey.calls.values())
+    read = RegionMaps.of(region, maps, design.names, caller, window)
+    if not read.measurable.any():
+        return Outcome(skipped=NO_COMMON_BINS)
+    band, pooled, own = read.pooled, caller(read.pooled), list(read.calls.values())
     called = [np.union1d(calls.starts, calls.ends) for calls in own]
     edge_scores = np.column_stack([calls.edge_scores for calls in own])
     median = np.median(edge_scores, axis=1)
     edges = _gather(np.union1d(pooled.starts, pooled.ends), called, np.nan_to_num(edge_scores).sum(axis=1))
-    strength, variance = Candidates(survey).measure(edges)
+    strength, variance = Candidates(read).measure(edges)
     present = is_present(strength, variance**0.5) | np.column_stack([snap(edges, each) >= 0 for each in called])
     kept = present.any(axis=1) if union else present.mean(axis=1) > 0.5
     edges, strength, variance, present = edges[kept], strength[kept], variance[kept], present[kept]
@@ -50,28 +51,17 @@ def consensus_region(
         region, band.resolution, band.positions(edges), score=score[edges], qvalue=np.nan, boundary_level=level[edges]
     )
     scored = np.flatnonzero(~np.isnan(median))
-    return consensus_tables(design, boundaries, present, band.positions(scored), edge_scores[scored], region.chrom) | {
+    tables = consensus_tables(
+        design, boundaries, present, band.positions(scored), edge_scores[scored], region.chrom
+    ) | {
         "strengths": design.strength_table(boundaries, strength, variance**0.5).assign(present=present.ravel()),
         "domains": tables["domains"]
         .drop(columns="pvalue")
         .assign(support=(present[first] & present[last]).mean(axis=1)),
         "gaps": tables["gaps"],
-        "normalised": pd.DataFrame({"sample": survey.normalised}, dtype=str),
+        "normalised": pd.DataFrame({"sample": read.normalised}, dtype=str),
     }
-
-
-def consensus_tables(
-    design: Design, boundaries: pd.DataFrame, present: np.ndarray, positions: np.ndarray, scores: np.ndarray, chrom: str
-) -> Tables:
-    """What both methods write. `present` is boundaries x maps, and `scores` is `positions` x maps."""
-    names = np.array(design.names)
-    edges = pd.DataFrame({"chrom": chrom, "position": positions})
-    supporters = pd.array([",".join(names[row]) for row in present], dtype="str")
-    return {
-        "boundaries": boundaries.assign(support=present.mean(axis=1), samples=supporters),
-        "scores": edges.assign(score=np.median(scores, axis=1)),
-        "sample_scores": edges.merge(design.samples[["sample"]], how="cross").assign(score=scores.ravel()),
-    }
+    return Outcome(tables, masked=read.masked)
 
 
 def _gather(pooled: np.ndarray, called: list[np.ndarray], scores: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The tables of changes and of their genome-wide summary, which both methods write."""
+"""The tables that every method writes: changes, their genome-wide summary, and a consensus."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.design import Design
+from tadloom.parallel import Tables
 
 _NUMBERS = ("log2_change", "pvalue", "qvalue", "strength_reference", "strength_condition")
 _WORDS = ("domains_reference", "domains_condition", "reason")
@@ -57,3 +59,17 @@ def _overall(tested: pd.DataFrame, library_error: float) -> dict[str, Any]:
     notable = max(2 * error, 0.1 * max(reference, condition), 1e-9) if len(tested) > 2 else np.inf
     trend = "stronger" if change > notable else "weaker" if change < -notable else "none"
     return {**means, "standard_error": error, "trend": trend}
+
+
+def consensus_tables(
+    design: Design, boundaries: pd.DataFrame, present: np.ndarray, positions: np.ndarray, scores: np.ndarray, chrom: str
+) -> Tables:
+    """`present` is boundaries x maps, and `scores` is `positions` x maps."""
+    names = np.array(design.names)
+    edges = pd.DataFrame({"chrom": chrom, "position": positions})
+    supporters = pd.array([",".join(names[row]) for row in present], dtype="str")
+    return {
+        "boundaries": boundaries.assign(support=present.mean(axis=1), samples=supporters),
+        "scores": edges.assign(score=np.median(scores, axis=1)),
+        "sample_scores": edges.merge(design.samples[["sample"]], how="cross").assign(score=scores.ravel()),
+    }

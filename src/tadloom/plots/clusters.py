@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from tadloom.biology.clustering import factor_matrix, factor_tree, sample_tree, scaled_marks
-from tadloom.biology.figures.parts import ROW, bare, colour_limit, fold_heatmap, label_width, short, wide
+from tadloom.plots.parts import ROW, bare, colour_limit, fold_heatmap, label_width, short, wide
 from tadloom.plots.style import COLUMN, INK, PAGE
 
 

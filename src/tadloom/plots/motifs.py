@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tadloom.biology.figures.enrichment import enrichment_figure, profile_line
 from tadloom.biology.groups import FEW
+from tadloom.plots.enrichment import enrichment_figure, profile_line
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION
 
 TOP_MOTIFS = 20

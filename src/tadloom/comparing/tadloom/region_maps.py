@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from tadloom.signal.strength import MIN_FLANK
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RegionMaps:
+    """All maps on one region: their sum, and what is kept of each."""
+
     pooled: Band
     """The sum of all maps."""
     pool: Library
@@ -27,21 +30,24 @@ class Survey:
     """The own calls of each group of maps."""
     normalised: list[str]
     """The names of the maps that do not hold raw counts."""
+    masked: list[dict[str, Any]]
     window: int
     clean_first_diagonal: bool
 
     @classmethod
     def of(
         cls, region: Region, maps: Sequence[ContactMap], groups: Sequence[str], caller: Caller, window: int
-    ) -> "Survey":
+    ) -> "RegionMaps":
         """Hold three wide bands at a time, however many maps there are."""
         width = caller.band_width(maps[0].resolution)
-        libraries, calls, normalised = {}, {}, []
+        libraries, calls, normalised, masked = {}, {}, [], []
         pooled = None
         for group in dict.fromkeys(groups):
             together = None
             for index in np.flatnonzero(np.array(groups) == group).tolist():
-                band = without_inflated_bins(maps[index].band(region, width))
+                band = maps[index].band(region, width)
+                masked += band.masked(maps[index].name)
+                band = without_inflated_bins(band)
                 libraries[index] = Library.of(band, window)
                 if libraries[index].unit != 1:
                     normalised.append(maps[index].name)
@@ -54,7 +60,7 @@ class Survey:
         clean = all(library.background.has_clean_first_diagonal for library in libraries.values())
         ordered = [libraries[index].restricted(common, clean) for index in sorted(libraries)]
         pool = Library.of(pooled, window).restricted(common, clean)
-        return cls(pooled, pool, ordered, common, calls, normalised, window, clean)
+        return cls(pooled, pool, ordered, common, calls, normalised, masked, window, clean)
 
     @cached_property
     def stretches(self) -> np.ndarray:

@@ -9,13 +9,13 @@ import pandas as pd
 from tadloom.calling.calls import Caller, Calls
 from tadloom.calling.hierarchy import boundary_levels
 from tadloom.calling.tables import boundary_table, call_tables
-from tadloom.comparing.candidates import Candidates, snap
 from tadloom.comparing.design import Design
 from tadloom.comparing.given import edges_within
-from tadloom.comparing.survey import Survey
+from tadloom.comparing.tadloom.candidates import Candidates, snap
+from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Tables, skipped
+from tadloom.parallel import Outcome
 from tadloom.signal.strength import Measured, contacts
 
 NO_COMMON_BINS = "no bins that every map can measure"
@@ -23,22 +23,23 @@ NO_COMMON_BINS = "no bins that every map can measure"
 
 def measure_region(
     region: Region, maps: Sequence[ContactMap], design: Design, caller: Caller, window: int, given: pd.DataFrame | None
-) -> Tables:
+) -> Outcome:
     """Each condition's `domains`, `scores` and `gaps`, and what `changes` and `domain_changes` are made from.
 
-    `boundaries` and `spans` hold each map's measurements, which `measured_in` reads. `stretches` are the parts
-    between gaps.
+    The tables `boundaries` and `spans` each have an array of the same name with each map's measurements, which
+    `measured_in` reads. The array `called` is spans x sets of calls: the pool's, then each condition's. `stretches`
+    are the parts between gaps.
     """
-    survey = Survey.of(region, maps, design.groups, caller, window)
-    if not survey.measurable.any():
-        return skipped(region, NO_COMMON_BINS)
-    band, pooled, own = survey.pooled, caller(survey.pooled), survey.calls
+    read = RegionMaps.of(region, maps, design.groups, caller, window)
+    if not read.measurable.any():
+        return Outcome(skipped=NO_COMMON_BINS)
+    band, pooled, own = read.pooled, caller(read.pooled), read.calls
     if given is None:
-        edges, measured = Candidates(survey).find(np.union1d(pooled.starts, pooled.ends))
+        edges, measured = Candidates(read).find(np.union1d(pooled.starts, pooled.ends))
     else:
         domains = edges_within(given, region, band.resolution)
         edges = np.setdiff1d(domains[["start", "end"]], -1)
-        measured = Candidates(survey).measure(edges)
+        measured = Candidates(read).measure(edges)
         pooled = _with_domains(pooled, domains)
         own = {name: _with_domains(calls, domains[domains.condition == name]) for name, calls in own.items()}
 
@@ -51,35 +52,28 @@ def measure_region(
         score=np.nan_to_num(pooled.edge_scores[np.where(as_called < 0, edges, as_called)]),
         qvalue=np.nan,
         boundary_level=pd.Series(levels, ends).reindex(as_called, fill_value=0).to_numpy(),
-        **_as_columns(measured),
     )
     called = {name: call_tables(band, own[name]) for name in design.conditions}
-    return {
+    starts, ends, called_by = _spans(read, edges, [pooled, *(own[name] for name in design.conditions)])
+    inside = np.stack([contacts(library, starts, ends) for library in read.libraries], axis=-1)
+    arrays = {"boundaries": np.stack(measured, axis=1), "spans": np.stack(list(inside), axis=1), "called": called_by}
+    tables = {
         "boundaries": boundaries,
-        "spans": _span_table(survey, edges, [pooled, *(own[name] for name in design.conditions)]),
-        "stretches": pd.DataFrame(band.positions(survey.stretches), columns=["start", "end"]).assign(
-            chrom=region.chrom
-        ),
-        "normalised": pd.DataFrame({"sample": survey.normalised}, dtype=str),
+        "spans": pd.DataFrame({"chrom": region.chrom, "start": band.positions(starts), "end": band.positions(ends)}),
+        "stretches": pd.DataFrame(band.positions(read.stretches), columns=["start", "end"]).assign(chrom=region.chrom),
+        "normalised": pd.DataFrame({"sample": read.normalised}, dtype=str),
         "gaps": call_tables(band, pooled)["gaps"],
         "domains": pd.concat(_named(tables["domains"], name) for name, tables in called.items()),
         "scores": pd.concat(
             tables["scores"][["chrom", "position", "score"]].assign(condition=name) for name, tables in called.items()
         ),
     }
+    return Outcome(tables, arrays, masked=read.masked)
 
 
-def measured_in(table: pd.DataFrame) -> Measured:
-    """Rows x maps, from a table of `measure_region`."""
-    return Measured(*(table.filter(regex=rf"^{field}_\d+$").to_numpy(dtype=np.float64) for field in Measured._fields))
-
-
-def _as_columns(measured: Measured) -> dict[str, np.ndarray]:
-    return {
-        f"{field}_{index}": column
-        for field, array in measured._asdict().items()
-        for index, column in enumerate(array.T)
-    }
+def measured_in(measurements: Outcome, table: str) -> Measured:
+    """Rows x maps, for the table `boundaries` or `spans` of `measure_region`."""
+    return Measured(*measurements.arrays[table].transpose(1, 0, 2))
 
 
 def _with_domains(calls: Calls, domains: pd.DataFrame) -> Calls:
@@ -94,19 +88,13 @@ def _named(domains: pd.DataFrame, condition: str) -> pd.DataFrame:
     return domains.drop(columns="pvalue", errors="ignore").assign(**labels, condition=condition)
 
 
-def _span_table(survey: Survey, edges: np.ndarray, call_sets: list[Calls]) -> pd.DataFrame:
-    """Every called domain whose ends are measured edges or gaps. `called_0` marks the pool's, then the conditions'."""
-    targets = np.union1d(edges, survey.stretches)
+def _spans(read: RegionMaps, edges: np.ndarray, call_sets: list[Calls]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The start and end of every called domain whose ends are measured edges or gaps, and which sets call it."""
+    targets = np.union1d(edges, read.stretches)
     sets = [
         {(start, end) for start, end in zip(snap(calls.starts, targets), snap(calls.ends, targets), strict=True)}
         for calls in call_sets
     ]
     spans = sorted((start, end) for start, end in set().union(*sets) if 0 <= start < end)
     starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
-    measured = Measured(*np.stack([contacts(library, starts, ends) for library in survey.libraries], axis=-1))
-    band = survey.pooled
-    return pd.DataFrame(
-        {"chrom": band.region.chrom, "start": band.positions(starts), "end": band.positions(ends)}
-        | {f"called_{place}": np.array([span in each for span in spans], bool) for place, each in enumerate(sets)}
-        | _as_columns(measured)
-    )
+    return starts, ends, np.array([[span in each for span in spans] for each in sets], dtype=bool).T

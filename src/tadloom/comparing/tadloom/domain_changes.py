@@ -8,24 +8,30 @@ import numpy as np
 import pandas as pd
 
 from tadloom.calling.hierarchy import hierarchy
-from tadloom.comparing.model import Contrast
+from tadloom.comparing.tadloom.model import Contrast
 from tadloom.fdr import qvalues
 
 _KEY = ["chrom", "start", "end"]
 
 
 def domain_change_table(
-    spans: pd.DataFrame, contact: Contrast, changes: pd.DataFrame, families: pd.DataFrame, place: int, fdr: float
+    spans: pd.DataFrame,
+    called: np.ndarray,
+    contact: Contrast,
+    changes: pd.DataFrame,
+    families: pd.DataFrame,
+    fdr: float,
 ) -> pd.DataFrame:
-    """The domains of the contrast with the condition at `place`.
+    """The domains of one contrast. `called` says whether the pool, the reference and the condition call each span.
 
-    `changes` are its boundaries, with `turnover` and `foreign`. `families` are the domains that its splits and
-    merges name: `turnover` and the tests are the boundary's, and `whole` tells the undivided domain from its parts.
+    `changes` are its boundaries, with `gain_or_loss` (1 gained, -1 lost, else 0) and `only_elsewhere` (only conditions
+    outside this contrast have it). `families` are the domains that its splits and merges name: `gain_or_loss` and the
+    tests are the boundary's, and `whole` tells the undivided domain from its parts.
     """
     table = spans[_KEY].assign(
-        pooled=spans.called_0,
-        called_reference=spans.called_1,
-        called_condition=spans[f"called_{place + 1}"],
+        pooled=called[:, 0],
+        called_reference=called[:, 1],
+        called_condition=called[:, 2],
         log2_change=contact.change,
         pvalue=contact.pvalue,
     )
@@ -47,28 +53,28 @@ def domain_change_table(
 
 def _with_membership(table: pd.DataFrame, changes: pd.DataFrame, families: pd.DataFrame) -> pd.DataFrame:
     """The domains that either condition has, with `in_reference`, `in_condition` and the deciding boundary's tests."""
-    boundaries = changes.set_index(["chrom", "position"])[["turnover", "foreign", "pvalue", "qvalue"]]
+    boundaries = changes.set_index(["chrom", "position"])[["gain_or_loss", "only_elsewhere", "pvalue", "qvalue"]]
     first, last = (boundaries.reindex(pd.MultiIndex.from_frame(table[["chrom", side]])) for side in ("start", "end"))
     wholes = families[families.whole].sort_values("pvalue").drop_duplicates(_KEY)
     divided = table[_KEY].merge(wholes, how="left")
-    turnover = np.column_stack([first.turnover, last.turnover])
-    end_gained, end_lost = (turnover > 0).any(axis=1), (turnover < 0).any(axis=1)
+    gain_or_loss = np.column_stack([first.gain_or_loss, last.gain_or_loss])
+    end_gained, end_lost = (gain_or_loss > 0).any(axis=1), (gain_or_loss < 0).any(axis=1)
     pooled, by_reference, by_condition = (
         table[name].eq(True) for name in ("pooled", "called_reference", "called_condition")
     )
     # A divided domain lives on around its parts only if the condition that has the parts calls it too.
-    in_reference = ~end_gained & ~((divided.turnover < 0) & ~by_reference)
-    in_condition = ~end_lost & ~((divided.turnover > 0) & ~by_condition)
+    in_reference = ~end_gained & ~((divided.gain_or_loss < 0) & ~by_reference)
+    in_condition = ~end_lost & ~((divided.gain_or_loss > 0) & ~by_condition)
     wanted = pooled | (table.named != "left_only") | (end_gained & by_condition) | (end_lost & by_reference)
-    foreign = first.foreign.eq(True).to_numpy() | last.foreign.eq(True).to_numpy()
+    only_elsewhere = first.only_elsewhere.eq(True).to_numpy() | last.only_elsewhere.eq(True).to_numpy()
     tests = {
         f"boundary_{test}": np.fmin.reduce(
-            [divided[test], *(end[test].where(end.turnover != 0) for end in (first, last))], dtype=float
+            [divided[test], *(end[test].where(end.gain_or_loss != 0) for end in (first, last))], dtype=float
         )
         for test in ("pvalue", "qvalue")
     }
     table = table.assign(in_reference=in_reference, in_condition=in_condition, **tests)
-    return table[wanted & ~foreign & (in_reference | in_condition)].copy()
+    return table[wanted & ~only_elsewhere & (in_reference | in_condition)].copy()
 
 
 def _levels(domains: pd.DataFrame) -> pd.Series:

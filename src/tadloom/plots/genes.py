@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tadloom.biology.coregulation import KINDS
-from tadloom.biology.figures.parts import boxes, brackets, colours, short, wide, wrapped
 from tadloom.biology.hierarchy_change import CLASSES, STEP, step_name
 from tadloom.biology.samples import log_expression
+from tadloom.plots.parts import boxes, brackets, colours, short, wide, wrapped
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION
 
 _CLASS_COLOURS = {"down": BLUE, "intermediate": FAINT, "normal": GREY, "up": VERMILION}

@@ -6,7 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from tadloom.biology.figures.parts import (
+from tadloom.biology.significance import SIGNIFICANT
+from tadloom.genome import format_size
+from tadloom.plots.parts import (
     ORDERED,
     ROW,
     bare,
@@ -20,8 +22,6 @@ from tadloom.biology.figures.parts import (
     wide,
     wrapped,
 )
-from tadloom.biology.significance import SIGNIFICANT
-from tadloom.genome import format_size
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis
 
 TOP_SETS = 25

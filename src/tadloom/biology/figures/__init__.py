@@ -1,1 +1,0 @@
-"""The figure of each analysis, drawn from its tables."""

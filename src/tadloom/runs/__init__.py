@@ -1,0 +1,1 @@
+"""What every public function needs for a run: checked arguments, opened maps, and the one record of it all."""
