@@ -21,16 +21,19 @@ from tadloom.biology.colocalization import colocalize
 from tadloom.biology.convergence import convergence_tests, default_reach
 from tadloom.biology.coregulation import Rules, coregulation
 from tadloom.biology.expression import expression_by_domain
-from tadloom.biology.features import Features, by_chrom, in_genome_order, read_features
 from tadloom.biology.genes import distinct_genes, measurable_genes
 from tadloom.biology.groups import make_groups
 from tadloom.biology.motifs import motif_enrichment, scan_genome
 from tadloom.biology.samples import Sample, expression_of_genes
 from tadloom.fdr import qvalues
+from tadloom.intervals import by_chrom, in_genome_order
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.gene_sets import read_gmt
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.annotations.motifs import read_motifs
+from tadloom.results.call_set import CallSet
+from tadloom.results.loading import load_calls
+from tadloom.runs.record import Record
 
 PERMUTATIONS = 999
 MARKS = ("CTCF", "RAD21", "SMC3", "POLR2A", "DNase", "H3K4me3", "H3K9me3", "H3K27me3")
@@ -39,19 +42,19 @@ Outcomes = Iterator[tuple[str, str, pd.Series]]
 """The test's name, `null` or `planted`, and p-values."""
 
 
-def moved(features: Features, turns: dict[str, float]) -> Features:
+def moved(calls: CallSet, turns: dict[str, float]) -> CallSet:
     """Rotate boundaries and domains by a share of each chromosome. Domains cut by the seam or a gap are dropped."""
     boundaries, domains = [], []
-    for chrom, edges in by_chrom(features.edges).items():
+    for chrom, edges in by_chrom(calls.edges).items():
         positions = edges["position"].to_numpy()
         goes_to = pd.Series(np.roll(positions, int(turns[chrom] * len(positions))), positions)
-        rows = features.boundaries[features.boundaries["chrom"] == chrom]
+        rows = calls.boundaries[calls.boundaries["chrom"] == chrom]
         boundaries.append(rows.assign(position=rows["position"].map(goes_to)))
-        rows = features.domains[features.domains["chrom"] == chrom]
+        rows = calls.domains[calls.domains["chrom"] == chrom]
         new = rows.assign(start=rows["start"].map(goes_to), end=rows["end"].map(goes_to))
         domains.append(new[(new["end"] - new["start"]).between(1, 1.5 * (rows["end"] - rows["start"]))])
     boundaries = in_genome_order(pd.concat(boundaries), "position")
-    return replace(features, boundaries=boundaries, domains=pd.concat(domains, ignore_index=True))
+    return replace(calls, boundaries=boundaries, domains=pd.concat(domains, ignore_index=True))
 
 
 def both_pvalues(name: str, kind: str, table: pd.DataFrame) -> Outcomes:
@@ -61,15 +64,15 @@ def both_pvalues(name: str, kind: str, table: pd.DataFrame) -> Outcomes:
     yield f"({name}: `{classical}` alone)", kind, table[classical]
 
 
-class Study:
+class Trials:
     """The real calls and annotations, read once, and each test on a moved copy of the calls."""
 
     def __init__(self, shared: Path) -> None:
         maps, self.folder = shared / "data/maps", shared / "data/annotations"
         self.calls, self.other = (
-            read_features(tadloom.call(maps / f"{name}.100kb.cool", nproc=1)) for name in ("GM12878", "IMR90")
+            load_calls(tadloom.call(maps / f"{name}.100kb.cool", nproc=1)) for name in ("GM12878", "IMR90")
         )
-        self.chr22 = read_features(
+        self.chr22 = load_calls(
             tadloom.call(maps / "GM12878-primary.chr22.50kb.cool", region="chr22:17Mb-22Mb", nproc=1)
         )
         self.peaks = {mark: read_intervals(next(self.folder.glob(f"peaks/GM12878.{mark}.*"))) for mark in MARKS}
@@ -83,11 +86,11 @@ class Study:
         sets = read_gmt(self.folder / "genes/GO-BP-2021.gmt.gz")
         self.go = genesets.Collection.of("GO", sets, known, self.reached.index, 5, print)
 
-    def sample(self, features: Features, column: str) -> Sample:
-        genes = self.genes.assign(measurable=measurable_genes(self.genes, features))
-        return Sample(column, features.domains, genes, "gene", self.values[column])
+    def sample(self, calls: CallSet, column: str) -> Sample:
+        genes = self.genes.assign(measurable=measurable_genes(self.genes, calls))
+        return Sample(column, calls, genes, "gene", self.values[column])
 
-    def peak_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def peak_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Planted: one more CTCF peak at a quarter of the boundaries; for contrasts, at all of level 2."""
         marks = [Intervals.of(table, mark, "count") for mark, table in self.peaks.items()]
         extra = {
@@ -107,7 +110,7 @@ class Study:
         yield from both_pvalues("peaks between groups", "null", contrasts.query("annotation in @MARKS"))
         yield from both_pvalues("peaks between groups", "planted", contrasts.query("annotation == group"))
 
-    def convergence_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def convergence_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Planted: an inward site at both ends of a tenth of the domains."""
         reach, chosen = default_reach(calls.resolution), calls.domains.sample(frac=0.1, random_state=rng)
         left = chosen.assign(start=chosen["start"] + reach - 30, end=chosen["start"] + reach - 10, strand="+")
@@ -116,11 +119,11 @@ class Study:
             table = convergence_tests(calls, sites, reach, permutations=199, seed=int(rng.integers(2**31)))
             yield "convergence", kind, table["pvalue"].iloc[:1]
 
-    def motif_tests(self, _: Features, rng: np.random.Generator) -> Outcomes:
+    def motif_tests(self, _: CallSet, rng: np.random.Generator) -> Outcomes:
         """On the 5 Mb of chr22 with sequence. Planted: three more matches of one motif at every boundary."""
         calls = moved(self.chr22, {"chr22": rng.random()})
         fasta = self.folder / "motifs/hg19.chr22-0-22Mb.fa.gz"
-        scan = scan_genome(fasta, calls, self.matrices, None, flank=25_000, pvalue=1e-5, seed=0)
+        scan = scan_genome(fasta, calls, self.matrices, None, Record(), flank=25_000, pvalue=1e-5, seed=0)
         groups, planted = make_groups(calls)[:1], rng.integers(len(self.matrices))
         yield "known motifs", "null", motif_enrichment(scan, self.matrices, groups)["pvalue"]
         for counts in scan.counts["boundaries"]:
@@ -128,9 +131,9 @@ class Study:
         table = motif_enrichment(scan, self.matrices, groups)
         yield "known motifs", "planted", table.loc[table["motif"] == self.matrices[planted].id, "pvalue"]
 
-    def gene_set_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def gene_set_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Planted: a set of 30 genes at boundaries and 20 drawn at random."""
-        selection = next(genesets.boundary_selections(self.reached, calls, make_groups(calls), int(rng.integers(99))))
+        selection = next(genesets.boundary_gene_groups(self.reached, calls, make_groups(calls), int(rng.integers(99))))
         universe = self.genes.loc[self.reached.index]
         symbols = universe["symbol"].to_numpy(object)
         sets = {"planted": [*rng.choice(symbols[selection.chosen], 30), *rng.choice(symbols, 20)], "rest": [*symbols]}
@@ -139,7 +142,7 @@ class Study:
         yield from both_pvalues("gene sets", "null", table.query("collection == 'GO'"))
         yield from both_pvalues("gene sets", "planted", table.query("annotation == 'planted'"))
 
-    def expression_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def expression_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Planted: the genes of level 2 are expressed twice as much."""
         sample, seed = self.sample(calls, "E116"), int(rng.integers(2**31))
         tests = expression_by_domain([sample], calls.resolution, PERMUTATIONS, seed)["tests"]
@@ -148,7 +151,7 @@ class Study:
         tests = expression_by_domain([sample], calls.resolution, PERMUTATIONS, seed)["tests"]
         yield from both_pvalues("expression by level and size", "planted", tests.iloc[:1])
 
-    def hierarchy_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def hierarchy_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Against IMR-90's calls, moved too. Planted: the up genes are expressed twice as much afterwards."""
         other = moved(self.other, defaultdict(rng.random))
         earlier, later, seed = self.sample(calls, "E116"), self.sample(other, "E123"), int(rng.integers(2**31))
@@ -161,7 +164,7 @@ class Study:
         tests = hierarchy_change.expression_tests([genes], PERMUTATIONS, seed)
         yield from both_pvalues("hierarchy change", "planted", tests.query("group == 'up' and reference == 'normal'"))
 
-    def coregulation_tests(self, calls: Features, rng: np.random.Generator) -> Outcomes:
+    def coregulation_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:
         """Planted: the genes of 15 domains rise fourfold."""
         earlier, later = self.sample(calls, "E116"), self.sample(calls, "E123")
         rules = Rules(2, 1, 3, 200, int(rng.integers(2**31)))
@@ -192,13 +195,13 @@ def summary(name: str, null: list[pd.Series], planted: list[pd.Series]) -> dict[
 
 
 def main() -> None:
-    tests = [name for name in vars(Study) if name.endswith("_tests")]
+    tests = [name for name in vars(Trials) if name.endswith("_tests")]
     arguments = parser(__doc__)
     arguments.add_argument("--repeats", type=int, default=100)
     arguments.add_argument("--only", nargs="+", choices=tests, default=tests)
     options = arguments.parse_args()
     logging.disable(logging.WARNING)
-    study, found = Study(options.shared), defaultdict(lambda: defaultdict(list))
+    study, found = Trials(options.shared), defaultdict(lambda: defaultdict(list))
     for test in options.only:
         for repeat in range(options.repeats):
             rng = np.random.default_rng(repeat)

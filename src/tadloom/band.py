@@ -41,6 +41,12 @@ class Band:
         """Whether the values are whole numbers, so that counting noise can be told from them."""
         return all((rows == np.rint(rows)).all() for rows in np.array_split(self.counts, self.n_bins // 4096 + 1))
 
+    def __add__(self, other: "Band") -> "Band":
+        """The sum of two maps on one region. A cell that either lacks is missing."""
+        masks = [each.missing for each in (self, other) if each.missing is not None]
+        counts, missing = self.counts + other.counts, np.logical_or.reduce(masks) if masks else None
+        return replace(self, counts=counts if missing is None else counts * ~missing, missing=missing)
+
     def masked(self, name: str) -> list[dict[str, Any]]:
         """For `run.json`, if the named map has missing cells: their number, and the bins left without contact."""
         if self.missing is None:

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import tadloom
 from tadloom.band import from_square
-from tadloom.evaluation.agreement import agreement, concordance, count_matches, weighted_similarity
-from tadloom.evaluation.call_set import CallSet
+from tadloom.evaluation.agreement import agreement, concordance, count_matches, domain_spans, weighted_similarity
 from tadloom.evaluation.fit import adjusted_r2, sums_of_squares
+from tadloom.results.loading import load_calls
 
 spans = st.sets(st.tuples(st.integers(0, 30), st.integers(1, 9)), min_size=1, max_size=12).map(
     lambda pairs: sorted((start, start + length) for start, length in pairs)
@@ -20,7 +20,7 @@ spans = st.sets(st.tuples(st.integers(0, 30), st.integers(1, 9)), min_size=1, ma
 
 
 def calls(pairs):
-    return CallSet.of(pd.DataFrame(pairs, columns=["start", "end"]).assign(chrom="chr1"))
+    return load_calls(pd.DataFrame(pairs, columns=["start", "end"]).assign(chrom="chr1"), "domains")
 
 
 def similarity(a, b):
@@ -34,19 +34,19 @@ def test_matching_takes_nearest_pairs_first(ours, theirs, tolerance):
     for distance, a, b in pairs:
         if distance <= tolerance and a not in matched and b not in matched.values():
             matched[a] = b
-    assert count_matches(calls(ours).domains, calls(theirs).domains, tolerance) == len(matched)
+    assert count_matches(domain_spans(calls(ours)), domain_spans(calls(theirs)), tolerance) == len(matched)
 
 
 @given(spans, spans)
 def test_weighted_similarity(query, reference):
     best = [max(similarity(q, p) for p in reference) for q in query]
     expected = np.average(best, weights=[end - start for start, end in query])
-    assert weighted_similarity(calls(query).domains, calls(reference).domains) == pytest.approx(expected)
+    assert weighted_similarity(domain_spans(calls(query)), domain_spans(calls(reference))) == pytest.approx(expected)
 
 
 @given(spans)
 def test_any_set_agrees_fully_with_itself(pairs):
-    (row,) = agreement(calls(pairs), calls(pairs), [0])
+    (row,) = agreement(calls(pairs), calls(pairs), [0], with_domains=True)
     assert [row[name] for name in ("boundary_f1", "domain_jaccard", "weighted_similarity", "moc")] == pytest.approx(
         [1] * 4
     )
@@ -55,7 +55,7 @@ def test_any_set_agrees_fully_with_itself(pairs):
 def test_concordance_of_flat_partitions():
     first, second = [(0, 4), (4, 10), (10, 12)], [(0, 6), (6, 12)]
     expected = (sum(similarity(p, q) ** 2 for p in first for q in second) - 1) / (np.sqrt(6) - 1)
-    assert concordance(calls(first).domains, calls(second).domains) == pytest.approx(expected)
+    assert concordance(domain_spans(calls(first)), domain_spans(calls(second))) == pytest.approx(expected)
 
 
 def test_adjusted_r2_is_that_of_a_regression_on_the_innermost_domain():

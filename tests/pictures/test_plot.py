@@ -12,10 +12,10 @@ import tadloom
 from tadloom.band import from_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
-from tadloom.plots.contacts import log_ratio, read_window
-from tadloom.plots.pileups import sum_windows
-from tadloom.plots.style import short_labels
+from tadloom.plots.labels import short_labels
 from tadloom.plots.tracks import pack_domains, pack_genes
+from tadloom.signal.contacts import log_ratio, read_window
+from tadloom.signal.pileups import sum_windows
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.cool import write_cool
 

@@ -1,35 +1,30 @@
 """`tadloom.enrich_motifs`."""
 
-import logging
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from tadloom.api.analysis import Analysis
-from tadloom.biology.convergence import convergence_tests, default_reach, orient_domains, stranded
-from tadloom.biology.features import Features, Source
+from tadloom.biology.convergence import convergence_tests, default_reach, orient_domains
 from tadloom.biology.groups import make_groups
-from tadloom.biology.matching import match_intervals
 from tadloom.biology.motifs import (
-    Scan,
     bound_sites,
+    export_windows,
     find_ctcf,
     motif_enrichment,
+    open_motifs,
     scan_genome,
     strand_profiles,
 )
 from tadloom.errors import InputError
-from tadloom.io.annotations.intervals import read_intervals
-from tadloom.io.annotations.motifs import Motif, holds_matrices, read_motifs
-from tadloom.io.fasta import write_fasta
 from tadloom.io.tables import TableSource
 from tadloom.plots.motifs import motif_enrichment_figure, orientation_figure
+from tadloom.plots.style import figure_files
+from tadloom.results.loading import Source
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, check_random, check_range, label, refuse, size_option
-
-log = logging.getLogger(__name__)
+from tadloom.runs.matching import read_matching
+from tadloom.runs.record import Record
 
 
 def enrich_motifs(
@@ -53,9 +48,9 @@ def enrich_motifs(
     """
     check_range(1e-12, 1e-3, threshold=threshold)
     check_random(None, seed)
-    analysis = Analysis("enrich motifs")
-    features = analysis.open(result, intervals)
-    matrices, sites = _read_motifs(analysis, features, motifs)
+    record = Record()
+    calls = record.calls(result, intervals)
+    matrices, sites = open_motifs(motifs, calls, record)
     ctcf = find_ctcf(matrices) if sites is None else None
     if fasta is None and (matrices or sites is None):
         raise InputError("give --motifs as stranded CTCF sites (BED), or --fasta, a genome to scan for the matrices.")
@@ -65,56 +60,38 @@ def enrich_motifs(
         refuse("without motif matrices", threshold=threshold, by=by)
     if sites is None and ctcf is None:
         refuse("without CTCF sites or a matrix called CTCF", peaks=peaks, reach=reach)
-    if features.domains.empty:
+    if calls.domains.empty:
         refuse("without domains", reach=reach)
-    flank = max(features.resolution // 2, 1) if flank is None else size_option("flank", flank)
-    reach = default_reach(features.resolution) if reach is None else size_option("reach", reach)
+    flank = max(calls.resolution // 2, 1) if flank is None else size_option("flank", flank)
+    reach = default_reach(calls.resolution) if reach is None else size_option("reach", reach)
     threshold = threshold or 1e-5
-    groups, tables = make_groups(features, as_list(by)), {}
+    groups, tables = make_groups(calls, as_list(by)), {}
     if fasta is not None:
-        analysis.uses(fasta, label(fasta, "fasta"), "fasta")
-        scan = scan_genome(fasta, features, matrices, ctcf, flank=flank, pvalue=threshold, seed=seed)
-        tables["windows"] = _export(analysis, features, scan)
+        record.uses(fasta, label(fasta, "fasta"), "fasta")
+        scan = scan_genome(fasta, calls, matrices, ctcf, record, flank=flank, pvalue=threshold, seed=seed)
+        tables["windows"] = export_windows(scan, calls, record)
         if matrices:
             tables["enrichment"] = motif_enrichment(scan, matrices, [g for g in groups if g.grouping != "score"])
-            analysis.figure("enrichment", motif_enrichment_figure, tables["enrichment"])
+            record.attachments |= figure_files("enrichment", motif_enrichment_figure, tables["enrichment"])
         if ctcf:
             sites = tables["sites"] = pd.concat(scan.sites, ignore_index=True)
     if sites is not None:
-        for name, source in analysis.named(peaks, "peaks").items():
-            sites = bound_sites(sites, match_intervals(read_intervals(source), features, name))
-        tables["profiles"] = strand_profiles(features, groups[0], sites)
-        if len(features.domains):
-            tables["orientations"] = orient_domains(features.domains, sites, reach)
-            tables["convergence"] = convergence_tests(features, sites, reach, seed=seed)
-        analysis.figure("orientation", orientation_figure, tables["profiles"], tables.get("convergence"))
-    return analysis.result(
-        tables, flank=flank, reach=reach, threshold=threshold, ctcf=ctcf and ctcf.id, by=as_list(by), seed=seed
+        for name, source in record.named(peaks, "peaks").items():
+            sites = bound_sites(sites, read_matching(source, calls, name, record))
+        tables["profiles"] = strand_profiles(calls, groups[0], sites)
+        if len(calls.domains):
+            tables["orientations"] = orient_domains(calls.domains, sites, reach)
+            tables["convergence"] = convergence_tests(calls, sites, reach, seed=seed)
+        record.attachments |= figure_files(
+            "orientation", orientation_figure, tables["profiles"], tables.get("convergence")
+        )
+    return record.result(
+        "enrich motifs",
+        tables,
+        flank=flank,
+        reach=reach,
+        threshold=threshold,
+        ctcf=ctcf and ctcf.id,
+        by=as_list(by),
+        seed=seed,
     )
-
-
-def _read_motifs(
-    analysis: Analysis, features: Features, sources: Inputs | None
-) -> tuple[list[Motif], pd.DataFrame | None]:
-    """The matrices, and the sites if there are any, among the files."""
-    matrices, sites = [], []
-    for name, source in analysis.named(sources, "motifs").items():
-        if isinstance(source, str | Path) and holds_matrices(source):
-            matrices += read_motifs(source)
-        else:
-            sites.append(match_intervals(stranded(read_intervals(source), name), features, name))
-    return matrices, pd.concat(sites, ignore_index=True) if sites else None
-
-
-def _export(analysis: Analysis, features: Features, scan: Scan) -> pd.DataFrame:
-    """Attach the sequences, and return the table of their windows."""
-    windows = pd.concat(scan.windows, ignore_index=True)
-    message = (
-        f"{len(windows):,} of {len(features.boundaries):,} boundaries have a known sequence and a free background "
-        "window of the same GC content"
-    )
-    if windows.empty:
-        raise InputError(f"{message}; check the FASTA file, or lower --flank.")
-    (analysis.warn if len(windows) < 0.7 * len(features.boundaries) else log.info)(f"{message}; only those are used.")
-    analysis.attachments |= {f"{side}.fa": partial(write_fasta, records) for side, records in scan.sequences.items()}
-    return windows

@@ -1,21 +1,15 @@
 """`tadloom.report`."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
-from tadloom.api.revisit import result_maps
 from tadloom.errors import InputError
 from tadloom.parallel import Runner
-from tadloom.plots.scene import KINDS, Scene, build_scene
+from tadloom.plots.scene import KINDS
 from tadloom.reporting.assembly import write_page
 from tadloom.results.files import check_free, replacing
 from tadloom.results.result import Result, load
-from tadloom.runs.arguments import as_list, refuse
-
-log = logging.getLogger(__name__)
-
-MAX_CONDITIONS = 6
+from tadloom.runs.arguments import refuse
 
 
 def report(
@@ -44,26 +38,7 @@ def report(
     check_free(output, force)
     if result.kind not in KINDS:
         refuse(f"on a result of `tadloom {result.kind}`", map=map)
-    scene, notes = _open_scene(result, map) if result.kind in KINDS else (None, [])
-    page = write_page(result, scene, notes, Runner(nproc))
+    page = write_page(result, map, Runner(nproc))
     with replacing(output, force=force) as temporary:
         temporary.write_text(page, encoding="utf-8")
     return Path(output)
-
-
-def _open_scene(result: Result, maps: Any) -> tuple[Scene, list[str]]:
-    """The scene, with its maps if they can be had, and what to tell the reader about it."""
-    scene, notes = build_scene(result), []
-    if (count := len(scene.layers)) > MAX_CONDITIONS:
-        shown = [scene.layers[round(i * (count - 1) / (MAX_CONDITIONS - 1))].name for i in range(MAX_CONDITIONS)]
-        scene = build_scene(result, shown)
-        notes.append(f"The maps are those of {MAX_CONDITIONS} of the {count} conditions; tadloom plot draws any.")
-    try:
-        places = [i for layer in scene.layers for i in layer.inputs]
-        return scene.with_maps(result_maps(result, places, maps, {})), notes
-    except InputError as error:
-        if as_list(maps):
-            raise
-        notes.append(f"The report shows no contacts, as {error}")
-        log.warning("%s", notes[-1])
-        return scene, notes

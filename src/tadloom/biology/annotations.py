@@ -8,10 +8,17 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import Features, arrays_by_chrom, in_genome_order
-from tadloom.biology.matching import check_lengths, match_chroms, match_extents, match_intervals
+from tadloom.biology.genes import match_genes, open_genes, start_sites
 from tadloom.errors import InputError
-from tadloom.io.annotations.bigwig import BigWig
+from tadloom.intervals import arrays_by_chrom, count_overlaps, covered_bases, in_genome_order
+from tadloom.io.annotations.bigwig import BigWig, is_bigwig
+from tadloom.io.annotations.gene_sets import read_gene_list
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import GeneLists, Inputs, check_choice, label, refuse
+from tadloom.runs.matching import check_lengths, match_chroms, match_extents, match_intervals
+from tadloom.runs.record import Record
 
 MAX_STATES = 200
 
@@ -37,24 +44,13 @@ class Intervals:
 
     @classmethod
     def of(cls, table: pd.DataFrame, name: str, measure: str) -> "Intervals":
-        sides = {}
-        for chrom, (starts, ends) in arrays_by_chrom(table, "start", "end").items():
-            starts, ends = np.sort(starts), np.sort(np.maximum(ends, starts + 1))
-            if measure == "coverage":
-                apart = starts[1:] > ends[:-1]
-                starts, ends = starts[np.append(True, apart)], ends[np.append(apart, True)]
-            sides[chrom] = starts, ends
-        return cls(name, measure, sides)
+        on = arrays_by_chrom(table, "start", "end").items()
+        return cls(name, measure, {chrom: (np.sort(a), np.sort(np.maximum(b, a + 1))) for chrom, (a, b) in on})
 
     def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         if chrom not in self.sides:
             return np.zeros(starts.shape)
-        own_starts, own_ends = self.sides[chrom]
-        if self.measure == "count":
-            return np.searchsorted(own_starts, ends) - np.searchsorted(own_ends, starts, side="right")
-        corners = np.column_stack([own_starts, own_ends]).ravel()
-        covered = np.repeat(np.append(0, np.cumsum(own_ends - own_starts)), 2)[1:-1]
-        return np.rint(np.interp(ends, corners, covered) - np.interp(starts, corners, covered))
+        return (count_overlaps if self.measure == "count" else covered_bases)(self.sides[chrom], starts, ends)
 
 
 @dataclass(frozen=True)
@@ -62,18 +58,18 @@ class Signal:
     name: str
     file: BigWig
     spelling: Mapping[str, str]
-    """The file's name for each of the features' chromosomes."""
+    """The file's name for each of the calls' chromosomes."""
     extents: Mapping[str, tuple[int, int]]
     """Where the file has values; beyond, the signal is unknown and not zero."""
     measure: str = "signal"
 
     @classmethod
-    def open(cls, path: str | Path, name: str, features: Features) -> "Signal":
+    def open(cls, path: str | Path, name: str, calls: CallSet, record: Record) -> "Signal":
         file = BigWig(path)
-        spelling = {ours: theirs for theirs, ours in match_chroms(file.chromsizes, features, name).items()}
-        check_lengths({ours: file.chromsizes[theirs] for ours, theirs in spelling.items()}, features, name)
+        spelling = {ours: theirs for theirs, ours in match_chroms(file.chromsizes, calls, name, record).items()}
+        check_lengths({ours: file.chromsizes[theirs] for ours, theirs in spelling.items()}, calls, name, record)
         extents = {ours: extent for ours, theirs in spelling.items() if (extent := file.extent(theirs))}
-        match_extents(extents, features, name)
+        match_extents(extents, calls, name, record)
         return cls(name, file, spelling, extents)
 
     def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -85,8 +81,54 @@ class Signal:
         return np.where(known, sums[np.searchsorted(cuts, ends)] - sums[np.searchsorted(cuts, starts)], np.nan)
 
 
-def interval_annotations(
-    table: pd.DataFrame, name: str, features: Features, measure: str | None, *, states: bool = False
+def read_annotations(
+    calls: CallSet,
+    sources: dict[str, Inputs | None],
+    genes: TableSource | None,
+    gene_list: GeneLists | None,
+    measure: str | None,
+    record: Record,
+) -> list[Annotation]:
+    """Read every annotation; `sources` holds the files of each option."""
+    check_choice(("count", "coverage"), measure=measure)
+    found: list[Annotation] = []
+    for role, files in sources.items():
+        for name, source in record.named(files, role).items():
+            if not (isinstance(source, str | Path) and is_bigwig(source)):
+                table = read_intervals(source)
+                found += _interval_annotations(table, name, calls, measure, role == "states", record)
+            elif role == "signal":
+                found.append(Signal.open(source, name, calls, record))
+            else:
+                raise InputError(f"{source} is a bigWig, not intervals; give it to `tadloom enrich profile --signal`.")
+    if all(each.measure == "signal" for each in found):
+        refuse("without peaks or states", measure=measure)
+    if genes is not None:
+        found += _start_sites(calls, genes, gene_list, record)
+    elif gene_list is not None:
+        raise InputError("--gene-list needs --genes, a BED or GTF file that says where the genes start.")
+    if not found:
+        raise InputError(f"there is nothing to measure; give {', '.join(f'--{role}' for role in sources)} or --genes.")
+    names = [each.name for each in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two annotations are called {twice[0]}; give each once, under a name of its own.")
+    return found
+
+
+def _start_sites(
+    calls: CallSet, source: TableSource, gene_list: GeneLists | None, record: Record
+) -> Iterator[Intervals]:
+    """The start sites of all genes, then of those on each list."""
+    genes = open_genes(source, record)
+    sites = match_intervals(start_sites(genes).assign(gene=genes.index), calls, label(source, "genes"), record)
+    yield Intervals.of(sites, "TSS", "count")
+    for name, names in record.named(gene_list, "gene_list").items():
+        on_list = sites["gene"].isin(match_genes(read_gene_list(names), genes, name, record.warn))
+        yield Intervals.of(sites[on_list], f"TSS: {name}", "count")
+
+
+def _interval_annotations(
+    table: pd.DataFrame, name: str, calls: CallSet, measure: str | None, states: bool, record: Record
 ) -> Iterator[Intervals]:
     """The annotation in a table of intervals, or one for each state if it is a segmentation such as chromHMM's.
 
@@ -94,7 +136,7 @@ def interval_annotations(
     """
     if states and ("name" not in table or table["name"].nunique() > MAX_STATES):
         raise InputError(f"{name} does not name up to {MAX_STATES} states in its fourth column; give it with --peaks.")
-    table = match_intervals(table, features, name)
+    table = match_intervals(table, calls, name, record)
     if states or _is_segmentation(table):
         for state, rows in sorted(table.groupby(table["name"].astype(str)), key=lambda item: _numbered(item[0])):
             yield Intervals.of(rows, f"{name}: {state}", measure or "coverage")

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.cluster.vq import vq
 
-from tadloom.biology.features import EDGE
 from tadloom.biology.groups import FEW
+from tadloom.intervals import EDGE
 
 MAX_TREE = 4000
 """Ward's method needs all distances, so beyond this many boundaries it runs on a sample."""

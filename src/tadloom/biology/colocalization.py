@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.annotations import Annotation
-from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.groups import Group
 from tadloom.biology.permutation import Shifts, drawn_sums, two_sided, upper_tail
 from tadloom.biology.rank_tests import TEST, compare_boundaries
 from tadloom.biology.significance import with_qvalues
+from tadloom.intervals import by_chrom
+from tadloom.results.call_set import CallSet
+from tadloom.runs.record import Record
 
 CONTRAST_COLUMNS = ["annotation", "grouping", "group", "reference", "observed", "observed_reference", *TEST]
 _ARCHITECTURAL = re.compile(r"(?<![a-z])(ctcf|rad21|smc3)(?![a-z])", re.IGNORECASE)
 
 
 def colocalize(
-    features: Features,
+    calls: CallSet,
     groups: Sequence[Group],
     annotations: Sequence[Annotation],
     *,
@@ -28,17 +30,16 @@ def colocalize(
     seed: int,
 ) -> dict[str, pd.DataFrame]:
     """The tables `enrichment`, of each group against the background, and `contrasts`, of groups against each other."""
-    amounts = _amounts(features.edges, annotations, flank)
+    amounts = _amounts(calls.edges, annotations, flank)
     units = np.array([1 if each.measure == "count" else 2 * flank for each in annotations])
     members = [group.edges for group in groups]
     if null == "shift":
-        nulls = Shifts.draw(features.edges["chrom"], permutations, seed).sums(amounts, members)
+        nulls = Shifts.draw(calls.edges["chrom"], permutations, seed).sums(amounts, members)
     else:
         nulls = drawn_sums(amounts, members, permutations, seed)
     tested = [_test(group, sums, amounts, annotations, units) for group, sums in zip(groups, nulls, strict=True)]
     enrichment = with_qvalues(pd.concat(tested, ignore_index=True), within="grouping")
-    _doubt_assembly(enrichment, features)
-    chroms, contrasts = features.edges["chrom"].to_numpy(), []
+    chroms, contrasts = calls.edges["chrom"].to_numpy(), []
     for group, reference in _pairs(groups):
         rows = np.union1d(group.edges, reference.edges)
         table = {
@@ -100,12 +101,12 @@ def _pairs(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
     return pairs
 
 
-def _doubt_assembly(enrichment: pd.DataFrame, features: Features) -> None:
+def doubt_assembly(enrichment: pd.DataFrame, calls: CallSet, record: Record) -> None:
     """Close assemblies pass every check of coordinates, but then CTCF and cohesin no longer mark the boundaries."""
     overall = enrichment[(enrichment["grouping"] == "all") & (enrichment["boundaries"] >= 50)]
     known = overall[[bool(_ARCHITECTURAL.search(name)) for name in overall["annotation"]]]
     if len(known) and known["z"].max() < 2.5:
-        features.warn(
-            f"{known['annotation'].iloc[0]} is not clearly enriched at the boundaries of {features.name} (fold change "
+        record.warn(
+            f"{known['annotation'].iloc[0]} is not clearly enriched at the boundaries of {calls.name} (fold change "
             f"{known['fold_change'].iloc[0]:.2f}), as it is in vertebrates. Check that both are on the same assembly."
         )

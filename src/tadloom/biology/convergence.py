@@ -3,11 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import SPAN, Features
 from tadloom.biology.groups import level_classes
 from tadloom.biology.permutation import Shifts, upper_tail
 from tadloom.biology.significance import with_qvalues
 from tadloom.errors import InputError
+from tadloom.intervals import SPAN
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet
+from tadloom.runs.matching import match_intervals
+from tadloom.runs.record import Record
 
 ORIENTATIONS = {"+-": "convergent", "++": "forward", "--": "reverse", "-+": "divergent"}
 _STRANDS = np.array([None, "+", "-"])
@@ -19,11 +24,12 @@ def default_reach(resolution: int) -> int:
     return max(resolution, 20_000)
 
 
-def stranded(sites: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The sites that have a strand."""
+def read_sites(source: TableSource, calls: CallSet, name: str, record: Record) -> pd.DataFrame:
+    """The sites that have a strand, on the calls' chromosomes."""
+    sites = read_intervals(source)
     if "strand" not in sites or not (known := sites["strand"].isin(["+", "-"])).any():
         raise InputError(f"{name} gives no strands; motif sites need + or - in the sixth column of a BED file.")
-    return sites[known]
+    return match_intervals(sites[known], calls, name, record)
 
 
 class _Sites:
@@ -74,13 +80,13 @@ def convergence(oriented: pd.DataFrame) -> dict[str, float]:
 
 
 def convergence_tests(
-    features: Features, sites: pd.DataFrame, reach: int, *, permutations: int = 2000, seed: int = 0
+    calls: CallSet, sites: pd.DataFrame, reach: int, *, permutations: int = 2000, seed: int = 0
 ) -> pd.DataFrame:
     """The convergence of all domains, then of each level, against the same domains shifted along the genome.
 
     Random strands would give a quarter, but real strands are not random, and nested domains share their ends.
     """
-    oriented = orient_domains(features.need_domains(), sites, reach)
+    oriented = orient_domains(calls.need_domains(), sites, reach)
     levels = level_classes(oriented["level"]).cat.remove_unused_categories()
     names = ["all", *(levels.cat.categories if levels.nunique() > 1 else ())]
     members = np.array([(levels == name) | (name == "all") for name in names], dtype=float)
@@ -88,7 +94,7 @@ def convergence_tests(
         [{"group": name, **convergence(oriented[rows > 0])} for name, rows in zip(names, members, strict=True)]
     )
     convergent, with_motifs = _shifted_counts(
-        features, oriented, members, _Sites(sites, features.edges["chrom"], reach), permutations, seed
+        calls, oriented, members, _Sites(sites, calls.edges["chrom"], reach), permutations, seed
     )
     expected = pd.Series(convergent.sum(axis=0)) / with_motifs.sum(axis=0)
 
@@ -102,13 +108,13 @@ def convergence_tests(
 
 
 def _shifted_counts(
-    features: Features, domains: pd.DataFrame, members: np.ndarray, line: _Sites, permutations: int, seed: int
+    calls: CallSet, domains: pd.DataFrame, members: np.ndarray, line: _Sites, permutations: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Permutations x groups: the convergent domains, and those with a motif at both ends."""
-    edges = line.on_line(features.edges["chrom"], features.edges["position"])
+    edges = line.on_line(calls.edges["chrom"], calls.edges["position"])
     first = np.searchsorted(edges, line.on_line(domains["chrom"], domains["start"])).clip(max=len(edges) - 1)
     lengths, convergent, with_motifs = (domains["end"] - domains["start"]).to_numpy(), [], []
-    for rows in Shifts.draw(features.edges["chrom"], permutations, seed).moved(first):
+    for rows in Shifts.draw(calls.edges["chrom"], permutations, seed).moved(first):
         left, right = line.at_ends(edges[rows], edges[rows] + lengths)
         convergent.append(members @ (left - right == 2))
         with_motifs.append(members @ (left * right != 0))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tadloom.biology.features import SPAN
 from tadloom.biology.permutation import Shifts, upper_tail
 from tadloom.biology.samples import Sample
 from tadloom.biology.significance import with_qvalues
+from tadloom.intervals import SPAN
 
 SHARE = 0.8
 """More than this share of a domain's genes must agree."""

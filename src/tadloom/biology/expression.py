@@ -5,11 +5,11 @@ from itertools import combinations
 
 import pandas as pd
 
-from tadloom.biology.features import SPAN
 from tadloom.biology.groups import level_classes, size_classes
 from tadloom.biology.rank_tests import GENE_TEST, compare_genes, gene_test
 from tadloom.biology.samples import Sample, log_expression
 from tadloom.biology.significance import with_qvalues
+from tadloom.intervals import SPAN
 
 DEEP = 3
 """Samples are compared by their genes in domains of this level or more."""

@@ -6,8 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import Features, by_chrom, in_genome_order
 from tadloom.errors import InputError
+from tadloom.intervals import by_chrom, containments, count_points, in_genome_order
+from tadloom.io.annotations.intervals import read_genes
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import label
+from tadloom.runs.matching import match_intervals
+from tadloom.runs.record import Record
 
 _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)\.\d+(_\d+)?$")
 LOW_MATCH, NO_MATCH = 0.7, 0.05
@@ -16,6 +22,19 @@ LOW_MATCH, NO_MATCH = 0.7, 0.05
 def gene_key(name: str) -> str:
     """A spelling that ignores letter case and the version of an Ensembl or RefSeq id."""
     return _VERSIONED.sub(r"\1", name.strip().upper())
+
+
+def open_genes(source: TableSource, record: Record) -> pd.DataFrame:
+    """Every gene of a BED or GTF file, once."""
+    record.uses(source, label(source, "genes"), "genes")
+    if (genes := read_genes(source)).empty:
+        raise InputError(f"{label(source, 'the table')} has no genes.")
+    return distinct_genes(genes)
+
+
+def genes_on(calls: CallSet, genes: pd.DataFrame, source: TableSource, record: Record) -> pd.DataFrame:
+    """The genes of `open_genes` that lie on the calls' chromosomes, spelled as there and under the same labels."""
+    return match_intervals(genes.assign(gene=genes.index), calls, label(source, "genes"), record).set_index("gene")
 
 
 def distinct_genes(genes: pd.DataFrame) -> pd.DataFrame:
@@ -29,8 +48,8 @@ def find_genes(names: Iterable[str], genes: pd.DataFrame) -> np.ndarray:
     """The label of the gene that has each name as its id, or else as its symbol; -1 for none."""
     labels: dict[str, int] = {}
     for column in ("gene_id", "symbol"):
-        for label, name in zip(genes.index.tolist(), genes[column].tolist(), strict=True):
-            labels.setdefault(gene_key(name), label)
+        for row, name in zip(genes.index.tolist(), genes[column].tolist(), strict=True):
+            labels.setdefault(gene_key(name), row)
     return np.array([labels.get(gene_key(name), -1) for name in names], dtype=np.int64)
 
 
@@ -59,16 +78,7 @@ def start_sites(genes: pd.DataFrame) -> pd.DataFrame:
 def memberships(genes: pd.DataFrame, domains: pd.DataFrame, anchor: str) -> pd.DataFrame:
     """The labels, `gene` and `domain`, of each gene with each domain that holds it, or its start site."""
     spans = start_sites(genes) if anchor == "tss" else genes
-    found, genes_on = [np.empty((0, 2), dtype=np.int64)], by_chrom(spans.sort_values("start", kind="stable"))
-    for chrom, rows in by_chrom(domains).items():
-        if (here := genes_on.get(chrom)) is None:
-            continue
-        labels, ends = here.index.to_numpy(), here["end"].to_numpy()
-        firsts, lasts = (np.searchsorted(here["start"], rows[side]) for side in ("start", "end"))
-        for domain, end, first, last in zip(rows.index, rows["end"], firsts, lasts, strict=True):
-            inside = labels[first:last][ends[first:last] <= end]
-            found.append(np.column_stack([inside, np.full(len(inside), domain)]))
-    return pd.DataFrame(np.concatenate(found), columns=["gene", "domain"])
+    return pd.DataFrame(containments(spans, domains), columns=["gene", "domain"])
 
 
 def innermost(members: pd.DataFrame, domains: pd.DataFrame) -> pd.Series:
@@ -78,12 +88,11 @@ def innermost(members: pd.DataFrame, domains: pd.DataFrame) -> pd.Series:
     return members.iloc[order].drop_duplicates("gene").set_index("gene")["domain"]
 
 
-def measurable_genes(genes: pd.DataFrame, features: Features) -> pd.Series:
+def measurable_genes(genes: pd.DataFrame, calls: CallSet) -> pd.Series:
     """Whether the map has data at each gene, so that a depth of 0 means no domain. For a BED file, all do."""
-    measurable = genes["chrom"].isin(features.chroms)
-    if features.result is not None:
+    measurable = genes["chrom"].isin(calls.chroms)
+    if calls.is_result:
         for chrom, rows in by_chrom(genes[measurable]).items():
-            positions = features.edges_on[chrom]
-            before = np.searchsorted(positions, rows["start"] - features.resolution)
-            measurable[rows.index] = before < np.searchsorted(positions, rows["end"] + features.resolution)
+            starts, ends = rows["start"] - calls.resolution, rows["end"] + calls.resolution
+            measurable[rows.index] = count_points(calls.edges_on[chrom], starts, ends) > 0
     return measurable

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.genes import match_genes
 from tadloom.biology.groups import Group
 from tadloom.biology.permutation import Shifts
 from tadloom.biology.significance import of_both, with_qvalues
 from tadloom.errors import InputError
+from tadloom.intervals import by_chrom
+from tadloom.results.call_set import CallSet
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
 SHIFTS = 1000
 
 
 @dataclass(frozen=True)
-class Selection:
+class GeneGroup:
     """Some of the genes of a universe."""
 
     grouping: str
@@ -44,9 +45,9 @@ def regulatory_domains(genes: pd.DataFrame, extension: int) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def edges_reached(territories: pd.DataFrame, features: Features) -> pd.DataFrame:
-    """For each territory, the rows of `features.edges`, `first` up to `last`, that it comes within half a bin of."""
-    parts, edges, half = [], by_chrom(features.edges), features.resolution / 2
+def edges_reached(territories: pd.DataFrame, calls: CallSet) -> pd.DataFrame:
+    """For each territory, the rows of `calls.edges`, `first` up to `last`, that it comes within half a bin of."""
+    parts, edges, half = [], by_chrom(calls.edges), calls.resolution / 2
     for chrom, rows in by_chrom(territories).items():
         positions, offset = edges[chrom]["position"].to_numpy(), edges[chrom].index[0]
         first = np.searchsorted(positions, rows["start"] - half, side="right")
@@ -55,29 +56,29 @@ def edges_reached(territories: pd.DataFrame, features: Features) -> pd.DataFrame
     return pd.concat(parts).query("last > first")
 
 
-def boundary_selections(
-    reached: pd.DataFrame, features: Features, groups: Sequence[Group], seed: int
-) -> Iterator[Selection]:
+def boundary_gene_groups(
+    reached: pd.DataFrame, calls: CallSet, groups: Sequence[Group], seed: int
+) -> Iterator[GeneGroup]:
     """The genes at the boundaries of each group."""
-    shifts = Shifts.draw(features.edges["chrom"], SHIFTS, seed)
+    shifts = Shifts.draw(calls.edges["chrom"], SHIFTS, seed)
     first, last = reached["first"].to_numpy(), reached["last"].to_numpy()
 
     def genes_at(edges: np.ndarray) -> np.ndarray:
-        edges = np.append(np.sort(edges), len(features.edges))
+        edges = np.append(np.sort(edges), len(calls.edges))
         return edges[np.searchsorted(edges, first)] < last
 
     for group in groups:
         shifted = np.column_stack([genes_at(edges) for edges in shifts.moved(group.edges)])
-        yield Selection(group.grouping, group.name, genes_at(group.edges), shifted)
+        yield GeneGroup(group.grouping, group.name, genes_at(group.edges), shifted)
 
 
-def list_selection(name: str, labels: np.ndarray, universe: pd.DataFrame, seed: int | None) -> Selection:
+def list_gene_group(name: str, labels: np.ndarray, universe: pd.DataFrame, seed: int | None) -> GeneGroup:
     """The genes of a list. With a seed, the list comes from places in the genome, and is shifted along the genes."""
     chosen = universe.index.isin(labels)
     if seed is None:
-        return Selection("list", name, chosen)
+        return GeneGroup("list", name, chosen)
     moves = Shifts.draw(universe["chrom"], SHIFTS, seed).moved(np.arange(len(universe)))
-    return Selection("list", name, chosen, np.column_stack([chosen[rows] for rows in moves]))
+    return GeneGroup("list", name, chosen, np.column_stack([chosen[rows] for rows in moves]))
 
 
 @dataclass(frozen=True)
@@ -114,30 +115,30 @@ class Collection:
 
 
 def over_representation(
-    selections: Iterable[Selection], collections: Sequence[Collection], symbols: np.ndarray
+    gene_groups: Iterable[GeneGroup], collections: Sequence[Collection], symbols: np.ndarray
 ) -> dict[str, pd.DataFrame]:
-    """The tables `enrichment`, a hypergeometric test of each set in each selection, and `genes`, the selections."""
+    """The tables `enrichment`, a hypergeometric test of each set in each group, and `genes`, the groups."""
     tests, genes = [], []
-    for selection in selections:
-        tests += [_test(selection, collection, symbols) for collection in collections]
-        chosen = {"symbol": symbols[selection.chosen], "group": selection.name, "grouping": selection.grouping}
+    for gene_group in gene_groups:
+        tests += [_test(gene_group, collection, symbols) for collection in collections]
+        chosen = {"symbol": symbols[gene_group.chosen], "group": gene_group.name, "grouping": gene_group.grouping}
         genes.append(pd.DataFrame(chosen))
     enrichment = with_qvalues(pd.concat(tests, ignore_index=True), within=["grouping", "group", "collection"])
     return {"enrichment": enrichment, "genes": pd.concat(genes, ignore_index=True)}
 
 
-def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> pd.DataFrame:
-    hits = collection.members[:, selection.chosen]
+def _test(gene_group: GeneGroup, collection: Collection, symbols: np.ndarray) -> pd.DataFrame:
+    hits = collection.members[:, gene_group.chosen]
     overlaps, sizes = (np.diff(matrix.indptr) for matrix in (hits, collection.members))
-    drawn, universe = int((selection.chosen & collection.annotated).sum()), int(collection.annotated.sum())
-    hit_symbols = np.split(symbols[selection.chosen][hits.indices], hits.indptr[1:-1])
-    table = pd.DataFrame({"annotation": collection.sets, "group": selection.name, "observed": overlaps})
+    drawn, universe = int((gene_group.chosen & collection.annotated).sum()), int(collection.annotated.sum())
+    hit_symbols = np.split(symbols[gene_group.chosen][hits.indices], hits.indptr[1:-1])
+    table = pd.DataFrame({"annotation": collection.sets, "group": gene_group.name, "observed": overlaps})
     table["expected"] = sizes * drawn / universe
-    shifted = np.nan if selection.shifted is None else _shift_pvalues(overlaps, drawn, selection.shifted, collection)
+    shifted = np.nan if gene_group.shifted is None else _shift_pvalues(overlaps, drawn, gene_group.shifted, collection)
     table = table.assign(
         fold_change=table["observed"] / table["expected"],
         **of_both("hypergeometric", stats.hypergeom.sf(overlaps - 1, universe, sizes, drawn), shifted),
-        grouping=selection.grouping,
+        grouping=gene_group.grouping,
         collection=collection.name,
         set_size=sizes,
         selected=drawn,
@@ -148,7 +149,7 @@ def _test(selection: Selection, collection: Collection, symbols: np.ndarray) -> 
 
 
 def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:
-    """How often the shifted selections overlap each set as much.
+    """How often the shifted groups overlap each set as much.
 
     The hypergeometric test takes genes as independent and equally likely, but gene families lie side by side, and a
     gene with a large territory meets a boundary more often. Shifts keep both. Thousands of sets need smaller p-values

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import EDGE, Features
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.methods import METHODS
 from tadloom.comparing.patterns import PATTERNS
 from tadloom.errors import InputError
 from tadloom.genome import format_size
+from tadloom.intervals import EDGE
+from tadloom.results.call_set import CallSet
 
 DEEPEST = 6
 """Levels from this one on form one class."""
@@ -28,26 +29,26 @@ class Group(NamedTuple):
     grouping: str
     name: str
     edges: np.ndarray
-    """Sorted row numbers in `Features.edges`."""
+    """Sorted row numbers in `CallSet.edges`."""
 
 
-def make_groups(features: Features, by: Sequence[str] = ()) -> list[Group]:
+def make_groups(calls: CallSet, by: Sequence[str] = ()) -> list[Group]:
     """All boundaries, then the classes of each grouping in `by`; by default of each that divides the input."""
     if unknown := [name for name in by if name not in GROUPINGS]:
         raise InputError(f"there is no grouping {unknown[0]!r}; choose from {', '.join(GROUPINGS)}.")
-    index = pd.MultiIndex.from_frame(features.edges)
+    index = pd.MultiIndex.from_frame(calls.edges)
 
     def group(grouping: str, name: str, rows: pd.DataFrame) -> Group:
         found = index.get_indexer(pd.MultiIndex.from_frame(rows[EDGE]))
         return Group(grouping, name, np.unique(found[found >= 0]))
 
-    groups = [group("all", "all", features.boundaries)]
+    groups = [group("all", "all", calls.boundaries)]
     # The patterns of a time course sum up its many contrasts.
-    usual = [name for name in GROUPINGS if name != "change" or "pattern" not in features.boundaries]
+    usual = [name for name in GROUPINGS if name != "change" or "pattern" not in calls.boundaries]
     for grouping in dict.fromkeys(by or usual):
-        classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](features) if len(rows)]
+        classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](calls) if len(rows)]
         if by and not classes:
-            raise InputError(f"{features.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
+            raise InputError(f"{calls.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
         if by or len(classes) > 1 or grouping in ("change", "pattern"):
             groups += classes
     return groups
@@ -81,30 +82,30 @@ def _leading(labels: pd.Series, first: Iterable[str]) -> pd.Series:
     return labels.astype(pd.CategoricalDtype(list(dict.fromkeys([*first, *sorted(labels.unique())]))))
 
 
-def _column(features: Features, name: str) -> pd.Series:
-    return features.boundaries.get(name, pd.Series(np.nan, index=features.boundaries.index))
+def _column(calls: CallSet, name: str) -> pd.Series:
+    return calls.boundaries.get(name, pd.Series(np.nan, index=calls.boundaries.index))
 
 
-def _by_level(features: Features) -> Classes:
-    return _split(features.boundaries, level_classes(_column(features, "boundary_level")))
+def _by_level(calls: CallSet) -> Classes:
+    return _split(calls.boundaries, level_classes(_column(calls, "boundary_level")))
 
 
-def _by_tier(features: Features) -> Classes:
-    tiers = pd.cut(_column(features, "boundary_level"), [0, 3, 5, np.inf], labels=["low", "medium", "high"])
-    return _split(features.boundaries, tiers, "{} level")
+def _by_tier(calls: CallSet) -> Classes:
+    tiers = pd.cut(_column(calls, "boundary_level"), [0, 3, 5, np.inf], labels=["low", "medium", "high"])
+    return _split(calls.boundaries, tiers, "{} level")
 
 
-def _by_size(features: Features) -> Classes:
+def _by_size(calls: CallSet) -> Classes:
     """By the mean size of the smallest domain on each side that has one."""
-    domains = features.domains.assign(size=features.domains["end"] - features.domains["start"])
+    domains = calls.domains.assign(size=calls.domains["end"] - calls.domains["start"])
     sides = [domains.groupby(["chrom", side])["size"].min().rename_axis(EDGE) for side in ("start", "end")]
-    sizes = pd.concat(sides).groupby(EDGE).mean().reset_index().merge(features.boundaries[EDGE])
-    return _split(sizes, size_classes(sizes["size"], features.resolution), "domains {}")
+    sizes = pd.concat(sides).groupby(EDGE).mean().reset_index().merge(calls.boundaries[EDGE])
+    return _split(sizes, size_classes(sizes["size"], calls.resolution), "domains {}")
 
 
-def _by_change(features: Features) -> Classes:
+def _by_change(calls: CallSet) -> Classes:
     """Unchanged boundaries, all changed ones, then each kind; with several contrasts, for each of them."""
-    changes = features.result.tables.get("changes", pd.DataFrame()) if features.result else features.boundaries
+    changes = calls.tables.get("changes", pd.DataFrame()) if calls.is_result else calls.boundaries
     if "change" not in changes:
         return
     several = "condition" in changes and changes["condition"].nunique() > 1
@@ -116,42 +117,42 @@ def _by_change(features: Features) -> Classes:
         yield from ((name + suffix, part) for name, part in classes.items() if name != "untested")
 
 
-def _by_pattern(features: Features) -> Classes:
-    return _split(features.boundaries, _leading(_column(features, "pattern"), PATTERNS))
+def _by_pattern(calls: CallSet) -> Classes:
+    return _split(calls.boundaries, _leading(_column(calls, "pattern"), PATTERNS))
 
 
-def _by_consensus(features: Features) -> Classes:
+def _by_consensus(calls: CallSet) -> Classes:
     """A union's boundaries: those that the consensus keeps, and the rest."""
-    if features.result and (parameters := features.result.run.get("parameters", {})).get("union"):
-        cutoff = parameters.get("boundary_cutoff")
-        kept = _column(features, "support") > 0.5 if cutoff is None else _column(features, "score") >= cutoff
-        yield "consensus", features.boundaries[kept]
-        yield "union only", features.boundaries[~kept]
+    if calls.parameters.get("union"):
+        cutoff = calls.parameters.get("boundary_cutoff")
+        kept = _column(calls, "support") > 0.5 if cutoff is None else _column(calls, "score") >= cutoff
+        yield "consensus", calls.boundaries[kept]
+        yield "union only", calls.boundaries[~kept]
 
 
-def _by_support(features: Features) -> Classes:
-    support = _column(features, "support")
+def _by_support(calls: CallSet) -> Classes:
+    support = _column(calls, "support")
     if support.nunique() > 5:
-        return _split(features.boundaries, _ranges(support, [0.25, 0.5, 0.75], "{:.0%}".format), "support {}")
-    return _split(features.boundaries, support, "support {:.0%}")
+        return _split(calls.boundaries, _ranges(support, [0.25, 0.5, 0.75], "{:.0%}".format), "support {}")
+    return _split(calls.boundaries, support, "support {:.0%}")
 
 
-def _by_score(features: Features) -> Classes:
+def _by_score(calls: CallSet) -> Classes:
     """Every edge of a consensus, boundary or not, by its consensus score."""
-    if features.result and features.result.kind == "consensus":
-        scores = features.result.tables["scores"]
-        cuts = METHODS[features.result.run["parameters"]["method"]].score_cuts
+    if calls.kind == "consensus":
+        scores = calls.tables["scores"]
+        cuts = METHODS[calls.parameters["method"]].score_cuts
         yield from _split(scores, _ranges(scores["score"], cuts, "{:g}".format), "score {}")
 
 
-def _by_name(features: Features) -> Classes:
+def _by_name(calls: CallSet) -> Classes:
     """The fourth column of a BED file of boundaries, if it holds a few labels and not an id for each."""
-    names = _column(features, "name")
+    names = _column(calls, "name")
     if names.nunique() <= min(12, len(names) / 2):
-        yield from _split(features.boundaries, _leading(names[names != "all"], ["unchanged"]))
+        yield from _split(calls.boundaries, _leading(names[names != "all"], ["unchanged"]))
 
 
-GROUPINGS: dict[str, Callable[[Features], Classes]] = {
+GROUPINGS: dict[str, Callable[[CallSet], Classes]] = {
     "change": _by_change,
     "pattern": _by_pattern,
     "consensus": _by_consensus,

@@ -1,6 +1,7 @@
 """How the depth of genes in the hierarchy of domains changes along a path of samples (THC)."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,8 @@ from tadloom.biology.groups import level_classes, size_classes
 from tadloom.biology.rank_tests import GENE_TEST, compare_genes
 from tadloom.biology.samples import GENE, Sample, log_expression
 from tadloom.biology.significance import with_qvalues
+from tadloom.io.annotations.gene_sets import write_gene_list
+from tadloom.runs.record import Record
 
 CLASSES = ("down", "normal", "up")
 STEP = ["reference", "condition"]
@@ -100,3 +103,16 @@ def class_lists(genes: pd.DataFrame) -> dict[str, list[str]]:
         for name in ("up", "down")
         if len(symbols := rows.loc[rows["thc_class"] == name, "symbol"])
     }
+
+
+def attach_lists(genes: pd.DataFrame, record: Record) -> None:
+    """The symbols of each class of one step, and of its universe, as files for other tools."""
+    for name in CLASSES:
+        record.attachments[f"{name}.txt"] = partial(write_gene_list, genes.loc[genes["thc_class"] == name, "symbol"])
+    record.attachments["universe.txt"] = partial(write_gene_list, genes["symbol"])
+    for name, moved in (("up", genes["thc"] > 0), ("down", genes["thc"] < 0)):
+        if moved.any() and not (genes["thc_class"] == name).any():
+            record.warn(
+                f"no gene is {name}, although {moved.sum():,} move that way: none goes beyond the cut-off. "
+                "With --min-thc 1 they all count."
+            )

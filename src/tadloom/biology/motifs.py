@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,19 @@ import pandas as pd
 from scipy import stats
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.features import Features, by_chrom
+from tadloom.biology.convergence import read_sites
 from tadloom.biology.groups import Group
 from tadloom.biology.profiles import profile
 from tadloom.biology.scanning import Scanner, encode
 from tadloom.biology.sequences import chromosomes, matched_windows
 from tadloom.biology.significance import with_qvalues
-from tadloom.io.annotations.motifs import Motif
+from tadloom.errors import InputError
+from tadloom.intervals import by_chrom
+from tadloom.io.annotations.motifs import Motif, holds_matrices, read_motifs
+from tadloom.io.fasta import write_fasta
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import Inputs
+from tadloom.runs.record import Record
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +43,17 @@ class Scan:
     """The matches of CTCF along whole chromosomes."""
 
 
+def open_motifs(sources: Inputs | None, calls: CallSet, record: Record) -> tuple[list[Motif], pd.DataFrame | None]:
+    """The matrices, and the sites if there are any, among the files."""
+    matrices, sites = [], []
+    for name, source in record.named(sources, "motifs").items():
+        if isinstance(source, str | Path) and holds_matrices(source):
+            matrices += read_motifs(source)
+        else:
+            sites.append(read_sites(source, calls, name, record))
+    return matrices, pd.concat(sites, ignore_index=True) if sites else None
+
+
 def find_ctcf(motifs: Sequence[Motif]) -> Motif | None:
     """The first motif that is called CTCF."""
     called = (motif for motif in motifs for name in motif[:2] if str(name).upper().split("_")[0] == "CTCF")
@@ -44,9 +62,10 @@ def find_ctcf(motifs: Sequence[Motif]) -> Motif | None:
 
 def scan_genome(
     path: str | Path,
-    features: Features,
+    calls: CallSet,
     motifs: Sequence[Motif],
     ctcf: Motif | None,
+    record: Record,
     *,
     flank: int,
     pvalue: float,
@@ -54,10 +73,10 @@ def scan_genome(
 ) -> Scan:
     """Read the genome once, for the matched windows, their matches of `motifs`, and all sites of `ctcf`."""
     scan, scanner = Scan(), Scanner.of(motifs, pvalue) if motifs else None
-    for chrom, bases in chromosomes(path, features):
+    for chrom, bases in chromosomes(path, calls, record):
         log.info("Working on the sequence of %s.", chrom)
         codes = encode(bases)
-        scan.windows.append(windows := matched_windows(features, chrom, codes, flank, seed))
+        scan.windows.append(windows := matched_windows(calls, chrom, codes, flank, seed))
         for side, column in SIDES.items():
             for start, end in zip(windows[column] - flank, windows[column] + flank, strict=True):
                 scan.sequences[side][f"{chrom}:{start}-{end}"] = bytes(bases[start:end])
@@ -69,6 +88,23 @@ def scan_genome(
             sites = {"chrom": chrom, "start": starts, "end": starts + len(ctcf.counts), "name": ctcf.id}
             scan.sites.append(pd.DataFrame(sites).assign(strand=np.array(["+", "-"])[patterns]).sort_values("start"))
     return scan
+
+
+def export_windows(scan: Scan, calls: CallSet, record: Record) -> pd.DataFrame:
+    """Attach the sequences, and return the table of their windows."""
+    windows = pd.concat(scan.windows, ignore_index=True)
+    message = (
+        f"{len(windows):,} of {len(calls.boundaries):,} boundaries have a known sequence and a free background "
+        "window of the same GC content"
+    )
+    if windows.empty:
+        raise InputError(f"{message}; check the FASTA file, or lower --flank.")
+    if len(windows) < 0.7 * len(calls.boundaries):
+        record.warn(f"{message}; only those are used.")
+    else:
+        log.info("%s; only those are used.", message)
+    record.attachments |= {f"{side}.fa": partial(write_fasta, records) for side, records in scan.sequences.items()}
+    return windows
 
 
 def motif_enrichment(scan: Scan, motifs: Sequence[Motif], groups: Sequence[Group]) -> pd.DataFrame:
@@ -101,10 +137,10 @@ def bound_sites(sites: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(kept or [sites], ignore_index=True)
 
 
-def strand_profiles(features: Features, everything: Group, sites: pd.DataFrame) -> pd.DataFrame:
+def strand_profiles(calls: CallSet, everything: Group, sites: pd.DataFrame) -> pd.DataFrame:
     """The sites of each strand around all boundaries."""
     strands = [
         Intervals.of(sites[sites["strand"] == strand], name, "count")
         for strand, name in (("+", "forward"), ("-", "reverse"))
     ]
-    return profile(features, [everything], strands, 10 * features.resolution)["profiles"]
+    return profile(calls, [everything], strands, 10 * calls.resolution)["profiles"]

@@ -6,27 +6,28 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.annotations import Annotation
-from tadloom.biology.features import Features, by_chrom
 from tadloom.biology.groups import Group
+from tadloom.intervals import by_chrom, count_points
+from tadloom.results.call_set import CallSet
 
 BACKGROUND = 0.8
 """The background starts at this share of the flank: 400 to 500 kb by default."""
 
 
 def profile(
-    features: Features, groups: Sequence[Group], annotations: Sequence[Annotation], flank: int
+    calls: CallSet, groups: Sequence[Group], annotations: Sequence[Annotation], flank: int
 ) -> dict[str, pd.DataFrame]:
     """The tables `profiles`, `fold_changes` and `marks` (each annotation within one bin of each boundary).
 
     Windows are half a bin wide. Those that are not measurable are left out of the means.
     """
-    step = max(features.resolution // 2, 1)
+    step = max(calls.resolution // 2, 1)
     cuts = np.arange(-(flank // step), flank // step + 1) * step
     offsets = cuts[:-1] + step // 2
-    centre, background = abs(offsets) < features.resolution, abs(offsets) >= BACKGROUND * cuts[-1]
+    centre, background = abs(offsets) < calls.resolution, abs(offsets) >= BACKGROUND * cuts[-1]
     background[[0, -1]] = True
-    places = features.edges.iloc[groups[0].edges]
-    unmeasured = _unmeasured(features, places, offsets)
+    places = calls.edges.iloc[groups[0].edges]
+    unmeasured = _unmeasured(calls, places, offsets)
     members = [(group, np.searchsorted(groups[0].edges, group.edges)) for group in groups]
     profiles, folds, marks = [], [], []
     for annotation in annotations:
@@ -56,11 +57,11 @@ def _windows(annotation: Annotation, places: pd.DataFrame, cuts: np.ndarray) -> 
     return np.concatenate(parts) / (1 if annotation.measure == "count" else cuts[1] - cuts[0])
 
 
-def _unmeasured(features: Features, places: pd.DataFrame, offsets: np.ndarray) -> np.ndarray:
+def _unmeasured(calls: CallSet, places: pd.DataFrame, offsets: np.ndarray) -> np.ndarray:
     """Boundaries x windows: whether the window is over a bin from every measurable edge, or off the chromosome."""
     parts = []
     for chrom, rows in by_chrom(places).items():
-        centres, positions = rows["position"].to_numpy()[:, None] + offsets, features.edges_on[chrom]
-        before, after = (np.searchsorted(positions, centres + side * features.resolution) for side in (-1, 1))
-        parts.append((before == after) | (centres < 0))
+        centres, positions = rows["position"].to_numpy()[:, None] + offsets, calls.edges_on[chrom]
+        near = count_points(positions, centres - calls.resolution, centres + calls.resolution)
+        parts.append((near == 0) | (centres < 0))
     return np.concatenate(parts)

@@ -9,6 +9,8 @@ from scipy import stats
 from tadloom.biology.permutation import Shifts, two_sided
 from tadloom.biology.significance import of_both
 
+PERMUTATIONS = 10_000
+"""The shifts along the genome in each test of genes."""
 TEST = ["z", "pvalue", "ranksum_pvalue", "shift_pvalue"]
 GENE_TEST = ["group", "reference", "genes", "genes_reference", "median", "median_reference", *TEST]
 CELL = 20_000

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.features import SPAN, Features
 from tadloom.biology.genes import innermost, match_genes, memberships
 from tadloom.errors import InputError
+from tadloom.intervals import SPAN
 from tadloom.io.text import listing
+from tadloom.results.call_set import CallSet
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +23,15 @@ MAX_UNNAMED_COLUMNS = 12
 @dataclass(frozen=True)
 class Sample:
     name: str
-    domains: pd.DataFrame
+    calls: CallSet
     genes: pd.DataFrame
     """The same genes, in genome order, for every sample of a path; `measurable` is this sample's."""
     anchor: str
     expression: pd.Series | None = None
+
+    @property
+    def domains(self) -> pd.DataFrame:
+        return self.calls.domains
 
     @cached_property
     def members(self) -> pd.DataFrame:
@@ -55,15 +60,6 @@ class Sample:
         held = self.domains.loc[members["domain"]].filter(["start", "end", "level", "id"]).add_prefix("domain_")
         genes = self.genes.loc[members["gene"], GENE].assign(sample=self.name)
         return pd.concat([genes.reset_index(drop=True), held.reset_index(drop=True)], axis=1)
-
-
-def domains_by_condition(features: Features, name: str) -> dict[str, pd.DataFrame]:
-    """The domains of each condition of a comparison or time course, in order; otherwise all, under `name`."""
-    domains = features.need_domains()
-    if features.result is None or "condition" not in domains:
-        return {name: domains}
-    conditions = features.result.run["conditions"]
-    return {str(each): domains[domains["condition"].astype(str) == str(each)] for each in conditions}
 
 
 def expression_of_genes(

@@ -67,7 +67,7 @@ def peaks(result: str, **options: Any) -> None:
     Example:
       tadloom enrich peaks calls --peaks peaks/*.narrowPeak chromHMM.bed -o enriched
     """
-    from tadloom.api.enrich import enrich_peaks
+    from tadloom.api.enrich_peaks import enrich_peaks
 
     run(enrich_peaks, result, **options)
 
@@ -87,7 +87,7 @@ def profile(result: str, **options: Any) -> None:
     Example:
       tadloom enrich profile calls --signal CTCF.bw --peaks H3K4me3.broadPeak -o profiles
     """
-    from tadloom.api.enrich import enrich_profile
+    from tadloom.api.enrich_profile import enrich_profile
 
     run(enrich_profile, result, **options)
 

@@ -55,7 +55,7 @@ def depth(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes depth calls --genes genes.gtf -o depth
     """
-    from tadloom.api.genes import genes_depth
+    from tadloom.api.genes_depth import genes_depth
 
     run(genes_depth, results, **options)
 
@@ -70,7 +70,7 @@ def expression(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes expression calls --genes genes.gtf --expression tpm.tsv --expression-columns GM12878 -o expression
     """
-    from tadloom.api.genes import genes_expression
+    from tadloom.api.genes_expression import genes_expression
 
     run(genes_expression, results, **options)
 
@@ -88,7 +88,7 @@ def hierarchy(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes hierarchy stem progenitor mature --genes genes.gtf --expression tpm.tsv -o hierarchy
     """
-    from tadloom.api.genes import genes_hierarchy
+    from tadloom.api.genes_hierarchy import genes_hierarchy
 
     run(genes_hierarchy, results, **options)
 
@@ -107,6 +107,6 @@ def coregulation(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes coregulation stem mature --genes genes.gtf --expression tpm.tsv -o coregulation
     """
-    from tadloom.api.genes import genes_coregulation
+    from tadloom.api.genes_coregulation import genes_coregulation
 
     run(genes_coregulation, results, **options)

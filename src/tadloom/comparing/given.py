@@ -1,7 +1,6 @@
 """The user's own domains, put on the maps' grid and spelling."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,7 @@ import pandas as pd
 from tadloom.comparing.design import Design
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.io.annotations.intervals import read_intervals
-from tadloom.io.tables import describe
-from tadloom.results.result import Result, load
+from tadloom.results.loading import load_calls
 
 OUTSIDE = "outside the regions compared"
 
@@ -39,20 +36,15 @@ def read_given(sources: Sequence[Any], design: Design, regions: Sequence[Region]
 
 
 def _read(source: Any, regions: Sequence[Region], resolution: int) -> pd.DataFrame:
-    if isinstance(source, str | Path) and Path(source).is_dir():
-        source = load(source)
-    if isinstance(source, Result):
-        if "domains" not in source.tables:
-            raise InputError(f"this {source.kind} result has no domains; give a result of `tadloom call`, or a BED.")
-        source = source.domains
-    table = read_intervals(source)[["chrom", "start", "end"]]
+    calls = load_calls(source, assume="domains")
+    table = calls.need_domains()
     if not (table.end - table.start > resolution).any():
-        raise InputError(f"{describe(source)} holds no domain longer than one bin; give domains, not boundaries.")
+        raise InputError(f"{calls.name} holds no domain longer than one bin; give domains, not boundaries.")
     compared = list(dict.fromkeys(region.chrom for region in regions))
     spellings = {name: find_chrom(name, compared) for name in table.chrom.unique()}
     if not any(spellings.values()):
         raise InputError(
-            f"{describe(source)} has no domain on the chromosomes compared: it has {', '.join(list(spellings)[:5])}, "
+            f"{calls.name} has no domain on the chromosomes compared: it has {', '.join(list(spellings)[:5])}, "
             f"and the maps have {', '.join(compared[:5])}. Give domains of the same genome."
         )
     return pd.DataFrame(

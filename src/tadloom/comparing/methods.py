@@ -20,6 +20,8 @@ class Method(Protocol):
 
     score_cuts: ClassVar[tuple[float, float]]
     """The consensus scores that part weak, middling and strong edges."""
+    strength_label: ClassVar[str]
+    """What figures call the values in `strengths`."""
 
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
         """The options in effect for `compare`, `consensus` or `timecourse`, for `run.json`."""

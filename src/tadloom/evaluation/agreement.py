@@ -5,30 +5,43 @@ from collections.abc import Iterator
 import numpy as np
 
 from tadloom.calling.hierarchy import uncovered
-from tadloom.evaluation.call_set import CallSet, Spans, count
+from tadloom.intervals import Spans, distinct_spans
+from tadloom.results.call_set import CallSet
 
 
-def agreement(calls: CallSet, reference: CallSet, tolerances: list[int]) -> list[dict[str, float]]:
+def agreement(calls: CallSet, reference: CallSet, tolerances: list[int], with_domains: bool) -> list[dict[str, float]]:
     """A row of measures for each tolerance: the most base pairs by which the ends of a matching pair may differ."""
-    sides = {"boundary": (calls.boundaries, reference.boundaries)}
+    sides = {"boundary": [distinct_spans(each.boundaries, "position") for each in (calls, reference)]}
     overall = {}
-    if calls.has_domains and reference.has_domains:
-        sides["domain"] = (calls.domains, reference.domains)
+    if with_domains:
+        sides["domain"] = [domain_spans(each) for each in (calls, reference)]
         overall = {"weighted_similarity": weighted_similarity(*sides["domain"]), "moc": concordance(*sides["domain"])}
     return [
         {"tolerance": tolerance}
-        | {f"{name}_{key}": value for name in sides for key, value in _rates(*sides[name], tolerance).items()}
+        | {
+            f"{name}_{key}": value
+            for name, (ours, theirs) in sides.items()
+            for key, value in _rates(ours, theirs, tolerance).items()
+        }
         | overall
         for tolerance in tolerances
     ]
 
 
+def domain_spans(calls: CallSet) -> Spans:
+    return distinct_spans(calls.domains[calls.domains["end"] > calls.domains["start"]], "start", "end")
+
+
+def _count(spans: Spans) -> int:
+    return sum(map(len, spans.values()))
+
+
 def _rates(ours: Spans, theirs: Spans, tolerance: int) -> dict[str, float]:
-    matched, both = count_matches(ours, theirs, tolerance), count(ours) + count(theirs)
+    matched, both = count_matches(ours, theirs, tolerance), _count(ours) + _count(theirs)
     return {
         "matched": matched,
-        "precision": _ratio(matched, count(ours)),
-        "recall": _ratio(matched, count(theirs)),
+        "precision": _ratio(matched, _count(ours)),
+        "recall": _ratio(matched, _count(theirs)),
         "f1": _ratio(2 * matched, both),
         "jaccard": _ratio(matched, both - matched),
     }
@@ -69,7 +82,7 @@ def concordance(first: Spans, second: Spans) -> float:
         for ours, theirs in _shared(first, second)
         for start, end in ours
     )
-    pairs = count(first) * count(second)
+    pairs = _count(first) * _count(second)
     if pairs <= 1:  # The formula divides by zero.
         return float(total) if pairs else np.nan
     return float((total - 1) / (np.sqrt(pairs) - 1))

@@ -1,20 +1,30 @@
 """BINDER's robustness study: thin the map at random, call again, and see what remains."""
 
+import logging
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
 from tadloom.calling.calls import Caller
+from tadloom.calling.methods import make_caller
+from tadloom.calling.tables import call_tables
 from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
-from tadloom.evaluation.call_set import CallSet, count
 from tadloom.evaluation.peaks import peak_support
 from tadloom.genome import Region
+from tadloom.intervals import EDGE, SPAN
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Runner, Tables
+from tadloom.parallel import Outcome, Runner, Tables
+from tadloom.results.call_set import CallSet
+from tadloom.runs.record import Record
+
+log = logging.getLogger(__name__)
 
 FRACTIONS = (0.5, 0.2, 0.1, 0.01)
 REPEATS = 10
@@ -30,6 +40,21 @@ def plan(fractions: Sequence[float] | None, repeats: int | None) -> dict[float, 
     return {1.0: 1} | dict.fromkeys(sorted(map(float, fractions), reverse=True), repeats)
 
 
+def caller_of(calls: CallSet, model: str | Path | None, seed: int, record: Record) -> Caller:
+    """The method that made the calls, with its options; the default one if that is not known."""
+    if not calls.is_result or calls.kind != "call":
+        log.info("The thinned maps are called with the default method, and compared with %s.", calls.name)
+        record.parameters["method"] = "tadloom"
+        return make_caller("tadloom", model=model, seed=seed)
+    method = record.parameters["method"] = calls.parameters["method"]
+    known = {field.name for field in fields(cast(Any, make_caller(method)))}
+    recorded: Any = {name: value for name, value in calls.parameters.items() if name in known}
+    caller = make_caller(method, **recorded | {"model": model})
+    if (caller.describe()["model"] or {}).get("sha256") != (calls.run.get("model") or {}).get("sha256"):
+        record.warn(f"{calls.name} was called with another model than the thinned maps; name it with --model.")
+    return caller
+
+
 def call_copies(
     contact_map: ContactMap,
     regions: Sequence[Region],
@@ -37,8 +62,8 @@ def call_copies(
     copies: Mapping[float, int],
     seed: int,
     runner: Runner,
-) -> pd.DataFrame:
-    """The domains of all thinned copies, with their `fraction` and `repeat`."""
+) -> Tables:
+    """The domains and boundaries of all thinned copies, with their `fraction` and the number of the `copy`."""
     tasks = {
         f"{region} at {fraction:g} of the reads": (
             region,
@@ -51,35 +76,38 @@ def call_copies(
         for region in regions
         for fraction, repeats in copies.items()
     }
-    return runner.join(_call_thinned, tasks, "Calling thinned maps").tables["domains"]
+    return runner.join(_call_thinned, tasks, "Calling thinned maps").tables
 
 
 def _call_thinned(
     region: Region, contact_map: ContactMap, caller: Caller, fraction: float, repeats: int, seed: int
-) -> Tables:
-    """The domains of each thinned copy. A copy depends only on its seed, region, fraction and number."""
+) -> Outcome:
+    """The calls of each thinned copy. A copy depends only on its seed, region, fraction and number."""
     band = contact_map.band(region, caller.band_width(contact_map.resolution))
     if not band.is_raw:
         raise InputError(f"{contact_map} holds balanced values, and --downsample thins reads; give raw counts.")
     copies = []
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([seed, zlib.crc32(f"{region} {fraction}".encode()), repeat])
-        calls = caller(band.thinned(fraction, rng))
-        spans = {"chrom": region.chrom, "start": band.positions(calls.starts), "end": band.positions(calls.ends)}
-        copies.append(pd.DataFrame(spans).assign(fraction=fraction, repeat=repeat))
-    return {"domains": pd.concat(copies)}
+        tables = call_tables(band, caller(band.thinned(fraction, rng)))
+        kept = {"domains": tables["domains"][SPAN], "boundaries": tables["boundaries"][EDGE]}
+        copies.append(Outcome({name: table.assign(fraction=fraction, copy=repeat) for name, table in kept.items()}))
+    return Outcome.joined(copies)
 
 
 def score_copies(
-    domains: pd.DataFrame, repeats: Mapping[float, int], full: CallSet, peaks: Sequence[Intervals], resolution: int
+    copies: Tables, repeats: Mapping[float, int], full: CallSet, peaks: Sequence[Intervals]
 ) -> pd.DataFrame:
     """A row for each thinned copy and file of peaks: its counts, its agreement within one bin, and its support."""
     rows: list[dict[str, object]] = []
     for fraction, number in repeats.items():
         for repeat in range(1, number + 1):
-            calls = CallSet.of(domains[(domains.fraction == fraction) & (domains["repeat"] == repeat)])
-            row = {"fraction": fraction, "repeat": repeat, "domains": count(calls.domains)}
-            row |= {"boundaries": count(calls.boundaries), **agreement(calls, full, [resolution])[0]}
-            support = [{"peaks": each.name, **peak_support(calls.boundaries, each, resolution)} for each in peaks]
+            own = {
+                name: table[(table.fraction == fraction) & (table["copy"] == repeat)] for name, table in copies.items()
+            }
+            calls = replace(full, domains=own["domains"], boundaries=own["boundaries"].drop_duplicates())
+            row = {"fraction": fraction, "repeat": repeat, "domains": len(calls.domains)}
+            row |= {"boundaries": len(calls.boundaries), **agreement(calls, full, [full.resolution], True)[0]}
+            support = [{"peaks": each.name, **peak_support(calls, each)} for each in peaks]
             rows += [{**row, **each} for each in support or [{}]]
     return pd.DataFrame(rows)

@@ -5,60 +5,66 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence_tests, default_reach, stranded
-from tadloom.biology.features import Features
+from tadloom.biology.convergence import convergence_tests, default_reach, read_sites
 from tadloom.biology.groups import make_groups
-from tadloom.biology.matching import match_chroms, match_intervals
 from tadloom.biology.profiles import profile
 from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
-from tadloom.evaluation.call_set import CallSet
 from tadloom.evaluation.peaks import peak_support
-from tadloom.evaluation.scope import analysed, overlaps
-from tadloom.genome import Region, format_size
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.evaluation.scope import one_set
+from tadloom.genome import Region, find_chrom, format_size
+from tadloom.intervals import intersection
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet
+from tadloom.results.loading import Source, load_calls
+from tadloom.runs.arguments import Inputs
+from tadloom.runs.matching import match_chroms, read_matching
+from tadloom.runs.record import Record
 
 FLANK = 500_000
 
 
-def read_peaks(sources: Mapping[str, TableSource], features: Features) -> list[Intervals]:
+def read_peaks(sources: Inputs | None, calls: CallSet, record: Record) -> list[Intervals]:
     return [
-        Intervals.of(match_intervals(read_intervals(source), features, name), name, "count")
-        for name, source in sources.items()
+        Intervals.of(read_matching(source, calls, name, record), name, "count")
+        for name, source in record.named(sources, "peaks").items()
     ]
 
 
-def peaks_table(features: Features, calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
-    rows = [{"peaks": each.name, **peak_support(calls.boundaries, each, features.resolution)} for each in peaks]
-    profiles = profile(features, make_groups(features, []), peaks, max(FLANK, 3 * features.resolution))
+def peaks_table(calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
+    rows = [{"peaks": each.name, **peak_support(calls, each)} for each in peaks]
+    profiles = profile(calls, make_groups(calls, []), peaks, max(FLANK, 3 * calls.resolution))
     return pd.DataFrame(rows).assign(fold_change=profiles["fold_changes"].fold_change)
 
 
-def agreement_table(features: Features, calls: CallSet, other: Features, regions: list[Region] | None) -> pd.DataFrame:
+def agreement_table(calls: CallSet, against: Source, record: Record) -> pd.DataFrame:
     """Exact agreement, and that within one bin, where both sets are known to have been called."""
-    match_chroms(other.chroms, features, other.name)
-    chroms = [*features.chroms, *(region.chrom for region in regions or [])]
-    reference = CallSet.of(other.domains, other.boundaries).spelled_as(chroms)
-    if theirs := analysed(other):
-        regions = overlaps(regions or [Region(chrom, 0, MAX_POSITION) for chrom in features.chroms], theirs)
-    if regions is not None:
-        calls, reference = calls.inside(regions), reference.inside(regions)
-    if not calls.boundaries or not reference.boundaries:
-        raise InputError(f"{features.name} and {other.name} cover different regions, so they cannot be compared.")
-    if lone := sorted(calls.boundaries.keys() ^ reference.boundaries.keys()):
-        features.warn(
-            f"only one of {features.name} and {other.name} has calls on {', '.join(lone)}, and they count as "
+    other = one_set(load_calls(against))
+    other.need_boundaries()
+    record.uses(against, other.name, "against")
+    match_chroms(other.chroms, calls, other.name, record)
+    with_domains = not (calls.domains.empty or other.domains.empty)
+    ours = [*calls.chroms, *(region.chrom for region in calls.regions)]
+    other = other.respelled({chrom: find_chrom(chrom, ours) or chrom for chrom in (*other.chroms, *other.chromsizes)})
+    if calls.regions or other.regions:
+        regions = calls.regions or [Region(chrom, 0, MAX_POSITION) for chrom in calls.chroms]
+        regions = intersection(regions, other.regions) if other.regions else regions
+        calls, other = calls.inside(regions), other.inside(regions)
+    if calls.boundaries.empty or other.boundaries.empty:
+        raise InputError(f"{calls.name} and {other.name} cover different regions, so they cannot be compared.")
+    if lone := sorted(calls.boundaries_on.keys() ^ other.boundaries_on.keys()):
+        record.warn(
+            f"only one of {calls.name} and {other.name} has calls on {', '.join(lone)}, and they count as "
             "unmatched; choose chromosomes with --region to leave them out."
         )
-    one_bin = max(features.resolution, other.resolution if other.result else 0)
-    return pd.DataFrame([{"against": other.name, **row} for row in agreement(calls, reference, [0, one_bin])])
+    one_bin = max(calls.resolution, other.resolution if other.is_result else 0)
+    return pd.DataFrame([{"against": other.name, **row} for row in agreement(calls, other, [0, one_bin], with_domains)])
 
 
-def convergence_table(features: Features, motifs: TableSource, name: str, seed: int) -> pd.DataFrame:
-    sites = match_intervals(stranded(read_intervals(motifs), name), features, name)
-    table = convergence_tests(features, sites, default_reach(features.resolution), seed=seed)
+def convergence_table(calls: CallSet, motifs: TableSource, name: str, seed: int, record: Record) -> pd.DataFrame:
+    sites = read_sites(motifs, calls, name, record)
+    table = convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed)
     table.insert(0, "motifs", name)
     return table
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.evaluation.call_set import Spans
+from tadloom.evaluation.agreement import domain_spans
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Runner, Tables
+from tadloom.results.call_set import CallSet
 from tadloom.signal.background import fit_background
 from tadloom.signal.balanced import MIN_WIDTH, balanced
 
@@ -55,18 +56,18 @@ def adjusted_r2(squares: pd.DataFrame, resolution: int) -> pd.DataFrame:
     return table
 
 
-def _region_squares(region: Region, contact_map: ContactMap, domains: Spans) -> Tables:
+def _region_squares(region: Region, contact_map: ContactMap, spans: np.ndarray) -> Tables:
     """The sums of squares of a region's balanced contacts. Ends off the grid go to the nearest edge."""
     resolution = contact_map.resolution
     width = max(REACH // resolution, MIN_DIAGONALS) + 1
     band = contact_map.band(region, max(width, MIN_WIDTH))
-    spans = domains.get(region.chrom, np.zeros((0, 2)))
     starts, ends = np.rint((spans - region.start) / resolution).astype(np.int64).clip(0, band.n_bins).T
     return {"squares": sums_of_squares(balanced(fit_background(band))[:, :width], starts, ends)}
 
 
-def fit_table(contact_map: ContactMap, regions: Sequence[Region], domains: Spans, runner: Runner) -> pd.DataFrame:
-    tasks = {str(region): (region, contact_map, domains) for region in regions}
+def fit_table(contact_map: ContactMap, regions: Sequence[Region], calls: CallSet, runner: Runner) -> pd.DataFrame:
+    spans, none = domain_spans(calls), np.zeros((0, 2))
+    tasks = {str(each): (each, contact_map.on(each.chrom), spans.get(each.chrom, none)) for each in regions}
     squares = runner.join(_region_squares, tasks, "Fitting").tables["squares"]
     if squares.empty:
         raise InputError(f"{contact_map} has no contacts where the domains are; give their map with --map.")

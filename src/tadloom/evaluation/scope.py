@@ -1,79 +1,77 @@
-"""The part of the genome in which calls are judged."""
+"""The calls to judge, their map, and the part of the genome in which they are judged."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from tadloom.biology.features import Features
-from tadloom.biology.matching import check_lengths, match_chroms
 from tadloom.errors import InputError
-from tadloom.genome import Region, find_chrom, parse_region
+from tadloom.genome import Region, parse_region
+from tadloom.intervals import intersection
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import as_list, refuse, size_option
+from tadloom.runs.matching import check_lengths, match_chroms
+from tadloom.runs.options import READ_OPTIONS, MapOptions
+from tadloom.runs.record import Record
+from tadloom.runs.revisit import map_for_bed, result_maps
+
+_MAP_ONLY = [name for name in (*READ_OPTIONS, "scheduler", "checkpoint") if name != "resolution"]
 
 
-def analysed(features: Features) -> list[Region] | None:
-    """The regions that a result covers. A BED file does not say."""
-    return None if features.result is None else [Region(*region) for region in features.result.run["regions"]]
+def one_set(calls: CallSet) -> CallSet:
+    if calls.conditions:
+        raise InputError(f"{calls.name} holds the domains of several conditions; give the BED file of one of them.")
+    return calls
 
 
-def overlaps(first: Sequence[Region], second: Sequence[Region]) -> list[Region]:
-    """The stretches that lie in both lists of regions, spelled as in the first."""
-    return [
-        Region(one.chrom, start, end)
-        for one in first
-        for other in second
-        if find_chrom(one.chrom, [other.chrom])
-        and (start := max(one.start, other.start)) < (end := min(one.end, other.end))
-    ]
+def open_evidence_map(
+    calls: CallSet, source: Any, needed: bool, options: MapOptions, record: Record
+) -> ContactMap | None:
+    """The map that was given or, if one is `needed`, the calls' own."""
+    if source is None and not needed:
+        refuse("without a map", **{name: options.get(name) for name in _MAP_ONLY})
+        return None
+    if calls.is_result and calls.kind == "call":
+        return result_maps(calls, [0], source, options)[0]
+    if source is None:
+        raise InputError(f"--downsample needs the one map that {calls.name} belongs to; give it with --map.")
+    return map_for_bed(calls, source, options, record)
 
 
-def inside(regions: Sequence[Region], chrom: pd.Series | str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Which spans lie wholly in one of the regions."""
-    keep = np.zeros(len(starts), dtype=bool)
-    for region in regions:
-        keep |= np.asarray(chrom == region.chrom) & (starts >= region.start) & (ends <= region.end)
-    return keep
-
-
-def narrowed(
-    features: Features, asked: Sequence[str], view: TableSource | None
-) -> tuple[Features, list[Region] | None]:
-    """The features in the regions that the user asks for, and those regions; None if they are a whole BED file."""
-    regions = analysed(features)
-    sizes = features.chromsizes or dict.fromkeys(features.chroms, MAX_POSITION)
-    wanted = [parse_region(text, sizes, features.name) for text in asked]
+def narrowed(calls: CallSet, contact_map: ContactMap | None, options: MapOptions) -> CallSet:
+    """The calls on the bins of the map or of `resolution`, in the regions that `region` and `view` ask for."""
+    asked, view, resolution = as_list(options.get("region")), options.get("view"), options.get("resolution")
+    if contact_map is not None:
+        calls = replace(calls, resolution=contact_map.resolution)
+    elif resolution is not None:
+        calls = replace(calls, resolution=size_option("resolution", resolution))
+    sizes = calls.chromsizes or dict.fromkeys(calls.chroms, MAX_POSITION)
+    wanted = [parse_region(text, sizes, calls.name) for text in asked]
     if view is not None:
         wanted += [Region(*row) for row in read_intervals(view)[["chrom", "start", "end"]].to_numpy().tolist()]
     elif not wanted:
-        return features, regions
-    regions = overlaps(regions or [Region(chrom, 0, size) for chrom, size in sizes.items()], wanted)
+        return calls
+    regions = intersection(calls.regions or [Region(chrom, 0, size) for chrom, size in sizes.items()], wanted)
     for one, other in pairwise(sorted(regions)):
         if one.chrom == other.chrom and other.start < one.end:
             raise InputError(f"the regions {one} and {other} overlap, so calls would count twice; join them.")
-    boundaries, domains = features.boundaries, features.domains
-    boundaries = boundaries[inside(regions, boundaries.chrom, *[boundaries.position.to_numpy()] * 2)]
-    if boundaries.empty:
-        raise InputError(f"{features.name} has no boundary in the regions asked for; choose others.")
-    domains = domains[inside(regions, domains.chrom, domains.start.to_numpy(), domains.end.to_numpy())]
-    return replace(features, boundaries=boundaries, domains=domains), regions
+    if (calls := calls.inside(regions)).boundaries.empty:
+        raise InputError(f"{calls.name} has no boundary in the regions asked for; choose others.")
+    return calls
 
 
-def on_map(features: Features, regions: list[Region] | None, contact_map: ContactMap) -> list[Region]:
-    """The regions with domains that the map has, on its grid, and spelled as the features spell them."""
-    spelling = match_chroms(contact_map.chromsizes, features, str(contact_map))
+def on_map(calls: CallSet, contact_map: ContactMap, record: Record) -> list[Region]:
+    """The regions with domains that the map has, on its grid, and spelled as the calls spell them."""
+    spelling = match_chroms(contact_map.chromsizes, calls, str(contact_map), record)
     sizes = {ours: contact_map.chromsizes[theirs] for theirs, ours in spelling.items()}
     if contact_map.sizes_known:
-        check_lengths(sizes, features, str(contact_map))
-    called = list(features.need_domains().chrom.unique())
+        check_lengths(sizes, calls, str(contact_map), record)
+    called = list(calls.need_domains().chrom.unique())
     if absent := [chrom for chrom in called if chrom not in sizes]:
-        features.warn(f"{contact_map} lacks {', '.join(absent)}, so the domains there are not held against the map.")
+        record.warn(f"{contact_map} lacks {', '.join(absent)}, so the domains there are not held against the map.")
     whole = [Region(chrom, 0, size) for chrom, size in sizes.items() if chrom in called]
-    if not (shared := whole if regions is None else overlaps(whole, regions)):
-        raise InputError(f"{contact_map} covers none of the domains of {features.name}; give their map with --map.")
+    if not (shared := intersection(whole, calls.regions) if calls.regions else whole):
+        raise InputError(f"{contact_map} covers none of the domains of {calls.name}; give their map with --map.")
     return [region._replace(start=region.start - region.start % contact_map.resolution) for region in shared]

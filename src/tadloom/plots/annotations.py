@@ -10,11 +10,11 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
+from tadloom.intervals import touching
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
-from tadloom.plots.scene import within
 
 log = logging.getLogger(__name__)
 
@@ -22,16 +22,16 @@ SIGNAL_STEPS = 1200
 
 
 @dataclass(frozen=True)
-class Annotations:
+class Tracks:
     genes: pd.DataFrame | None = None
     peaks: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
     signals: list[tuple[str, np.ndarray]] = field(default_factory=list)
 
 
-def read_annotations(
+def read_tracks(
     window: Region, genes: TableSource | None, peaks: Mapping[str, TableSource], signals: Mapping[str, str | Path]
-) -> Annotations:
-    return Annotations(
+) -> Tracks:
+    return Tracks(
         None
         if genes is None
         else _in_window(read_genes(genes), window, genes).drop_duplicates(["start", "end", "symbol"]),
@@ -50,7 +50,7 @@ def _spelling(window: Region, chroms: Iterable[str], source: TableSource) -> str
 
 def _in_window(table: pd.DataFrame, window: Region, source: TableSource) -> pd.DataFrame:
     chrom = _spelling(window, table.chrom.unique(), source)
-    rows = within(table.drop(columns="position", errors="ignore"), window._replace(chrom=chrom))
+    rows = touching(table.drop(columns="position", errors="ignore"), window._replace(chrom=chrom))
     if rows.empty:
         log.warning("%s has nothing in %s.", describe(source), window)
     return rows

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from tadloom.biology.clustering import factor_matrix, factor_tree, sample_tree, scaled_marks
-from tadloom.plots.parts import ROW, bare, colour_limit, fold_heatmap, label_width, short, wide
+from tadloom.plots.labels import label_width, short
+from tadloom.plots.parts import ROW, bare, colour_limit, fold_heatmap, wide
 from tadloom.plots.style import COLUMN, INK, PAGE
 
 

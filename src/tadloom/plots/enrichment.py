@@ -8,21 +8,9 @@ from matplotlib.lines import Line2D
 
 from tadloom.biology.significance import SIGNIFICANT
 from tadloom.genome import format_size
-from tadloom.plots.parts import (
-    ORDERED,
-    ROW,
-    bare,
-    colour_limit,
-    colours,
-    drawable,
-    fold_heatmap,
-    label_width,
-    log2,
-    short,
-    wide,
-    wrapped,
-)
-from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis
+from tadloom.plots.labels import label_width, short, wrapped
+from tadloom.plots.parts import ORDERED, ROW, bare, colour_limit, drawable, fold_heatmap, log2, wide
+from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis, series_colours
 
 TOP_SETS = 25
 FEW_ANNOTATIONS = 3
@@ -94,7 +82,7 @@ def profiles_figure(profiles: pd.DataFrame, grouping: str) -> Figure:
     for at, (name, panel) in enumerate(panels, 1):
         ax = figure.add_subplot(rows, columns, at)
         groups = dict(list(panel.groupby("group", sort=False)))
-        for (group, line), colour in zip(groups.items(), colours(len(groups), grouping in ORDERED), strict=True):
+        for (group, line), colour in zip(groups.items(), series_colours(len(groups), grouping in ORDERED), strict=True):
             profile_line(
                 ax, line, BLUE if len(groups) == 1 else colour, f"{short(group)} ({line['boundaries'].iloc[0]:,})"
             )

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, PAGE, genomic_axis, plain, short_labels
+from tadloom.plots.labels import plain, short_labels
+from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, PAGE, genomic_axis
 
 
 def peaks_figure(table: pd.DataFrame) -> Figure:

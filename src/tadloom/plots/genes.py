@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from tadloom.biology.coregulation import KINDS
 from tadloom.biology.hierarchy_change import CLASSES, STEP, step_name
 from tadloom.biology.samples import log_expression
-from tadloom.plots.parts import boxes, brackets, colours, short, wide, wrapped
-from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION
+from tadloom.plots.labels import short, wrapped
+from tadloom.plots.parts import boxes, brackets, wide
+from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION, count_axis, series_colours
 
 _CLASS_COLOURS = {"down": BLUE, "intermediate": FAINT, "normal": GREY, "up": VERMILION}
 _KIND_TITLES = ("Up-coregulated", "Down-coregulated", "Coactive", "Coinactive")
@@ -22,7 +23,7 @@ def depth_figure(genes: pd.DataFrame) -> Figure:
     """The number of measurable genes at each depth."""
     figure = Figure(figsize=(COLUMN, 2.4))
     ax, samples = figure.add_subplot(), list(genes[genes["measurable"]].groupby("sample", sort=False))
-    for at, ((name, rows), colour) in enumerate(zip(samples, colours(len(samples)), strict=True)):
+    for at, ((name, rows), colour) in enumerate(zip(samples, series_colours(len(samples)), strict=True)):
         counts, width = rows["depth"].value_counts(), 0.8 / len(samples)
         ax.bar(counts.index - 0.4 + (at + 0.5) * width, counts, width, color=colour, label=wrapped(name, 22))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -99,11 +100,11 @@ def domain_counts_figure(counts: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(PAGE, 2.6))
     for ax, (grouping, rows) in zip(figure.subplots(1, 2), counts.groupby("grouping", sort=False), strict=True):
         matrix = wide(rows, "sample", "group", "domains")
-        for group, colour in zip(matrix, colours(matrix.shape[1], ordered=True), strict=True):
+        for group, colour in zip(matrix, series_colours(matrix.shape[1], ordered=True), strict=True):
             ax.plot(matrix[group].to_numpy(), marker="o", markersize=3, color=colour, label=group)
         _sample_ticks(ax, list(matrix.index))
         ax.set(ylabel="Domains", ylim=(0, None), title=f"By {grouping}")
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        count_axis(ax.yaxis)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
@@ -125,7 +126,7 @@ def coregulation_figure(table: pd.DataFrame) -> Figure:
             ax.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", va="bottom", fontsize=6)
         _sample_ticks(ax, list(tests["sample"]))
         ax.set(title=title, ylabel="Domains", ylim=(0, 1.25 * max(tops.max(), 1)))
-        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        count_axis(ax.yaxis)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 

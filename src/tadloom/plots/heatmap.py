@@ -15,8 +15,9 @@ from matplotlib.transforms import Affine2D
 
 from tadloom.band import to_square
 from tadloom.genome import Region
-from tadloom.plots.contacts import Contacts
-from tadloom.plots.style import BLUE, GREEN, INK, SKY, genomic_axis, plain
+from tadloom.plots.labels import plain
+from tadloom.plots.style import BLUE, GREEN, INK, SKY, genomic_axis
+from tadloom.signal.contacts import Contacts
 
 LEVEL_COLOURS = (INK, BLUE, SKY, GREEN)
 """For levels 1, 2, 3 and all deeper ones."""
@@ -28,12 +29,21 @@ def level_index(levels: pd.Series) -> np.ndarray:
     return levels.to_numpy(np.int64).clip(1, len(LEVEL_COLOURS)) - 1
 
 
-def frame_map(ax: Axes, window: Region, depth: int, mirrored: bool = False) -> None:
-    ax.set(xlim=(window.start, window.end), ylim=(-depth if mirrored else 0, depth), ylabel="Distance")
+def frame_map(ax: Axes, window: Region, distance: int, mirrored: bool = False) -> None:
+    ax.set(xlim=(window.start, window.end), ylim=(-distance if mirrored else 0, distance), ylabel="Distance")
     genomic_axis(ax.yaxis, ticks=8 if mirrored else 4)
     signed = ax.yaxis.get_major_formatter()
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda distance, place: signed(abs(distance), place)))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda y, place: signed(abs(y), place)))
     ax.spines[:].set_visible(True)
+
+
+def colour_range(contacts: Contacts, distance: int) -> tuple[float, float]:
+    """From a little under the usual value at that distance, up to that next to the diagonal."""
+    decay = contacts.decay[1 : max(distance // contacts.resolution, 3)]
+    if not (decay > 0).any():
+        return 0.1, 1.0
+    high = min(decay.max(), 1.5 * decay[1:].max(initial=0) or np.inf)  # The first diagonal can be far above the rest.
+    return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / 1000, high / 4)), float(high)
 
 
 def draw_cells(

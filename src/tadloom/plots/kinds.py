@@ -18,18 +18,18 @@ def default_kind(scene: Scene) -> str:
 
 def lacking(scene: Scene, kind: str) -> str | None:
     """What the kind needs and the scene does not have; None if it can be drawn."""
-    result = scene.result
+    calls = scene.calls
     if kind in ("mirror", "ratio") and len(scene.layers) != 2:
         return "two maps; name two conditions or samples of a comparison, consensus or time course with --condition"
     if kind in ("sizes", "levels", "domain-pileup") and scene.domains.empty:
         return "domains, and there are none"
-    if kind == "counts" and result.kind not in ("compare", "timecourse"):
+    if kind == "counts" and calls.kind not in ("compare", "timecourse"):
         return "a result of compare or timecourse"
-    if kind == "volcano" and ("changes" not in result.tables or scene.changes.qvalue.isna().all()):
+    if kind == "volcano" and ("changes" not in calls.tables or scene.changes.qvalue.isna().all()):
         return "tested changes, from compare or timecourse with the default method"
-    if kind == "trajectories" and result.kind != "timecourse":
+    if kind == "trajectories" and calls.kind != "timecourse":
         return "a result of timecourse"
-    if kind == "similarity" and "strengths" not in result.tables:
+    if kind == "similarity" and "strengths" not in calls.tables:
         return "a result of compare, consensus or timecourse"
     if kind in ("boundary-pileup", "counts", "trajectories", "similarity") and scene.marks.empty:
         return "boundaries, and there are none"

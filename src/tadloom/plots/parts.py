@@ -1,45 +1,19 @@
 """Pieces that several figures use."""
 
-import re
-import textwrap
 from collections.abc import Sequence
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.image import AxesImage
 
 from tadloom.biology.groups import FEW
-from tadloom.plots.style import DIVERGING, INK, PALETTE, plain
+from tadloom.plots.labels import short
+from tadloom.plots.style import DIVERGING, INK
 
 ROW = 0.16
 """The height of a labelled row, in inches."""
 ORDERED = ("level", "tier", "size", "support", "score")
-
-
-def short(text: object, width: int = 44) -> str:
-    """A user's text as a label, with its middle left out if it is long."""
-    text = str(text)
-    return plain(text if len(text) <= width else f"{text[: width - 14]}\N{HORIZONTAL ELLIPSIS}{text[-13:]}")
-
-
-def wrapped(text: object, width: int) -> str:
-    with_units = re.sub(r" ([kM]b)\b", "\N{NO-BREAK SPACE}\\1", short(text, 3 * width))
-    return "\n".join(textwrap.wrap(with_units, width))
-
-
-def label_width(labels: Sequence[str]) -> float:
-    """About how many inches the longest label takes."""
-    return 0.058 * max(map(len, labels), default=0)
-
-
-def colours(count: int, ordered: bool = False) -> list[str]:
-    """From light to dark for classes that have an order, and otherwise the palette."""
-    if ordered or count > len(PALETTE):
-        return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.85, 0, count))]
-    return list(PALETTE[:count])
 
 
 def drawable(table: pd.DataFrame) -> pd.DataFrame:

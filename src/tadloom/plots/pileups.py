@@ -7,58 +7,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from tadloom.genome import Region
-from tadloom.parallel import Runner, Tables
-from tadloom.plots.contacts import Replicates, summed_background
+from tadloom.intervals import touching
+from tadloom.parallel import Runner
 from tadloom.plots.panels import colour_bar, tile
-from tadloom.plots.scene import Scene, within
+from tadloom.plots.scene import Scene
 from tadloom.plots.style import DIVERGING, Picture, genomic_axis
-from tadloom.signal.balanced import MIN_WIDTH, balanced
+from tadloom.signal.pileups import pileups
 
 DOMAIN_PIXELS = 72
 """Across a rescaled domain with half its length on either side."""
-MAX_WIDTH = 600
 
 
-def sum_windows(cells: np.ndarray, lefts: np.ndarray, sizes: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Stretch square windows of a band array, given in bins, to `pixels` across; sum and count their finite cells."""
-    total, count = np.zeros((2, pixels, pixels))
-    for left, size in zip(lefts, sizes, strict=True):
-        bins = np.floor(left + size * (np.arange(pixels) + 0.5) / pixels).astype(np.int64)
-        row, diagonal = np.minimum.outer(bins, bins), np.abs(np.subtract.outer(bins, bins))
-        inside = (row >= 0) & (row + diagonal < len(cells)) & (diagonal < cells.shape[1])
-        values = cells[row * inside, diagonal * inside]
-        inside &= np.isfinite(values)
-        total += np.where(inside, values, 0)
-        count += inside
-    return total, count
-
-
-def _sum_region(region: Region, groups: list[Replicates], windows: pd.DataFrame, pixels: int) -> Tables:
-    resolution = groups[0][0].resolution
-    sizes = (windows.end - windows.start).to_numpy() / resolution
-    parts = []
-    for layer, replicates in enumerate(groups):
-        background = summed_background(replicates, region, int(np.clip(sizes.max() + 2, MIN_WIDTH, MAX_WIDTH)))
-        cells = balanced(background)
-        cells /= np.where(background.decay > 0, background.decay, np.nan)
-        lefts = (windows.start.to_numpy() - background.band.region.start) / resolution
-        total, count = sum_windows(cells, lefts, sizes, pixels)
-        parts.append(pd.DataFrame({"layer": layer, "total": total.ravel(), "cells": count.ravel()}))
-    return {"sums": pd.concat(parts).rename_axis("pixel").reset_index()}
-
-
-def average_maps(scene: Scene, items: pd.DataFrame, windows: pd.DataFrame, pixels: int, runner: Runner) -> np.ndarray:
-    """For each layer, log2 of the mean over the windows, one for each of `items`, of observed over expected."""
-    groups = [layer.maps for layer in scene.layers]
-    tasks = {
-        str(region): (region, groups, windows.loc[rows.index], pixels)
-        for region in scene.regions
-        if len(rows := within(items, region))
-    }
-    sums = runner.join(_sum_region, tasks, "Averaging").tables["sums"]
-    sums = sums.groupby(["layer", "pixel"]).sum()
-    return np.log2((sums.total / sums.cells).clip(lower=1e-3)).to_numpy().reshape(len(groups), pixels, pixels)
+def _averages(scene: Scene, items: pd.DataFrame, windows: pd.DataFrame, pixels: int, runner: Runner) -> np.ndarray:
+    """For each layer, the pileup of the windows, one for each of `items`."""
+    by_region = {region: windows.loc[touching(items, region).index] for region in scene.calls.regions}
+    return pileups([layer.maps for layer in scene.layers], by_region, pixels, runner)
 
 
 def boundary_pileup(scene: Scene, runner: Runner) -> Picture:
@@ -75,7 +38,7 @@ def boundary_pileup(scene: Scene, runner: Runner) -> Picture:
             genomic_axis(axis)
             axis.set_ticks([-tick, 0, tick])
 
-    images = average_maps(scene, boundaries, windows, 2 * bins, runner)
+    images = _averages(scene, boundaries, windows, 2 * bins, runner)
     return _picture(scene, images, (-flank, flank), mark, f"Mean of {len(boundaries):,} boundaries")
 
 
@@ -89,7 +52,7 @@ def domain_pileup(scene: Scene, runner: Runner) -> Picture:
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_ticks([0, 1], ["start", "end"])
 
-    images = average_maps(scene, domains, windows, DOMAIN_PIXELS, runner)
+    images = _averages(scene, domains, windows, DOMAIN_PIXELS, runner)
     return _picture(scene, images, (-0.5, 1.5), mark, f"Mean of {len(domains):,} domains")
 
 

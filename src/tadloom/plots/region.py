@@ -15,13 +15,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from tadloom.genome import Region, format_size
+from tadloom.intervals import touching
 from tadloom.plots import heatmap, tracks
-from tadloom.plots.annotations import Annotations
-from tadloom.plots.contacts import Contacts, log_ratio, read_window
+from tadloom.plots.annotations import Tracks
+from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
 from tadloom.plots.panels import colour_bar, divide, legend_columns
-from tadloom.plots.scene import Layer, Scene, within
-from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis, plain
+from tadloom.plots.scene import Layer, Scene
+from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis
+from tadloom.signal.contacts import Contacts, log_ratio, read_window
 
 log = logging.getLogger(__name__)
 
@@ -37,22 +39,22 @@ Panel = tuple[float, Callable[[Axes], object]]
 
 def default_distance(scene: Scene, window: Region) -> int:
     """High enough for the domains whose tip is in view, within the proportions of a page."""
-    span, domains = window.end - window.start, within(scene.domains, window)
+    span, domains = window.end - window.start, touching(scene.domains, window)
     domains = domains[((domains.start + domains.end) / 2).between(window.start, window.end)]
     needed = 1.15 * np.max((domains.end - domains.start).to_numpy(), initial=0)
     low, high = (0.4, 1.0) if len(scene.layers) == 1 else (0.33, 0.5) if len(scene.layers) == 2 else (0.26, 0.32)
     return int(np.clip(needed, low * span, high * span))
 
 
-def region_picture(scene: Scene, kind: str, window: Region, depth: int, annotations: Annotations) -> Picture:
-    """The picture of `kind` map, mirror or ratio, up to the distance `depth` from the diagonal."""
-    contacts = read_window([layer.maps for layer in scene.layers], window, depth)
+def region_picture(scene: Scene, kind: str, window: Region, distance: int, annotations: Tracks) -> Picture:
+    """The picture of `kind` map, mirror or ratio, up to `distance` from the diagonal."""
+    contacts = read_window([layer.maps for layer in scene.layers], window, distance)
     middle = slice(*((edge - contacts.start) // contacts.resolution for edge in (window.start, window.end)))
     for layer, cells in zip(scene.layers, contacts.cells, strict=True):
         if not np.isfinite(cells[middle]).any():
             log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
-    view = _View(scene, window, depth, contacts)
-    height = float(np.clip(MAP_WIDTH * depth / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
+    view = _View(scene, window, distance, contacts)
+    height = float(np.clip(MAP_WIDTH * distance / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
     if kind == "map":
         maps: list[Panel] = [(height, partial(view.stacked, index=i)) for i in range(len(scene.layers))]
     else:
@@ -64,7 +66,7 @@ def region_picture(scene: Scene, kind: str, window: Region, depth: int, annotati
         for each, (_, draw_panel) in zip(axes, panels, strict=True):
             draw_panel(each)
             each.tick_params(bottom=False, labelbottom=False)
-        if len(positions := _guided(within(scene.marks, window))) < 80:
+        if len(positions := _guided(touching(scene.marks, window))) < 80:
             for each in axes[len(maps) :]:
                 tracks.draw_guides(each, positions)
         view.finish(axes[-1])
@@ -76,11 +78,11 @@ def region_picture(scene: Scene, kind: str, window: Region, depth: int, annotati
 class _View:
     scene: Scene
     window: Region
-    depth: int
+    distance: int
     contacts: Contacts
 
     def stacked(self, ax: Axes, index: int) -> None:
-        heatmap.frame_map(ax, self.window, self.depth)
+        heatmap.frame_map(ax, self.window, self.distance)
         image = self._map(ax, index, side=1)
         if index == 0:
             self._contact_bar(ax, image, 1.0)
@@ -88,7 +90,7 @@ class _View:
             ax.set_ylabel("")
 
     def mirror(self, ax: Axes) -> None:
-        heatmap.frame_map(ax, self.window, self.depth, mirrored=True)
+        heatmap.frame_map(ax, self.window, self.distance, mirrored=True)
         self._map(ax, 0, side=1)
         self._contact_bar(ax, self._map(ax, 1, side=-1), 0.6)
         ax.axhline(0, color="white", linewidth=1.2)
@@ -97,7 +99,7 @@ class _View:
         cells, smoothed = log_ratio(self.contacts)
         spread = np.abs(cells[np.isfinite(cells)])
         limit = max(np.ceil(2 * np.quantile(spread, 0.99)) / 2, 1) if len(spread) else 1
-        heatmap.frame_map(ax, self.window, self.depth)
+        heatmap.frame_map(ax, self.window, self.distance)
         image = heatmap.draw_cells(ax, cells, self.contacts, DIVERGING, Normalize(-limit, limit))
         heatmap.name_map(ax, " / ".join(layer.name for layer in reversed(self.scene.layers)))
         bar = colour_bar(
@@ -128,10 +130,10 @@ class _View:
             )
 
     def _map(self, ax: Axes, index: int, side: int) -> AxesImage:
-        low, high = self.contacts.colour_range(self.depth)
+        low, high = heatmap.colour_range(self.contacts, self.distance)
         cells, layer = np.maximum(self.contacts.cells[index], low), self.scene.layers[index]
         image = heatmap.draw_cells(ax, cells, self.contacts, CONTACTS, LogNorm(low, high), side)
-        heatmap.outline_domains(ax, within(layer.domains, self.window), side)
+        heatmap.outline_domains(ax, touching(layer.domains, self.window), side)
         heatmap.name_map(ax, layer.name, side)
         return image
 
@@ -142,8 +144,8 @@ class _View:
         bar.ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
 
     def _legend_entries(self) -> list[Line2D]:
-        layers, kinds = self.scene.layers, set(within(self.scene.marks, self.window).kind)
-        levels = {i for layer in layers for i in heatmap.level_index(within(layer.domains, self.window).level)}
+        layers, kinds = self.scene.layers, set(touching(self.scene.marks, self.window).kind)
+        levels = {i for layer in layers for i in heatmap.level_index(touching(layer.domains, self.window).level)}
         entries = [
             Line2D(
                 [],
@@ -182,8 +184,10 @@ def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
     panels = []
     if kind == "ratio" or len(scene.layers) == 1:
         panels += [_levels(layer, window, kind == "ratio") for layer in scene.layers if len(layer.domains)]
-    marks = within(scene.marks, window)
-    only_domain_ends = bool(panels) and scene.result.kind == "call"
+    marks = touching(scene.marks, window)
+    only_domain_ends = (
+        bool(panels) and scene.calls.kind == "call" and 0 not in set(scene.calls.boundaries.get("boundary_level", []))
+    )
     largest = marks.log2_change.abs().max()
     reach = None if np.isnan(largest) else max(np.ceil(2 * largest) / 2, 0.5)
     for name in [] if only_domain_ends else scene.marks.track.unique():
@@ -191,27 +195,34 @@ def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
         draw = partial(tracks.draw_marks, marks=marks[marks.track == name], name=label, reach=reach)
         panels.append((0.5 if reach else 0.13, draw))
     if curves := [
-        (within(each.scores, window, scene.resolution), each.colour) for each in scene.layers if len(each.scores)
+        (touching(each.scores, window, scene.calls.resolution), each.colour)
+        for each in scene.layers
+        if len(each.scores)
     ]:
-        panels.append((0.55, partial(tracks.draw_scores, curves=curves, step=scene.resolution, name="Boundary\nscore")))
-    differential = scene.result.tables.get("scores", pd.DataFrame())
+        panels.append(
+            (0.55, partial(tracks.draw_scores, curves=curves, step=scene.calls.resolution, name="Boundary\nscore"))
+        )
+    differential = scene.calls.tables.get("scores", pd.DataFrame())
     if "differential_score" in differential and len(scene.layers) == 2:
-        rows = within(differential[differential.condition == scene.layers[1].name], window, scene.resolution)
+        rows = touching(differential[differential.condition == scene.layers[1].name], window, scene.calls.resolution)
         if len(rows):
             curves = [(rows.assign(score=rows.differential_score), INK)]
             panels.append(
-                (0.45, partial(tracks.draw_scores, curves=curves, step=scene.resolution, name="Differential\nscore"))
+                (
+                    0.45,
+                    partial(tracks.draw_scores, curves=curves, step=scene.calls.resolution, name="Differential\nscore"),
+                )
             )
     return panels
 
 
 def _levels(layer: Layer, window: Region, named: bool) -> Panel:
-    domains = tracks.pack_domains(within(layer.domains, window))
+    domains = tracks.pack_domains(touching(layer.domains, window))
     height = float(np.clip(0.07 * (domains.row.to_numpy().max(initial=0) + 1), 0.14, 0.8))
     return height, partial(tracks.draw_levels, domains=domains, name=layer.name if named else "Domains")
 
 
-def _annotation_tracks(annotations: Annotations, window: Region) -> list[Panel]:
+def _annotation_tracks(annotations: Tracks, window: Region) -> list[Panel]:
     colours = cycle([GREEN, PURPLE, INK])
     panels: list[Panel] = [
         (0.14, partial(tracks.draw_peaks, peaks=peaks, name=name, colour=next(colours)))

@@ -1,17 +1,17 @@
 """The look that all figures share: colours that colour-blind readers can tell apart, genomic units, and saving."""
 
 import io
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
@@ -68,23 +68,11 @@ def styled() -> Iterator[None]:
         yield
 
 
-def plain(text: object) -> str:
-    """A user's text as a label: no `$` starts a formula, and no leading `_` hides a legend entry."""
-    label = str(text).replace("$", r"\$")
-    return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
-
-
-def short_labels(names: Iterable[object], letters: int) -> list[str]:
-    """Users' names as labels of about so many letters. Long ones lose what all share, but always stay distinct."""
-    kept = whole = list(map(str, names))
-    for shared in (r"[\s._-][^\s._-]*$", r"^[^\s._-]*[\s._-]"):  # The last word, then the first.
-        while len(whole) > 1 and max(map(len, kept)) > letters:
-            words = {found[0] if (found := re.search(shared, name)) else None for name in kept}
-            if len(words) > 1 or None in words:
-                break
-            kept = [re.sub(shared, "", name) for name in kept]
-    cut = [name if len(name) <= letters else f"{name[: letters // 2]}…{name[1 - letters // 2 :]}" for name in kept]
-    return [plain(name) for name in (cut if len(set(cut)) == len(set(whole)) else kept)]
+def series_colours(count: int, ordered: bool = False) -> list[str]:
+    """From light to dark for classes that have an order, and otherwise the palette."""
+    if ordered or count > len(PALETTE):
+        return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.85, 0, count))]
+    return list(PALETTE[:count])
 
 
 def genomic_axis(axis: Axis, ticks: int = 7) -> None:
@@ -97,6 +85,11 @@ def genomic_axis(axis: Axis, ticks: int = 7) -> None:
 
     axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(label))
+
+
+def count_axis(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:,.0f}")
 
 
 def size_axis(axis: Axis) -> None:
@@ -146,9 +139,9 @@ class Picture(NamedTuple):
         return figure
 
 
-def attachment(build: Callable[..., Figure], *arguments: Any) -> Callable[[Path], None]:
-    """An entry for `Result.attachments`: the figure is only built, in the house style, when it is written."""
-    return partial(_build_and_save, build, arguments)
+def figure_files(name: str, build: Callable[..., Figure], *arguments: Any) -> dict[str, Callable[[Path], None]]:
+    """Attachments of a result, as PNG to look at and PDF for print. The figure is only built when it is written."""
+    return {f"{name}.{form}": partial(_build_and_save, build, arguments) for form in ("png", "pdf")}
 
 
 @styled()

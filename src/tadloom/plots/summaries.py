@@ -3,26 +3,29 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from tadloom.comparing.methods import METHODS
 from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
+from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES, MARKS, PATTERNS
 from tadloom.plots.panels import colour_bar, legend_columns, tile
 from tadloom.plots.scene import Scene
-from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, short_labels, size_axis
+from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, count_axis, size_axis
 
 
 def sizes(scene: Scene) -> Picture:
     """Domain sizes: stacked by level for one map, and a line for each of several."""
     lengths = scene.domains.end - scene.domains.start
-    smallest = max(lengths.min() - scene.resolution / 2, lengths.min() / 2)
-    cuts = np.geomspace(smallest, lengths.max() + scene.resolution / 2, 15 if len(lengths) < 2000 else 25)
+    smallest = max(lengths.min() - scene.calls.resolution / 2, lengths.min() / 2)
+    cuts = np.geomspace(smallest, lengths.max() + scene.calls.resolution / 2, 15 if len(lengths) < 2000 else 25)
 
     def histogram(domains: pd.DataFrame) -> np.ndarray:
         """A size stands for half a bin either way; else narrow classes would be empty or full by the grid alone."""
-        spread = np.add.outer((domains.end - domains.start).to_numpy(), np.linspace(-0.45, 0.45, 10) * scene.resolution)
+        spread = np.add.outer(
+            (domains.end - domains.start).to_numpy(), np.linspace(-0.45, 0.45, 10) * scene.calls.resolution
+        )
         return np.histogram(spread.clip(smallest), cuts)[0] / 10
 
     def draw(ax: Axes) -> None:
@@ -37,7 +40,7 @@ def sizes(scene: Scene) -> Picture:
                 ax.plot(np.sqrt(cuts[1:] * cuts[:-1]), histogram(layer.domains), ".-", color=layer.colour, label=name)
         ax.set(xscale="log", xlabel="Domain size", ylabel="Domains", ylim=(0, None))
         size_axis(ax.xaxis)
-        _count_axis(ax.yaxis)
+        count_axis(ax.yaxis)
         _legend_above(ax)
 
     return Picture((COLUMN, 2.6), draw)
@@ -56,7 +59,7 @@ def levels(scene: Scene) -> Picture:
             if deepest * len(scene.layers) <= 12:
                 ax.bar_label(bars, fmt="{:,.0f}", padding=1.5, fontsize="small")
         ax.set(xlabel="Level (1 is outermost)", ylabel="Domains", xticks=x)
-        _count_axis(ax.yaxis)
+        count_axis(ax.yaxis)
         ax.margins(y=0.1)
         if len(scene.layers) > 1:
             _legend_above(ax)
@@ -66,7 +69,7 @@ def levels(scene: Scene) -> Picture:
 
 def counts(scene: Scene) -> Picture:
     """Boundaries by type of change, a panel for each contrast, or by pattern."""
-    is_course, present = scene.result.kind == "timecourse", set(scene.marks.kind)
+    is_course, present = scene.calls.kind == "timecourse", set(scene.marks.kind)
     kinds = list(PATTERNS) if is_course else [kind for kind in CHANGES if kind != "non-overlap" or kind in present]
     tracks = list(scene.marks.groupby("track", sort=False))
     columns, titles = min(len(tracks), 3), short_labels([name for name, _ in tracks], 32)
@@ -82,16 +85,16 @@ def counts(scene: Scene) -> Picture:
             each.tick_params(left=False)
         most = scene.marks[scene.marks.kind.isin(kinds)].groupby(["track", "kind"]).size().to_numpy().max(initial=1)
         ax.set(xlim=(0, 1.15 * most), ylim=(len(kinds) - 0.4, -0.6))
-        _count_axis(ax.xaxis)
+        count_axis(ax.xaxis)
 
     return Picture((COLUMN if columns == 1 else PAGE, 2.6 * -(-len(tracks) // columns)), draw)
 
 
 def volcano(scene: Scene) -> Picture:
     """Each tested boundary's change against its q-value, a panel for each contrast."""
-    changes, fdr = scene.changes, scene.result.run["parameters"].get("fdr")
+    changes, fdr = scene.changes, scene.calls.run["parameters"].get("fdr")
     contrasts = list(changes.groupby(["reference", "condition"], sort=False))
-    columns, conditions = min(len(contrasts), 3), scene.result.run["conditions"]
+    columns, conditions = min(len(contrasts), 3), scene.calls.run["conditions"]
     names = dict(zip(conditions, short_labels(conditions, 24 if columns == 1 else 17), strict=True))
     heights = -np.log10(changes.qvalue.clip(lower=1e-300))
     ceiling = max(min(heights.max(), 2 * heights.quantile(0.98) + 5), 2)
@@ -127,8 +130,8 @@ def volcano(scene: Scene) -> Picture:
 
 def trajectories(scene: Scene) -> Picture:
     """Every boundary's strength over time, and the median, in a panel for each pattern."""
-    run, strengths = scene.result.run, scene.result.strengths
-    table = strengths.pivot_table("strength", ["chrom", "position"], "condition").reindex(columns=run["conditions"])
+    run = scene.calls.run
+    table = scene.calls.strengths_by("condition", run["conditions"])
     pattern = scene.marks.set_index(["chrom", "position"]).kind.reindex(table.index)
     groups = {name: table[pattern == name] for name in PATTERNS if (pattern == name).any()}
     times = run.get("times")
@@ -147,18 +150,15 @@ def trajectories(scene: Scene) -> Picture:
             elif i + columns >= len(groups):
                 each.set_xlabel("Time")
             if i % columns == 0:
-                each.set_ylabel("Strength (log₂)" if run["parameters"]["method"] == "tadloom" else "Boundary score")
+                each.set_ylabel(METHODS[run["parameters"]["method"]].strength_label)
 
     return Picture((max(COLUMN, PAGE * columns / 4), 1.7 * -(-len(groups) // columns) + 0.6), draw)
 
 
 def similarity(scene: Scene) -> Picture:
     """Pearson's correlation between the samples' boundary strengths."""
-    strengths = scene.result.strengths
     samples = scene.samples
-    matrix = (
-        strengths.pivot_table("strength", ["chrom", "position"], "sample").reindex(columns=samples).corr().to_numpy()
-    )
+    matrix = scene.calls.strengths_by("sample", samples).corr().to_numpy()
     lowest = min(np.floor(20 * np.nanmin(matrix, initial=1)) / 20, 0.95)
     names = short_labels(samples, 18)
 
@@ -178,11 +178,6 @@ def similarity(scene: Scene) -> Picture:
     margin = 0.055 * max(map(len, names))
     side = float(np.clip(0.3 * len(names), 1.9, 4.8))
     return Picture((side + margin + 1.0, side + 0.7 * margin + 0.3), draw)
-
-
-def _count_axis(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter("{x:,.0f}")
 
 
 def _legend_above(ax: Axes, handles: list | None = None) -> None:

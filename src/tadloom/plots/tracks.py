@@ -11,9 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from tadloom.genome import Region
 from tadloom.plots.heatmap import LEVEL_COLOURS, level_index
+from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
 from tadloom.plots.panels import letters_across
-from tadloom.plots.style import BLUE, FAINT, GREY, INK, plain
+from tadloom.plots.style import BLUE, FAINT, GREY, INK
 
 GENE_ROWS = 5
 PAGE_LETTERS = 130

@@ -1,25 +1,35 @@
 """Putting the page together, within its size."""
 
+import logging
 from typing import Any
 
 import jinja2
 
 from tadloom import __version__
+from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.parallel import Runner
-from tadloom.plots.scene import Scene
+from tadloom.plots.scene import KINDS, Scene, build_scene
 from tadloom.reporting import facts, figures, methods, summary, viewer
 from tadloom.reporting.packing import pack_json
 from tadloom.reporting.tables import pack_tables
+from tadloom.results.call_set import CallSet
+from tadloom.results.loading import calls_of
 from tadloom.results.result import Result
+from tadloom.runs.arguments import as_list
+from tadloom.runs.revisit import result_maps
 
+log = logging.getLogger(__name__)
+
+MAX_CONDITIONS = 6
 MAX_BYTES = 18_000_000
 """The maps take what the rest leaves of this."""
 MIN_MAP_BYTES = 1_000_000
 
 
-def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Runner) -> str:
-    """The page's HTML. `scene` is None for a result that does not lie along the genome."""
+def write_page(result: Result, maps: Any, runner: Runner) -> str:
+    """The page's HTML. `maps` are the result's, if they have moved."""
+    scene, notes = _open_scene(calls_of(result, "the result"), maps) if result.kind in KINDS else (None, [])
     drawn = figures.attached(result) + (figures.summaries(scene, runner) if scene else [])
     data: dict[str, Any] = {"tables": pack_tables(result)}
     depths = summary.sample_depths(scene) if scene else {}
@@ -30,8 +40,8 @@ def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Ru
         if factor > 1:
             notes = [
                 *notes,
-                f"To keep this page small, its maps have bins of {format_size(factor * scene.resolution)}; "
-                f"tadloom plot draws them at the {format_size(scene.resolution)} of the calls.",
+                f"To keep this page small, its maps have bins of {format_size(factor * scene.calls.resolution)}; "
+                f"tadloom plot draws them at the {format_size(scene.calls.resolution)} of the calls.",
             ]
     paragraph, references = methods.describe(result)
     environment = jinja2.Environment(loader=jinja2.PackageLoader("tadloom.reporting", "page"), autoescape=True)
@@ -52,15 +62,32 @@ def write_page(result: Result, scene: Scene | None, notes: list[str], runner: Ru
     )
 
 
+def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
+    """The scene, with its maps if they can be had, and what to tell the reader about it."""
+    scene, notes = build_scene(calls), []
+    if (count := len(scene.layers)) > MAX_CONDITIONS:
+        shown = [scene.layers[round(i * (count - 1) / (MAX_CONDITIONS - 1))].name for i in range(MAX_CONDITIONS)]
+        scene = build_scene(calls, shown)
+        notes.append(f"The maps are those of {MAX_CONDITIONS} of the {count} conditions; tadloom plot draws any.")
+    try:
+        return scene.with_maps(result_maps(calls, scene.inputs, maps, {})), notes
+    except InputError as error:
+        if as_list(maps):
+            raise
+        notes.append(f"The report shows no contacts, as {error}")
+        log.warning("%s", notes[-1])
+        return scene, notes
+
+
 def _viewer_data(scene: Scene, room: int, runner: Runner) -> tuple[dict[str, Any], int]:
     """The viewer's part of the data, and how many bins of the result one of the page's holds."""
     described = viewer.describe_scene(scene)
     curves, reading = viewer.score_tiles(scene)
     room -= len(pack_json(described)) + sum(len(curve or "") for region in curves for curve in region)
     has_maps = bool(scene.layers[0].maps)
-    grid = viewer.choose_grid(scene, max(room, MIN_MAP_BYTES))
-    cells = viewer.contact_tiles(scene, grid, runner) if has_maps else [[] for _ in curves]
-    size = grid.factor * scene.resolution
-    described |= reading | {"has_maps": has_maps, "bin": size, "diagonals": grid.diagonals}
+    tiling = viewer.choose_tiling(scene, max(room, MIN_MAP_BYTES))
+    cells = viewer.contact_tiles(scene, tiling, runner) if has_maps else [[] for _ in curves]
+    size = tiling.factor * scene.calls.resolution
+    described |= reading | {"has_maps": has_maps, "bin": size, "diagonals": tiling.diagonals}
     tiles = [{"cells": each, "scores": scores} for each, scores in zip(cells, curves, strict=True)]
-    return {"scene": pack_json(described), "tiles": tiles}, grid.factor if has_maps else 1
+    return {"scene": pack_json(described), "tiles": tiles}, tiling.factor if has_maps else 1

@@ -9,13 +9,13 @@ _INPUT_COLUMNS = ("role", "name", "condition", "time", "batch", "format", "total
 _MAX_LISTED = 30
 
 
-class Block(NamedTuple):
+class FactTable(NamedTuple):
     title: str
     columns: list[str]
     rows: list[list[str]]
 
 
-def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[Block]:
+def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[FactTable]:
     """`depths` holds the depth of the inputs for which it is known, by their place."""
     inputs = [entry | {"depth": depths.get(i) and round(depths[i])} for i, entry in enumerate(run.get("inputs", []))]
     settings = {"resolution": run.get("resolution") and format_size(run["resolution"]), "assembly": run.get("assembly")}
@@ -26,17 +26,17 @@ def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[Block]:
     return [
         _listing("Inputs", inputs, _INPUT_COLUMNS),
         _listing("Annotations", run.get("annotations", []), ("name", "match_rate")),
-        Block(
+        FactTable(
             "Settings", ["setting", "value"], [[name, _text(value)] for name, value in settings.items() if _text(value)]
         ),
-        Block("Skipped", ["reason", "where"], [[reason, _text(places)] for reason, places in skipped.items()]),
+        FactTable("Skipped", ["reason", "where"], [[reason, _text(places)] for reason, places in skipped.items()]),
     ]
 
 
-def _listing(title: str, entries: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> Block:
+def _listing(title: str, entries: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> FactTable:
     filled = [name for name in columns if any(entry.get(name) is not None for entry in entries)]
     rows = [[_text(entry.get(name)) for name in filled] for entry in entries]
-    return Block(title, [name.replace("_", " ") for name in filled], rows)
+    return FactTable(title, [name.replace("_", " ") for name in filled], rows)
 
 
 def _text(value: Any) -> str:

@@ -37,14 +37,14 @@ class Embedded(NamedTuple):
 
 def summaries(scene: Scene, runner: Runner) -> list[Embedded]:
     """Tables are drawn for all conditions, even if the scene holds the maps of only some."""
-    drawn, whole, part = [], build_scene(scene.result), _first_regions(scene)
+    drawn, whole, part = [], build_scene(scene.calls), _first_regions(scene)
     for kind, caption in _CAPTIONS.items():
         if kind in PILEUP_KINDS and not scene.layers[0].maps:
             continue
         subject = part if kind in PILEUP_KINDS else whole
         if not lacking(subject, kind):
-            if len(subject.regions) < len(scene.regions):
-                caption += f" From the first {len(subject.regions)} of {len(scene.regions)} regions."
+            if len(subject.calls.regions) < len(scene.calls.regions):
+                caption += f" From the first {len(subject.calls.regions)} of {len(scene.calls.regions)} regions."
             figure = summary_picture(subject, kind, runner).figure()
             content = render(figure, "png", dpi=170)
             drawn.append(_embed(content, figure.get_figwidth(), caption, f"tadloom plot --kind {kind}"))
@@ -69,6 +69,6 @@ def _embed(content: bytes, inches: float, caption: str, option: str | None) -> E
 
 def _first_regions(scene: Scene) -> Scene:
     maps = sum(len(layer.maps) for layer in scene.layers)
-    bins = accumulate(maps * (region.end - region.start) // scene.resolution for region in scene.regions)
-    regions = scene.regions[: 1 + sum(total < PILEUP_BINS for total in bins)]
+    bins = accumulate(maps * (region.end - region.start) // scene.calls.resolution for region in scene.calls.regions)
+    regions = scene.calls.regions[: 1 + sum(total < PILEUP_BINS for total in bins)]
     return scene.restricted(regions)

@@ -81,10 +81,10 @@ def findings(result: Result) -> Iterator[str]:
 
 def sample_depths(scene: Scene) -> dict[int, float]:
     """The depth of each input, by its place: as the run recorded it, or else from the maps that are at hand."""
-    if scene.result.kind == "call" and scene.result.run.get("depth") is not None:
-        return {0: scene.result.run["depth"]}
+    if scene.calls.kind == "call" and scene.calls.run.get("depth") is not None:
+        return {0: scene.calls.run["depth"]}
     opened = (pair for layer in scene.layers if layer.maps for pair in zip(layer.inputs, layer.maps, strict=True))
-    return {i: sample_depth(contact_map, scene.regions).per_bin for i, contact_map in opened}
+    return {i: sample_depth(contact_map, scene.calls.regions).per_bin for i, contact_map in opened}
 
 
 def depth_in_words(depths: Mapping[int, float], run: Mapping[str, Any]) -> Iterator[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tadloom.parallel import Tables
+from tadloom.results.call_set import CallSet
+from tadloom.results.loading import Source, load_calls
 from tadloom.results.result import Result
 from tadloom.runs.arguments import by_name
 
@@ -47,6 +49,14 @@ class Record:
         for name, source in found.items():
             self.uses(source, name, role)
         return found
+
+    def calls(self, source: Source, intervals: str | None = None, *, assume: str | None = None) -> CallSet:
+        """Load and note calls to analyse. The first set gives the run its resolution and assembly."""
+        calls = load_calls(source, intervals, assume=assume)
+        calls.need_boundaries()
+        self.uses(source, calls.name, "calls")
+        self.facts = {"resolution": calls.resolution, "assembly": calls.assembly, "annotations": []} | self.facts
+        return calls
 
     def result(self, kind: str, tables: Tables, /, **parameters: Any) -> Result:
         run = {"parameters": parameters | self.parameters, "inputs": self.inputs} | self.facts

@@ -43,6 +43,7 @@ class TADCompare:
     differential_cutoff: float = 2.0
     shift: int = 5
     score_cuts: ClassVar[tuple[float, float]] = (2, 4)
+    strength_label: ClassVar[str] = "Boundary score"
 
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
         return asdict(self) | {"boundary_cutoff": self._cutoff(analysis)}

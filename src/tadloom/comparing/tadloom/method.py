@@ -27,6 +27,7 @@ class Tadloom:
     """None follows the resolution."""
     shift: int = 5
     score_cuts: ClassVar[tuple[float, float]] = (0.25, 0.75)
+    strength_label: ClassVar[str] = "Strength (log₂)"
 
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
         return asdict(self) | {"window": self._window(resolution)}

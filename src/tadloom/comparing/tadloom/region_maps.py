@@ -76,9 +76,4 @@ class RegionMaps:
 
 
 def _add(total: Band | None, band: Band) -> Band:
-    if total is None:
-        return band
-    masks = [each.missing for each in (total, band) if each.missing is not None]
-    missing = np.logical_or.reduce(masks) if masks else None
-    counts = total.counts + band.counts
-    return replace(total, counts=counts if missing is None else counts * ~missing, missing=missing)
+    return band if total is None else total + band

@@ -1,7 +1,9 @@
-"""The contacts that a picture shows: replicates summed, balanced, and all maps scaled to one depth."""
+"""Contacts to set side by side: replicates summed, balanced, and all maps scaled to the same total."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy import ndimage
@@ -31,16 +33,6 @@ class Contacts:
     decay: np.ndarray
     """The mean of each diagonal, over all maps."""
 
-    def colour_range(self, depth: int) -> tuple[float, float]:
-        """From a little under the usual value at the distance `depth`, up to that next to the diagonal."""
-        decay = self.decay[1 : max(depth // self.resolution, 3)]
-        if not (decay > 0).any():
-            return 0.1, 1.0
-        high = min(
-            decay.max(), 1.5 * decay[1:].max(initial=0) or np.inf
-        )  # The first diagonal can be far above the rest.
-        return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / 1000, high / 4)), float(high)
-
 
 def log_ratio(contacts: Contacts) -> tuple[np.ndarray, bool]:
     """The second map over the first, and whether, for want of contacts, each cell took in its eight neighbours."""
@@ -52,27 +44,30 @@ def log_ratio(contacts: Contacts) -> tuple[np.ndarray, bool]:
     return np.where(measured, np.log2((maps[1] + PSEUDOCOUNT) / (maps[0] + PSEUDOCOUNT)), np.nan), smoothed
 
 
+def on_chromosome(groups: Sequence[Replicates], chrom: str) -> list[Replicates]:
+    """What a task on one chromosome needs to be sent."""
+    return [[each.on(chrom) for each in replicates] for replicates in groups]
+
+
 def summed_background(replicates: Replicates, region: Region, width: int, factor: int = 1) -> Background:
     """The background of the replicates' sum, on bins `factor` times their own; the region is widened to that grid."""
     resolution = replicates[0].resolution * factor
     region = region._replace(start=region.start // resolution * resolution)
-    total, *others = (replace(each, resolution=resolution).band(region, width) for each in replicates)
-    for band in others:
-        masks = [each.missing for each in (total, band) if each.missing is not None]
-        total = replace(total, counts=total.counts + band.counts, missing=np.any(masks, axis=0) if masks else None)
-    return fit_background(total)
+    return fit_background(
+        reduce(add, (replace(each, resolution=resolution).band(region, width) for each in replicates))
+    )
 
 
 def read_matched(groups: Sequence[Replicates], region: Region, width: int, factor: int = 1) -> Contacts:
-    """Each group's balanced contacts, scaled so that its mean bin has as many as that of the shallowest group."""
+    """Each group's balanced contacts, scaled so that its mean bin has as many as that of the group with fewest."""
     cells, decays = [], []
     for replicates in groups:
         background = summed_background(replicates, region, max(width, MIN_WIDTH), factor)
         cells.append(balanced(background)[:, :width])
         decays.append(background.decay[:width])
-    depths = np.sum(np.array(decays)[:, FIRST_DIAGONAL:], axis=1)
-    shallowest = np.min(depths, where=depths > 0, initial=depths.max())
-    scales = ratio(np.full(len(depths), shallowest), depths).astype(np.float32)
+    totals = np.sum(np.array(decays)[:, FIRST_DIAGONAL:], axis=1)
+    fewest = np.min(totals, where=totals > 0, initial=totals.max())
+    scales = ratio(np.full(len(totals), fewest), totals).astype(np.float32)
     for values, scale in zip(cells, scales, strict=True):
         values *= scale
     band = background.band
@@ -80,16 +75,16 @@ def read_matched(groups: Sequence[Replicates], region: Region, width: int, facto
     return Contacts(band.region.start, band.resolution, cells, decay)
 
 
-def read_window(groups: Sequence[Replicates], window: Region, depth: int) -> Contacts:
-    """The contacts that fill a window up to the distance `depth`, balanced together with their surroundings."""
+def read_window(groups: Sequence[Replicates], window: Region, distance: int) -> Contacts:
+    """The contacts that fill a window up to a distance, balanced together with their surroundings."""
     first = groups[0][0]
     factor = -(-(window.end - window.start) // (MAX_BINS * first.resolution))
     step = factor * first.resolution
-    width = depth // step + 3
+    width = distance // step + 3
     margin = max(width, MIN_WIDTH) * step
     size = first.chromsizes.get(find_chrom(window.chrom, first.chromsizes) or "", 0)
     context = Region(window.chrom, max(window.start - margin, 0), max(min(window.end + margin, size), window.end))
     contacts = read_matched(groups, context, width, factor)
-    left = max((window.start - depth // 2 - contacts.start) // step - 1, 0)
-    right = (window.end + depth // 2 - contacts.start) // step + 2
+    left = max((window.start - distance // 2 - contacts.start) // step - 1, 0)
+    right = (window.end + distance // 2 - contacts.start) // step + 2
     return replace(contacts, start=contacts.start + left * step, cells=[each[left:right] for each in contacts.cells])

@@ -3,68 +3,67 @@ import pandas as pd
 import pytest
 
 from tadloom import InputError, Result
-from tadloom.biology.features import read_features
 from tadloom.biology.groups import make_groups
-from tadloom.biology.matching import match_intervals
+from tadloom.results.loading import load_calls
+from tadloom.runs.matching import match_intervals
+from tadloom.runs.record import Record
 
 
-def sizes_of(features, by=()):
-    return {group.name: len(group.edges) for group in make_groups(features, by)}
+def sizes_of(loaded, by=()):
+    return {group.name: len(group.edges) for group in make_groups(loaded, by)}
 
 
 def variant(calls, kind, parameters=None, **tables):
-    return read_features(Result(kind, calls.tables | tables, calls.run | {"parameters": parameters or {}}))
+    return load_calls(Result(kind, calls.tables | tables, calls.run | {"parameters": parameters or {}}))
 
 
 def test_a_bed_of_domains_gives_the_boundaries_levels_and_bins_of_the_result(calls, save):
-    features = read_features(
-        save("domains.bed", calls.domains[["chrom", "start", "end"]].sample(frac=1, random_state=0))
-    )
+    loaded = load_calls(save("domains.bed", calls.domains[["chrom", "start", "end"]].sample(frac=1, random_state=0)))
     columns = ["chrom", "position", "boundary_level"]
-    found = features.boundaries[columns].sort_values(columns, ignore_index=True)
+    found = loaded.boundaries[columns].sort_values(columns, ignore_index=True)
     pd.testing.assert_frame_equal(found, calls.boundaries[columns])
-    assert features.domains.sort_values(["chrom", "start", "level"]).level.tolist() == calls.domains.level.tolist()
-    assert features.resolution == 10_000
+    assert loaded.domains.sort_values(["chrom", "start", "level"]).level.tolist() == calls.domains.level.tolist()
+    assert loaded.resolution == 10_000
 
 
 def test_a_bed_of_boundaries_is_told_from_one_of_domains(calls, save):
     wide = calls.boundaries.assign(start=calls.boundaries.position - 25_000, end=calls.boundaries.position + 25_000)
     path = save("boundaries.bed", wide[["chrom", "start", "end"]])
-    features = read_features(path)
-    assert features.domains.empty
-    assert features.boundaries.position.tolist() == calls.boundaries.position.tolist()
-    assert len(read_features(path, "domains").domains) == len(wide)
+    loaded = load_calls(path)
+    assert loaded.domains.empty
+    assert loaded.boundaries.position.tolist() == calls.boundaries.position.tolist()
+    assert len(load_calls(path, "domains").domains) == len(wide)
 
 
 def test_the_background_of_a_bed_leaves_out_a_long_gap(calls):
-    edges = read_features(calls.domains).edges.query("chrom == 'chr1'").position
+    edges = load_calls(calls.domains).edges.query("chrom == 'chr1'").position
     assert not edges.between(13_600_000, 14_400_000).any()
     assert edges.between(2_000_000, 10_000_000).sum() == 801
 
 
 def test_boundaries_off_any_grid_keep_their_positions(scattered):
     points = scattered(60, width=2)
-    features = read_features(points)
-    assert len(features.edges.merge(features.boundaries)) == 60
-    assert features.boundaries.position.tolist() == (points.start + 1).tolist()
+    loaded = load_calls(points)
+    assert len(loaded.edges.merge(loaded.boundaries)) == 60
+    assert loaded.boundaries.position.tolist() == (points.start + 1).tolist()
 
 
 def test_inputs_without_boundaries_are_refused(calls, save):
     with pytest.raises(InputError, match="has no intervals"):
-        read_features(save("empty.bed", ""))
+        load_calls(save("empty.bed", ""))
     with pytest.raises(InputError, match="which has no boundaries"):
-        read_features(Result("genes depth", {}, {}))
+        load_calls(Result("genes depth", {}, {}))
     with pytest.raises(InputError, match="--intervals applies to a BED"):
-        read_features(calls, "domains")
+        load_calls(calls, "domains")
 
 
 def test_groups_start_with_all_and_follow_the_levels(calls):
-    sizes = sizes_of(read_features(calls))
+    sizes = sizes_of(load_calls(calls))
     assert next(iter(sizes)) == "all"
     assert sizes["level 2"] == (calls.boundaries.boundary_level == 2).sum()
     assert sizes["level 1"] + sizes["level 2"] == sizes["all"] == len(calls.boundaries)
     with pytest.raises(InputError, match="does not tell the pattern"):
-        make_groups(read_features(calls), ["pattern"])
+        make_groups(load_calls(calls), ["pattern"])
 
 
 def test_changes_are_grouped_for_each_contrast(calls):
@@ -91,11 +90,13 @@ def test_a_union_is_split_by_consensus_and_all_edges_by_score(calls):
 
 
 def test_a_matching_annotation_is_respelled_without_a_warning(calls, scattered):
-    features, peaks = read_features(calls), scattered(2000)
-    matched = match_intervals(peaks.assign(chrom=peaks.chrom.str.removeprefix("chr")), features, "peaks")
+    loaded, peaks = load_calls(calls), scattered(2000)
+    matched = match_intervals(
+        peaks.assign(chrom=peaks.chrom.str.removeprefix("chr")), loaded, "peaks", record := Record()
+    )
     assert matched.chrom.tolist() == peaks.chrom.tolist()
-    assert features.warnings == []
-    assert features.annotations == [{"name": "peaks", "match_rate": 1.0}]
+    assert record.warnings == []
+    assert record.facts["annotations"] == [{"name": "peaks", "match_rate": 1.0}]
 
 
 @pytest.mark.parametrize(
@@ -112,11 +113,13 @@ def test_a_matching_annotation_is_respelled_without_a_warning(calls, scattered):
     ],
 )
 def test_signs_of_another_assembly_are_reported(calls, scattered, name, change, words):
-    features = read_features(calls)
-    match_intervals(change(scattered(2000)).assign(end=lambda peaks: peaks.start + 300), features, name)
-    assert pd.Series(features.warnings).str.contains(words).any()
+    loaded = load_calls(calls)
+    match_intervals(
+        change(scattered(2000)).assign(end=lambda peaks: peaks.start + 300), loaded, name, record := Record()
+    )
+    assert pd.Series(record.warnings).str.contains(words).any()
 
 
 def test_another_naming_scheme_is_an_error(calls, scattered):
     with pytest.raises(InputError, match=r"match rate 0%.*NC_000001"):
-        match_intervals(scattered(10).assign(chrom="NC_000001.10"), read_features(calls), "peaks")
+        match_intervals(scattered(10).assign(chrom="NC_000001.10"), load_calls(calls), "peaks", Record())

@@ -1,0 +1,37 @@
+"""`tadloom.genes_expression`."""
+
+from tadloom.biology.expression import expression_by_domain
+from tadloom.biology.opening import Columns, Sources, open_samples
+from tadloom.biology.rank_tests import PERMUTATIONS
+from tadloom.errors import InputError
+from tadloom.io.tables import TableSource
+from tadloom.plots import genes as figures
+from tadloom.plots.style import figure_files
+from tadloom.results.result import Result
+from tadloom.runs.arguments import check_range
+from tadloom.runs.record import Record
+
+
+def genes_expression(
+    results: Sources,
+    *,
+    genes: TableSource,
+    expression: TableSource,
+    expression_columns: Columns = None,
+    anchor: str = "gene",
+    seed: int = 0,
+) -> Result:
+    """Compare expression between the levels and the lengths of domains.
+
+    Returns the tables `domain_expression`, `genes` and `tests`.
+    """
+    check_range(0, seed=seed)
+    record = Record()
+    samples = open_samples(record, results, genes, anchor, expression, expression_columns)
+    tables = expression_by_domain(samples, samples[0].calls.resolution, PERMUTATIONS, seed)
+    if tables["genes"].empty:
+        raise InputError("no expressed gene lies in a domain; check the genes, the expression table and the assembly.")
+    record.attachments |= figure_files(
+        "expression", figures.expression_figure, tables["domain_expression"], tables["genes"], tables["tests"]
+    )
+    return record.result("genes expression", tables, anchor=anchor, seed=seed)

@@ -1,0 +1,109 @@
+"""Arithmetic on intervals, 0-based and half-open.
+
+A table has `chrom`, and `position` if its rows are points, or else `start` and `end`. Arrays are of one chromosome.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tadloom.genome import Region, chrom_key
+
+EDGE = ["chrom", "position"]
+SPAN = ["chrom", "start", "end"]
+Spans = dict[str, np.ndarray]
+"""Per chromosome that has any, distinct items as sorted rows: a position, or a start and an end."""
+
+
+def by_chrom(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A table's rows for each chromosome, in the order in which the chromosomes first appear."""
+    return {str(chrom): rows for chrom, rows in table.groupby("chrom", sort=False, observed=True)}
+
+
+def arrays_by_chrom(table: pd.DataFrame, *columns: str) -> dict[str, np.ndarray]:
+    """As `by_chrom`, but quicker: for each chromosome an array of columns x rows."""
+    codes, chroms = pd.factorize(table["chrom"])
+    values = table[list(columns)].to_numpy().T[:, np.argsort(codes, kind="stable")]
+    return dict(zip(chroms, np.split(values, np.cumsum(np.bincount(codes))[:-1], axis=1), strict=False))
+
+
+def in_genome_order(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Sort by `columns` within chromosomes, which keep the order in which they first appear."""
+    keys = [table[column].to_numpy() for column in reversed(columns)]
+    return table.iloc[np.lexsort([*keys, pd.factorize(table["chrom"])[0]])].reset_index(drop=True)
+
+
+def distinct_spans(table: pd.DataFrame, *columns: str) -> Spans:
+    return {
+        chrom: np.unique(rows.T.astype(np.int64), axis=0) for chrom, rows in arrays_by_chrom(table, *columns).items()
+    }
+
+
+def touching(table: pd.DataFrame, region: Region, margin: int = 0) -> pd.DataFrame:
+    """The rows that reach into a region, or come within `margin` of it. A point on either end counts."""
+    rows = table[table["chrom"] == region.chrom]
+    if "position" in rows:
+        return rows[rows["position"].between(region.start - margin, region.end + margin)]
+    return rows[(rows["end"] > region.start - margin) & (rows["start"] < region.end + margin)]
+
+
+def in_regions(table: pd.DataFrame, regions: Sequence[Region], *, wholly: bool) -> pd.DataFrame:
+    """The rows that lie wholly in one of the regions, or else those that are `touching` any."""
+    is_point = "position" in table
+    starts, ends = (table["position" if is_point else side].to_numpy() for side in ("start", "end"))
+    rows_on, keep = table.groupby("chrom", observed=True).indices, np.zeros(len(table), dtype=bool)
+    for chrom, start, end in regions:
+        if (rows := rows_on.get(chrom)) is None:
+            continue
+        if wholly or is_point:
+            keep[rows] |= (starts[rows] >= start) & (ends[rows] <= end)
+        else:
+            keep[rows] |= (ends[rows] > start) & (starts[rows] < end)
+    return table[keep]
+
+
+def intersection(first: Sequence[Region], second: Sequence[Region]) -> list[Region]:
+    """The stretches that lie in both lists of regions, spelled as in the first."""
+    others: dict[str, list[Region]] = {}
+    for other in second:
+        others.setdefault(chrom_key(other.chrom), []).append(other)
+    return [
+        Region(one.chrom, start, end)
+        for one in first
+        for other in others.get(chrom_key(one.chrom), [])
+        if (start := max(one.start, other.start)) < (end := min(one.end, other.end))
+    ]
+
+
+def containments(inner: pd.DataFrame, outer: pd.DataFrame) -> np.ndarray:
+    """A row for each interval of `inner` with each of `outer` that holds it wholly: their labels in the tables."""
+    found, inner_on = [np.empty((0, 2), dtype=np.int64)], by_chrom(inner.sort_values("start", kind="stable"))
+    for chrom, rows in by_chrom(outer).items():
+        if (here := inner_on.get(chrom)) is None:
+            continue
+        labels, ends = here.index.to_numpy(), here["end"].to_numpy()
+        firsts, lasts = (np.searchsorted(here["start"], rows[side]) for side in ("start", "end"))
+        for label, end, first, last in zip(rows.index, rows["end"], firsts, lasts, strict=True):
+            inside = labels[first:last][ends[first:last] <= end]
+            found.append(np.column_stack([inside, np.full(len(inside), label)]))
+    return np.concatenate(found)
+
+
+def count_points(points: np.ndarray, starts: ArrayLike, ends: ArrayLike) -> np.ndarray:
+    """How many of the sorted points lie in each window."""
+    return np.searchsorted(points, ends) - np.searchsorted(points, starts)
+
+
+def count_overlaps(sides: tuple[np.ndarray, np.ndarray], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """How many intervals overlap each window. `sides` are their starts and their ends, each sorted on its own."""
+    return np.searchsorted(sides[0], ends) - np.searchsorted(sides[1], starts, side="right")
+
+
+def covered_bases(sides: tuple[np.ndarray, np.ndarray], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """How many bases of each window lie in any interval. `sides` are as for `count_overlaps`."""
+    apart = sides[0][1:] > sides[1][:-1]
+    merged = np.column_stack([sides[0][np.append(True, apart)], sides[1][np.append(apart, True)]])
+    covered = np.repeat(np.append(0, np.cumsum(np.diff(merged))), 2)[1:-1]
+    return np.rint(np.interp(ends, merged.ravel(), covered) - np.interp(starts, merged.ravel(), covered))

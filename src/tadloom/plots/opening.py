@@ -1,0 +1,85 @@
+"""From the arguments of `plot` to a scene with its maps, and a window on it."""
+
+import logging
+from typing import Any
+
+from tadloom.errors import InputError
+from tadloom.genome import Region, find_chrom, format_size, parse_region, parse_size
+from tadloom.intervals import intersection
+from tadloom.io.maps.options import ReadOptions
+from tadloom.io.text import listing
+from tadloom.plots.annotations import read_tracks
+from tadloom.plots.kinds import PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
+from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
+from tadloom.plots.scene import KINDS, Scene, build_scene, showcase
+from tadloom.plots.style import Picture
+from tadloom.results.loading import Source, load_calls, result_in
+from tadloom.runs.arguments import as_list, by_name, refuse
+from tadloom.runs.options import READ_OPTIONS
+from tadloom.runs.record import Record
+from tadloom.runs.revisit import map_for_bed, placed_on, result_maps
+
+log = logging.getLogger(__name__)
+
+
+def refuse_unused(kind: str | None, given: dict[str, Any]) -> None:
+    unused = ["genes", "peaks", "signal", "max_distance"] if kind in (*PILEUP_KINDS, *TABLE_KINDS) else []
+    unused += ["map", *READ_OPTIONS] if kind in TABLE_KINDS else []
+    unused += ["condition"] if kind == "trajectories" else []
+    refuse(f"with --kind {kind}", **{name: given.get(name) for name in unused})
+
+
+def open_scene(
+    source: Source, kind: str | None, names: list[str], region: str | None, maps: Any, reading: ReadOptions
+) -> Scene:
+    """The scene, with its maps if the kind shows any, and cut to the region if the kind is a summary."""
+    if (result := result_in(source)) is not None and result.kind not in KINDS:
+        raise InputError(
+            f"a result of `tadloom {result.kind}` has its figures in its folder and in `tadloom report`; "
+            f"plot draws the results of {', '.join(KINDS)}, and BED files."
+        )
+    calls, record, own_map = load_calls(source if result is None else result), Record(), None
+    if not calls.is_result:
+        if kind not in TABLE_KINDS:
+            if len(as_list(maps)) != 1:
+                raise InputError(f"{calls.name} does not say which map it belongs to; give one with --map.")
+            own_map = map_for_bed(calls, as_list(maps)[0], reading, record)
+        calls = placed_on(calls, own_map, record)
+    scene = build_scene(calls, names)
+    if region and kind in (*PILEUP_KINDS, *TABLE_KINDS):
+        scene = scene.restricted(intersection(scene.calls.regions, [_window(scene, region)]))
+    check_kind(scene, kind or default_kind(scene))
+    if kind in TABLE_KINDS:
+        return scene
+    if len(scene.layers) > MAX_MAPS:
+        raise InputError(f"{len(scene.layers)} maps do not fit a page; choose up to {MAX_MAPS} with --condition.")
+    return scene.with_maps({0: own_map} if own_map else result_maps(calls, scene.inputs, maps, reading))
+
+
+def _window(scene: Scene, region: str) -> Region:
+    """The region; a chromosome's bare name stands for the part of it that was analysed."""
+    sizes = scene.calls.chromsizes
+    window = parse_region(region, sizes, "the result")
+    if not (parts := intersection(scene.calls.regions, [window])):
+        raise InputError(f"{window} was not analysed; the result covers {listing(map(str, scene.calls.regions))}.")
+    if find_chrom(region, sizes):
+        return Region(window.chrom, min(part.start for part in parts), max(part.end for part in parts))
+    return window
+
+
+def window_picture(
+    scene: Scene, kind: str, region: str | None, max_distance: int | str | None, tracks: dict[str, Any]
+) -> Picture:
+    window = _window(scene, region) if region else showcase(scene)
+    if not region:
+        log.info("Showing %s; choose another window with --region.", window)
+    least = 3 * scene.layers[0].maps[0].resolution
+    if (span := window.end - window.start) < least:
+        raise InputError(f"{window} is under three bins of {format_size(least / 3)} long; choose a wider region.")
+    distance = default_distance(scene, window) if max_distance is None else parse_size(max_distance)
+    if max_distance is not None and not least <= distance <= 2 * span:
+        raise InputError(
+            f"--max-distance must be from {format_size(least)} to twice the region, {format_size(2 * span)}."
+        )
+    annotations = read_tracks(window, tracks["genes"], *(by_name(tracks[name], name) for name in ("peaks", "signal")))
+    return region_picture(scene, kind, window, distance, annotations)

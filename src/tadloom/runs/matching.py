@@ -1,0 +1,154 @@
+"""Checks that an annotation describes the same genome as the calls, so that a mismatch is never a quiet null result."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.genome import find_chrom, format_size
+from tadloom.intervals import arrays_by_chrom
+from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.maps.agreement import assembly_key
+from tadloom.io.tables import TableSource
+from tadloom.io.text import listing
+from tadloom.results.call_set import CallSet
+from tadloom.runs.record import Record
+
+_ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
+_LONG_GAP = 2_000_000
+_REMEDY = "Check that both are on the same assembly."
+
+
+def match_intervals(table: pd.DataFrame, calls: CallSet, name: str, record: Record) -> pd.DataFrame:
+    """The rows of an annotation that lie on the calls' chromosomes, spelled as there.
+
+    Raises if there are none. Warns, with the rate, if the annotation misses many boundaries or seems to be on another
+    assembly. The match rate is recorded.
+    """
+    if table.empty:
+        raise InputError(f"{name} has no intervals.")
+    spelling = match_chroms(table["chrom"].unique(), calls, name, record)
+    table = table[table["chrom"].isin(list(spelling))].reset_index(drop=True)
+    if any(theirs != ours for theirs, ours in spelling.items()):
+        table["chrom"] = table["chrom"].map(spelling).astype(str)
+    rows = arrays_by_chrom(table, "start", "end")
+    _check_ends(rows, calls, name, record)
+    _check_gaps(rows, calls, name, record)
+    match_extents({chrom: _extent(*part) for chrom, part in rows.items()}, calls, name, record)
+    return table
+
+
+def read_matching(source: TableSource, calls: CallSet, name: str, record: Record) -> pd.DataFrame:
+    """`match_intervals` of a BED file or table."""
+    return match_intervals(read_intervals(source), calls, name, record)
+
+
+def match_chroms(chroms: Iterable[str], calls: CallSet, name: str, record: Record) -> dict[str, str]:
+    """The calls' spelling of each of an annotation's chromosomes that they have."""
+    chroms, known = list(chroms), calls.chroms
+    spelling = {chrom: found for chrom in chroms if (found := find_chrom(chrom, known))}
+    if not spelling:
+        raise InputError(
+            f"{name} has no chromosome in common with {calls.name} (match rate 0%): it has {listing(chroms, 3)}, "
+            f"against {listing(known, 3)}. Use an annotation of the same genome, with the same chromosome names."
+        )
+    ours, theirs = _assembly(calls.assembly or calls.name), _assembly(name)
+    if ours and theirs and ours != theirs:
+        record.warn(f"{name} is named as {theirs}, but {calls.name} is on {ours}. {_REMEDY}")
+    return spelling
+
+
+def respelled(calls: CallSet, first: CallSet, record: Record) -> CallSet:
+    """Another sample's calls on the chromosomes of the first, spelled as there."""
+    if calls is first:
+        return calls
+    spelling = match_chroms(calls.chroms, first, calls.name, record)
+    if len({_assembly(each.assembly or "") for each in (first, calls)} - {None}) > 1:
+        raise InputError(f"{calls.name} is on {calls.assembly}, but {first.name} is on {first.assembly}.")
+    sizes = calls.chromsizes
+    check_lengths(
+        {ours: sizes[theirs] for theirs, ours in spelling.items() if theirs in sizes}, first, calls.name, record
+    )
+    if calls.is_result and first.is_result and calls.resolution != first.resolution:
+        record.warn(
+            f"{calls.name} has bins of {format_size(calls.resolution)} and {first.name} of "
+            f"{format_size(first.resolution)}. Finer bins give deeper hierarchies, so call both at one resolution."
+        )
+    return calls.respelled(spelling)
+
+
+def check_lengths(lengths: Mapping[str, int], calls: CallSet, name: str, record: Record) -> None:
+    """Warn if a file that states its chromosomes' lengths (bigWig, FASTA) disagrees with the map by over a bin."""
+    sizes = calls.chromsizes
+    wrong = [chrom for chrom in lengths if abs(lengths[chrom] - sizes.get(chrom, lengths[chrom])) > calls.resolution]
+    if wrong:
+        record.warn(
+            f"{len(wrong)} of {len(lengths)} chromosomes differ in length: {wrong[0]} has {lengths[wrong[0]]:,} bp in "
+            f"{name} and {sizes[wrong[0]]:,} in {calls.name}. {_REMEDY}"
+        )
+
+
+def match_extents(extents: Mapping[str, tuple[float, float]], calls: CallSet, name: str, record: Record) -> None:
+    """Keep the share of the boundaries that lie within an annotation's extents, and speak up if it is low."""
+    on = calls.boundaries_on
+    reached = [
+        ((on[chrom] >= first) & (on[chrom] <= last)).sum() for chrom, (first, last) in extents.items() if chrom in on
+    ]
+    rate = float(sum(reached) / len(calls.boundaries))
+    record.add("annotations", {"name": name, "match_rate": round(rate, 4)})
+    message = f"{name} reaches only {rate:.0%} of the boundaries of {calls.name}"
+    if rate == 0:
+        raise InputError(f"{message}. {_REMEDY}")
+    if rate < 0.95:
+        record.warn(f"{message}; the rest lie on chromosomes or stretches where it has nothing. {_REMEDY}")
+
+
+def _assembly(text: str) -> str | None:
+    found = _ASSEMBLY.search(text.lower())
+    return assembly_key(found[1]) if found else None
+
+
+def _check_ends(rows: Mapping[str, np.ndarray], calls: CallSet, name: str, record: Record) -> None:
+    sizes = calls.chromsizes
+    beyond = {chrom: int((part[0] >= sizes[chrom]).sum()) for chrom, part in rows.items() if chrom in sizes}
+    if count := sum(beyond.values()):
+        chrom, total = max(beyond, key=lambda each: beyond[each]), sum(part.shape[1] for part in rows.values())
+        record.warn(
+            f"{count:,} of the {total:,} intervals of {name} ({count / total:.1%}) lie beyond the end of their "
+            f"chromosome, as on {chrom}, which has {sizes[chrom]:,} bp in {calls.name}. {_REMEDY}"
+        )
+
+
+def _check_gaps(rows: Mapping[str, np.ndarray], calls: CallSet, name: str, record: Record) -> None:
+    """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another.
+
+    Only the middle half of a gap counts: false peaks pile up in the repeats on its rims.
+    """
+    if "scores" not in calls.tables:
+        return
+    regions_on = Counter(region.chrom for region in calls.regions)
+    found, expected = 0, 0.0
+    for chrom, positions in calls.edges_on.items():
+        if chrom not in rows or regions_on[chrom] > 1:
+            continue
+        starts, steps = np.sort(rows[chrom][0]), np.diff(positions)
+        gap = steps >= max(_LONG_GAP, 20 * calls.resolution)
+        middles = positions[:-1][gap, None] + steps[gap, None] * np.array([0.25, 0.75])
+        found += np.diff(np.searchsorted(starts, middles)).sum()
+        density = np.diff(np.searchsorted(starts, positions))[~gap].sum() / max(steps[~gap].sum(), 1)
+        expected += density * steps[gap].sum() / 2
+    if found >= 20 and found > expected / 2:
+        record.warn(
+            f"{found:,} intervals of {name} lie in long stretches where {calls.name} has no data, such as "
+            f"centromeres, at {found / max(expected, 1):.0%} of their density elsewhere. {_REMEDY}"
+        )
+
+
+def _extent(starts: np.ndarray, ends: np.ndarray) -> tuple[float, float]:
+    """The part of a chromosome that its intervals speak for, with a margin that grows as they thin."""
+    first, last = starts.min(), ends.max()
+    margin = max(3e6, 20 * (last - first) / len(starts)) if len(starts) >= 20 else np.inf
+    return first - margin, last + margin
