@@ -1,12 +1,17 @@
+import contextlib
+import inspect
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import click
 import pytest
+from release import FROZEN, write_annotations
 
 import tadloom
 from tadloom.cli import tadloom as root
@@ -14,6 +19,8 @@ from tadloom.cli import tadloom as root
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 GENERATOR = runpy.run_path(str(ROOT / "docs/make_reference.py"))
+PUBLIC = {name: getattr(tadloom, name) for name in tadloom.__all__} | {"write": tadloom.Result.write}
+FUNCTIONS = {name: member for name, member in PUBLIC.items() if inspect.isfunction(member)}
 
 
 def blocks(page, language):
@@ -54,6 +61,41 @@ def test_the_reference_is_current():
 def test_every_command_has_an_example():
     for context in GENERATOR["commands"](root, click.Context(root, info_name="tadloom")):
         assert context.command_path in context.command.help.partition("Example")[2]
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """Small files under the names that the examples use."""
+    folder = shutil.copytree(FROZEN / "0.1.0/results/maps", tmp_path_factory.mktemp("desk") / "maps").parent
+    with contextlib.chdir(folder):
+        write_annotations()
+        copies = {
+            "maps/control-1.cool": "sample.mcool control.mcool day0.mcool",
+            "maps/treated-1.cool": "knockout.mcool day2.mcool day5.mcool",
+            "peaks.bed": "CTCF.narrowPeak CTCF-sites.bed",
+            "sets.gmt": "GO.gmt",
+        }
+        for source, names in copies.items():
+            for name in names.split():
+                shutil.copy(source, name)
+        Path("samples.tsv").write_text(re.sub(r"\S+\.cool", r"maps/\g<0>", Path("maps/samples.tsv").read_text()))
+        tadloom.call("sample.mcool", nproc=1).write("calls")
+        tadloom.compare(samples="samples.tsv", nproc=1).write("changes")
+    return folder
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_function_documents_its_arguments_and_has_an_example_that_runs(name, desk, monkeypatch):
+    function = FUNCTIONS[name]
+    arguments, example = inspect.getdoc(function).split("Args:\n")[1].split("Example:\n")
+    documented = ", ".join(re.findall(r"^    ([\w, ]+):", arguments.partition("Returns:")[0], re.MULTILINE)).split(", ")
+    assert set(documented) == set(inspect.signature(function).parameters) - {"self"}
+    assert f".{name}(" in example
+    monkeypatch.chdir(desk)
+    monkeypatch.setattr("loky.cpu_count", lambda: 1)
+    if name == "train":  # These maps are too small to learn from, so only its arguments are checked.
+        monkeypatch.setitem(vars(tadloom), name, inspect.signature(function).bind)
+    exec(textwrap.dedent(example), {"tadloom": tadloom})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

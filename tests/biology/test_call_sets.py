@@ -4,6 +4,7 @@ import pytest
 
 from tadloom import InputError, Result
 from tadloom.biology.groups import make_groups
+from tadloom.genome import Region
 from tadloom.results.loading import load_calls
 from tadloom.runs.matching import match_intervals
 from tadloom.runs.record import Record
@@ -123,3 +124,15 @@ def test_signs_of_another_assembly_are_reported(calls, scattered, name, change, 
 def test_another_naming_scheme_is_an_error(calls, scattered):
     with pytest.raises(InputError, match=r"match rate 0%.*NC_000001"):
         match_intervals(scattered(10).assign(chrom="NC_000001.10"), load_calls(calls), "peaks", Record())
+
+
+def test_a_result_keeps_its_own_boundaries_and_columns_through_every_view(calls):
+    lone = pd.DataFrame({"chrom": ["chr2"], "position": 50_000, "boundary_level": 0})
+    boundaries = pd.concat([calls.boundaries, lone]).assign(strength=0.7)
+    whole = variant(calls, "call", boundaries=boundaries, domains=calls.domains.assign(strength=0.2))
+    window = [Region("chr2", 0, 3_000_000)]
+    for view in (whole.inside(window), whole.touching(window), whole.respelled({"chr2": "2"})):
+        assert view.boundaries.iloc[0][["position", "boundary_level", "strength"]].tolist() == [50_000, 0, 0.7]
+        assert set(view.domains.strength) == {0.2}
+    assert whole.inside(window).domains.end.max() <= 3_000_000 < whole.touching(window).domains.end.max()
+    assert len(whole.boundaries) == len(boundaries)

@@ -46,6 +46,11 @@ def call(
         normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
         window: The size of the voting windows (binder; 2 Mb).
         thresholds: The score or percentile needed at 0, 1, 2, 3-8 and more votes (binder; 0.77, 85, 80, 30, 0).
+        options: How to read the maps and where to run; see "Options for reading maps" in the reference.
+
+    Example:
+        calls = tadloom.call("sample.mcool", resolution="25kb")
+        outermost = calls.domains.query("level == 1")
     """
     check_options(options)
     caller = make_caller(

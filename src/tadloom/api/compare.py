@@ -49,10 +49,15 @@ def compare(
         boundary_cutoff: The score that a boundary exceeds (tadcompare; 1.5).
         differential_cutoff: The differential score that a change exceeds (tadcompare; 2).
         log_gaps: Take logarithms of the gaps, as the paper does and the R package does not (tadcompare).
+        options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
         `changes`, `summary`, `boundaries`, `strengths` and `scores`; by default also `domain_changes`, `domains`
         and `gaps`.
+
+    Example:
+        changes = tadloom.compare("control.mcool", "knockout.mcool", resolution="25kb").changes
+        splits = changes.query("change == 'split'")
     """
     settings = {
         "fdr": fdr,

@@ -30,9 +30,14 @@ def consensus(
         union: Keep the boundaries that any map supports.
         window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
+        options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
         `boundaries`, `strengths`, `scores` and `sample_scores`; by default also `domains` and `gaps`.
+
+    Example:
+        shared = tadloom.consensus(samples="samples.tsv", resolution="25kb")
+        in_all = shared.boundaries.query("support == 1")
     """
     settings = {
         "window": window,

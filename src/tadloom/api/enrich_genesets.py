@@ -34,7 +34,24 @@ def enrich_genesets(
 ) -> Result:
     """Test gene sets among the genes at boundaries, the classes of `genes_hierarchy`, or any lists of genes.
 
-    Returns the tables `enrichment` and `genes`, the genes of each group.
+    Args:
+        result: Calls, as for `enrich_peaks`, or a result of `genes_hierarchy`.
+        gmt: Files of gene sets: one, a list, or a dictionary that names them.
+        genes: A BED or GTF file; needed to find the genes at boundaries.
+        gene_list: In place of `result`, files or named lists of genes to test.
+        universe: A file or list of the only genes to count, such as the expressed ones.
+        extension: How far a gene's territory may extend (1 Mb).
+        min_size: The fewest genes of a set within the universe.
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
+            `size` and `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        `enrichment`, and `genes`: the genes of each group.
+
+    Example:
+        tadloom.enrich_genesets("changes", genes="genes.bed", gmt="GO.gmt").enrichment.query("qvalue < 0.05")
     """
     check_range(1, min_size=min_size)
     check_range(0, seed=seed)

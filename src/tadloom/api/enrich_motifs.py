@@ -42,9 +42,25 @@ def enrich_motifs(
 ) -> Result:
     """Find the orientation of CTCF at boundaries, and the known motifs that are enriched there.
 
-    `motifs` are stranded CTCF sites (BED), or matrices (JASPAR, MEME) to scan `fasta` with. Sites, given or found,
-    yield the tables `profiles`, `convergence` and `orientations`; matrices yield `enrichment`; and `fasta` yields
-    `windows`, with the sequences of the boundaries and their background as attachments.
+    Args:
+        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
+        motifs: Stranded CTCF sites (BED), or matrices (JASPAR, MEME) to scan `fasta` with.
+        fasta: The genome, plain or gzipped.
+        peaks: CTCF peaks: only the sites within them count for orientation.
+        flank: The sequence on each side of a boundary: by default half a bin.
+        reach: How far inside a domain its CTCF site may lie: by default a bin, and at least 20 kb.
+        threshold: The p-value that a match to a matrix must reach (1e-5).
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size` and
+            `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        For sites, given or found, `profiles`, `convergence` and `orientations`; for matrices `enrichment`; and for
+        `fasta`, `windows`, with the sequences of the boundaries and their background as attachments.
+
+    Example:
+        tadloom.enrich_motifs("calls", motifs="CTCF-sites.bed", peaks="CTCF.narrowPeak").convergence
     """
     check_range(1e-12, 1e-3, threshold=threshold)
     check_random(None, seed)

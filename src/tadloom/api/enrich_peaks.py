@@ -39,8 +39,28 @@ def enrich_peaks(
 ) -> Result:
     """Test whether peaks, chromatin states or start sites are enriched or depleted at boundaries.
 
-    Returns the tables `enrichment` (each group of boundaries against the measurable edges) and `contrasts` (groups
-    against each other).
+    Args:
+        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
+        peaks: BED, narrowPeak or broadPeak files or tables: one, a list, or a dictionary that names them. A chromHMM
+            segmentation is split by state.
+        states: BED files, likewise, to split by the name in their fourth column.
+        genes: A BED or GTF file, whose start sites are one more annotation.
+        gene_list: Files or named lists of genes; the start sites of each are one more annotation.
+        flank: The distance on each side of a boundary.
+        measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
+        null: `shift` rotates the boundaries along each chromosome; `independent` draws each anew, as TADCompare does.
+        permutations: The number of shifts or draws.
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
+            `size` and `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        `enrichment` (each group of boundaries against the measurable edges) and `contrasts` (groups against each
+        other).
+
+    Example:
+        tadloom.enrich_peaks("changes", peaks={"CTCF": "CTCF.narrowPeak"}, by="change").enrichment
     """
     flank = size_option("flank", flank)
     check_choice(("shift", "independent"), null=null)

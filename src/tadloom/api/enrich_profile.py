@@ -43,8 +43,27 @@ def enrich_profile(
 ) -> Result:
     """Average signal, peaks or start sites around boundaries, and cluster the factors and the boundaries.
 
-    Returns the tables `profiles`, `fold_changes` and `marks`; for several annotations also `factor_clusters` and
-    `boundary_clusters`.
+    Args:
+        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
+        signal: bigWig files: one, a list, or a dictionary that names them.
+        peaks: BED, narrowPeak or broadPeak files or tables: one, a list, or a dictionary that names them. A chromHMM
+            segmentation is split by state.
+        states: BED files, likewise, to split by the name in their fourth column.
+        genes: A BED or GTF file, whose start sites are one more annotation.
+        gene_list: Files or named lists of genes; the start sites of each are one more annotation.
+        flank: The distance on each side: by default 500 kb, or 5 bins if that is more.
+        measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
+        clusters: The number of clusters of factors and of boundaries (4).
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size` and
+            `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        `profiles`, `fold_changes` and `marks`; for several annotations also `factor_clusters` and `boundary_clusters`.
+
+    Example:
+        tadloom.enrich_profile("calls", peaks="CTCF.narrowPeak", genes="genes.bed").fold_changes
     """
     check_range(1, clusters=clusters)
     check_range(0, seed=seed)

@@ -50,6 +50,9 @@ def evaluate(
         repeats: Thinned copies for each fraction: by default 10.
         model: The model with which the result was called, if it was not the shipped one.
         options: As for `call`. `region` and `view` narrow the calls, and `resolution` sets the size of "one bin".
+
+    Example:
+        tadloom.evaluate("calls", peaks="CTCF.narrowPeak").peaks
     """
     check_options(options)
     if not downsample:

@@ -28,7 +28,25 @@ def genes_coregulation(
 ) -> Result:
     """Count the domains whose genes rise, fall, are active or are silent together, against permutations.
 
-    Returns the tables `coregulation` and `coregulated`.
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        expression: A table of genes x samples, as TPM or RPKM.
+        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
+            names.
+        fold: The fold change from which a gene is up or down (2).
+        min_expression: The expression from which a gene is active.
+        min_genes: The fewest genes in a domain.
+        permutations: The number of shifts along the genome.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        seed: The seed of all random steps.
+
+    Returns:
+        `coregulation` and `coregulated`.
+
+    Example:
+        tadloom.genes_coregulation("changes", genes="genes.bed", expression="tpm.tsv").coregulation
     """
     check_range(1.01, fold=fold)
     check_range(1e-9, min_expression=min_expression)

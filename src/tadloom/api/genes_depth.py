@@ -13,7 +13,17 @@ from tadloom.runs.record import Record
 def genes_depth(results: Sources, *, genes: TableSource, anchor: str = "gene") -> Result:
     """Find the domains that hold each gene, and its depth: the highest level among them, or 0.
 
-    Returns the tables `genes` and `gene_domains`.
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+
+    Returns:
+        `genes` and `gene_domains`.
+
+    Example:
+        tadloom.genes_depth("calls", genes="genes.bed").genes.query("depth >= 2")
     """
     record = Record()
     samples = open_samples(record, results, genes, anchor)

@@ -23,7 +23,21 @@ def genes_expression(
 ) -> Result:
     """Compare expression between the levels and the lengths of domains.
 
-    Returns the tables `domain_expression`, `genes` and `tests`.
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        expression: A table of genes x samples, as TPM or RPKM.
+        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
+            names.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        seed: The seed of all random steps.
+
+    Returns:
+        `domain_expression`, `genes` and `tests`.
+
+    Example:
+        tadloom.genes_expression("calls", genes="genes.bed", expression="tpm.tsv", expression_columns="control").tests
     """
     check_range(0, seed=seed)
     record = Record()

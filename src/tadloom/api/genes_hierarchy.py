@@ -27,7 +27,22 @@ def genes_hierarchy(
 ) -> Result:
     """Follow each gene's depth along a path of two or more samples, and class the genes as up, down or normal.
 
-    Returns the tables `genes` and `domain_counts`; with `expression` also `tests` and `sample_correlations`.
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        expression: A table of genes x samples, as TPM or RPKM.
+        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
+            names.
+        min_thc: The change in depth from which a gene is up or down; by default, beyond the median change.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        seed: The seed of all random steps.
+
+    Returns:
+        `genes` and `domain_counts`; with `expression` also `tests` and `sample_correlations`.
+
+    Example:
+        tadloom.genes_hierarchy("changes", genes="genes.bed", min_thc=1).genes.query("thc_class == 'up'")
     """
     check_range(1, min_thc=min_thc)
     check_range(0, seed=seed)

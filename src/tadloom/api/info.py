@@ -15,9 +15,17 @@ from tadloom.signal.depth import ENOUGH, resolution_needed
 def info(map: Any, **options: Unpack[MapOptions]) -> Result:
     """Describe a map, and say which resolutions its depth supports.
 
-    The table `resolutions` has a row for each stored resolution, or for the one asked for. `run` holds the map's
-    `chromsizes` and `assembly`, the `finest_supported` resolution (None if not even 1 Mb is), and the
-    `default_resolution` that `call` takes with the same options.
+    Args:
+        map: A path, a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
+        options: How to read the maps and where to run; see "Options for reading maps" in the reference.
+
+    Returns:
+        The table `resolutions`, with a row for each stored resolution or for the one asked for. `run` holds the map's
+        `chromsizes` and `assembly`, the `finest_supported` resolution (None if not even 1 Mb is), and the
+        `default_resolution` that `call` takes with the same options.
+
+    Example:
+        tadloom.info("sample.mcool").resolutions
     """
     check_options(options)
     measured = list(depths_at(map, resolutions_to_try(map, options), options))

@@ -53,10 +53,14 @@ def plot(
         max_distance: How far from the diagonal the map reaches.
         ax: Draw here, not on a new figure. A picture of several panels divides the axis's place, and keeps the
             axis itself for the first. The x of a region is in base pairs.
-        output: Also save the figure here, as PNG, SVG or PDF; `force` replaces an existing file.
+        output: Also save the figure here, as PNG, SVG or PDF.
         dpi: Dots per inch of a saved PNG, and of the maps in SVG and PDF (300).
+        force: Replace an existing file.
         nproc: The most processes to use; only pileups use more than one.
         reading: How to read the maps, as for `call`. A coarser `resolution` makes a shallow map clearer.
+
+    Example:
+        tadloom.plot("calls", region="chr1:1Mb-4Mb", genes="genes.bed", output="locus.pdf")
     """
     if unknown := reading.keys() - set(READ_OPTIONS):
         raise TypeError(f"plot() got an unexpected keyword argument {unknown.pop()!r}")

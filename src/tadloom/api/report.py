@@ -24,11 +24,14 @@ def report(
 
     Args:
         result: A result of any kind, or its folder.
-        output: The file to write; `force` replaces an existing one. By default the folder's `report.html`, which
-            is always replaced.
+        output: The file to write. By default the folder's `report.html`, which is always replaced.
         map: The maps, if they have moved: one for each of the result's inputs. Without them the page shows the
             calls alone.
+        force: Replace an existing `output`.
         nproc: The most processes to use.
+
+    Example:
+        tadloom.report("changes")
     """
     if output is None:
         if isinstance(result, Result):

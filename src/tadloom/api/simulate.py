@@ -50,6 +50,9 @@ def simulate(
         replicates: Libraries for each condition or time point (2).
         dispersion: The standard deviation of a domain's log contact between libraries (0.07).
         seed: The same seed gives the same maps.
+
+    Example:
+        tadloom.simulate(length="10Mb", changes=True).write("simulated")
     """
     if not (resolution := parse_size(resolution)):
         raise InputError("the resolution is 0; give a bin size such as 25kb.")

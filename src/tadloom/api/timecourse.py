@@ -33,10 +33,15 @@ def timecourse(
         method: `tadloom`, or `tadcompare` as published.
         fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
+        options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
         `boundaries` with their `pattern`, `strengths` and `scores`; by default also the other tables of `compare`,
         for each time against the first.
+
+    Example:
+        course = tadloom.timecourse("day0.mcool", "day2.mcool", "day5.mcool", resolution="25kb")
+        course.boundaries.pattern.value_counts()
     """
     settings = {
         "fdr": fdr,

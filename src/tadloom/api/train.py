@@ -38,12 +38,24 @@ def train(
     force: bool = False,
     **options: Unpack[MapOptions],
 ) -> pd.DataFrame:
-    """Train a boundary network for `call(model=...)`, write it to `output`, and return the held-out report.
+    """Train a boundary network for `call(model=...)`. It needs scikit-learn.
 
-    `maps` is one map or a list of maps from the cells that `peaks` (BED or narrowPeak, usually CTCF) describes; their
-    resolutions may differ, and a `region` applies to the maps that have its chromosome. An edge is a positive example
-    if a peak lies within half a bin; several files count equally. A fifth of the chromosomes are held out, so at least
-    two are needed. `normalization` is for `method="binder"`. Needs scikit-learn.
+    Args:
+        maps: One map or a list, of the cells that `peaks` describes. Their resolutions may differ. A fifth of the
+            chromosomes are held out, so at least two are needed.
+        peaks: BED or narrowPeak, usually of CTCF. An edge is a positive example if a peak lies within half a bin;
+            several files count equally.
+        output: The model file to write.
+        method: The calling method that will use it: `tadloom` or `binder`.
+        normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
+        force: Replace an existing file.
+        options: As for `call`. A `region` applies to the maps that have its chromosome.
+
+    Returns:
+        The report on the training and the held-out chromosomes.
+
+    Example:
+        tadloom.train("sample.mcool", resolution="25kb", peaks="CTCF.narrowPeak", output="sample.npz")
     """
     sources, peak_files, output = as_list(maps), as_list(peaks), Path(output)
     design = make_design(method, normalization)

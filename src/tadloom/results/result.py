@@ -62,8 +62,13 @@ class Result:
     def write(self, folder: str | Path, *, force: bool = False, columns: str | None = None) -> Path:
         """Write the tables, browser tracks and `run.json` to a folder, whole or not at all.
 
-        With `force`, an earlier result there is replaced; other files in the folder stay. `columns`, which is
-        `binder` or `tadcompare`, adds tables in that tool's layout.
+        Args:
+            folder: Where to write. It must be new or empty, unless `force` is given.
+            force: Replace an earlier result there; other files in the folder stay.
+            columns: `binder` or `tadcompare`, to add tables in that tool's layout.
+
+        Example:
+            tadloom.load("calls").write("calls-for-binder", columns="binder")
         """
         for name in (*self.tables, *self.attachments):
             if not is_plain_name(name) or name == RECORD:
@@ -84,7 +89,14 @@ class Result:
 
 
 def load(folder: str | Path) -> Result:
-    """Read a result folder back, with every column of the type that it had."""
+    """Read a result folder back, with every column of the type that it had.
+
+    Args:
+        folder: A folder that a command or `Result.write` wrote, in this or any earlier release.
+
+    Example:
+        domains = tadloom.load("calls").domains
+    """
     folder = Path(folder)
     run = read_record(folder)
     tables = {name: read_tsv(folder / f"{name}.tsv", types) for name, types in run["tables"].items()}
