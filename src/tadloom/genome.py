@@ -22,8 +22,9 @@ class Region(NamedTuple):
 
 
 def parse_size(size: int | str) -> int:
-    """Base pairs in `25000`, `25,000`, `25kb` or `1.5 Mb`."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", str(size).strip().lower().replace(",", "").replace("_", ""))
+    """Base pairs in `25000`, `25,000`, `25kb`, `1.5 Mb` or `1,5 Mb`."""
+    text = re.sub(r"^(\d+),(\d\d? ?[km])", r"\1.\2", str(size).strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", text.replace(",", "").replace("_", ""))
     if not match or match[2] not in _UNITS or (bases := Decimal(match[1]) * _UNITS[match[2]]) % 1:
         raise InputError(f"{size!r} is not a size in base pairs; write it like 25000 or 25kb.")
     return int(bases)
@@ -47,17 +48,42 @@ def find_chrom(name: str, known: Iterable[str]) -> str | None:
     return name if name in known else next((other for other in known if chrom_key(other) == chrom_key(name)), None)
 
 
-def parse_region(text: str, chromsizes: Mapping[str, int], owner: str = "the map") -> Region:
-    """The region `chr2` or `chr2:8,000,000-48Mb`, spelled as in `chromsizes` and clipped to the chromosome."""
-    if chrom := find_chrom(text, chromsizes):
+def parse_region(text: str, chromsizes: Mapping[str, int], owner: str = "the map", around: int = 0) -> Region:
+    """The region `chr2`, `chr2:8,000,000-48Mb`, `chr2:8-48Mb` or a BED line, spelled and clipped as in `chromsizes`.
+
+    Given `around`, one position stands for a region of that length with the position in its middle.
+    """
+    if chrom := find_chrom(text.strip(), chromsizes):
         return Region(chrom, 0, chromsizes[chrom])
-    name, _, span = text.rpartition(":") if ":" in text else (text, "", "")
+    name, sides = _region_parts(text)
     if not (chrom := find_chrom(name, chromsizes)):
         listed = ", ".join(list(chromsizes)[:25]) + (", ..." if len(chromsizes) > 25 else "")
         raise InputError(f"{owner} has no chromosome {name!r}. It has {listed}.")
-    if span.count("-") != 1:
+    if len(sides) == 1 and around and (middle := parse_size(sides[0])) <= chromsizes[chrom]:
+        return Region(chrom, max(middle - around // 2, 0), min(middle + around // 2, chromsizes[chrom]))
+    if len(sides) != 2 and not (len(sides) == 1 and around):
         raise InputError(f"{text!r} is not a region; write it like chr2 or chr2:8,000,000-48Mb.")
-    start, end = map(parse_size, span.split("-"))
+    start, end = _span(sides[0], sides[-1])
     if start >= min(end, chromsizes[chrom]):
         raise InputError(f"the region {text} is empty: {chrom} runs from 0 to {chromsizes[chrom]:,} in {owner}.")
     return Region(chrom, start, min(end, chromsizes[chrom]))
+
+
+def _region_parts(text: str) -> tuple[str, list[str]]:
+    """The chromosome, and the positions as they are written."""
+    if bed := re.match(r"\s*([^\s:]+)\s+(\d[\d,]*)\s+(\d[\d,]*)(\s|$)", text):
+        return bed[1], [bed[2], bed[3]]
+    name, _, span = text.rpartition(":") if ":" in text else (text, "", "")
+    return name.strip(), [side.strip() for side in re.split(r"[-\u2010-\u2015\u2212]|\.\.", span)]
+
+
+def _span(first: str, last: str) -> tuple[int, int]:
+    """A unit that is written once holds for both ends, if they are then in order: 17.4-21.7Mb, but 8000000-48Mb."""
+    units = [side.lstrip("0123456789.,_ ") for side in (first, last)]
+    if units[0] and not units[1]:
+        plain = re.fullmatch(r"\d[\d,_]*", last) and parse_size(last) > parse_size(first)
+        return parse_size(first), parse_size(last if plain else last + units[0])
+    end = parse_size(last)
+    if not units[0] and (start := parse_size(first + units[1])) < end:
+        return start, end
+    return (parse_size(first) if units[0] or "." not in first else start), end
