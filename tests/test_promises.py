@@ -105,7 +105,8 @@ def test_a_command_writes_what_it_wrote(folder, workplaces, monkeypatch):
     for before, after in zip(record.get("inputs", []), written.get("inputs", []), strict=True):
         assert before.keys() <= after.keys()
     for path in folder.glob("*.tsv"):
-        before, after = pd.read_table(path), pd.read_table(new / path.name)
+        before, after = (pd.read_table(each, keep_default_na=False, na_values="NA") for each in (path, new / path.name))
+        assert not after.isin(["nan", "None", "<NA>"]).any(axis=None), path.name
         assert [column for column in after if column in before] == list(before), path.name
         if folder.name.endswith(PUBLISHED):
             pd.testing.assert_frame_equal(after[list(before)], before, atol=1e-4)
