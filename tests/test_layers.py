@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import tadloom
@@ -25,3 +26,9 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "timecourse" in done.stdout
     assert not re.findall(r"\| +(numpy|pandas|numba|matplotlib)$", done.stderr, re.MULTILINE)
+
+
+def test_no_two_classes_share_a_name():
+    sources = [path.read_text(encoding="utf-8") for path in Path(tadloom.__file__).parent.rglob("*.py")]
+    names = Counter(re.findall(r"^class ([A-Z]\w*)", "\n".join(sources), re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -64,6 +64,12 @@ def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path,
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_run_on_several_processes_ends_quietly_with_the_same_files(tmp_path, earlier):
+    with start(tmp_path, "-p", "2") as process:
+        assert process.communicate()[1].splitlines()[-1] == "Wrote out"
+    assert contents(tmp_path / "out") == earlier
+
+
 def test_no_worker_outlives_a_killed_driver(tmp_path, earlier):
     (tmp_path / "hold").touch()
     with start(tmp_path, "-p", "2") as process:

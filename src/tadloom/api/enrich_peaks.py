@@ -11,14 +11,7 @@ from tadloom.plots.enrichment import enrichment_figure
 from tadloom.plots.style import figure_files
 from tadloom.results.loading import Source
 from tadloom.results.result import Result
-from tadloom.runs.arguments import (
-    GeneLists,
-    Inputs,
-    as_list,
-    check_choice,
-    check_random,
-    size_option,
-)
+from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_choice, check_random, size_option
 from tadloom.runs.record import Record
 
 

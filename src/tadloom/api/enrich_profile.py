@@ -15,14 +15,7 @@ from tadloom.plots.parts import drawable
 from tadloom.plots.style import figure_files
 from tadloom.results.loading import Source
 from tadloom.results.result import Result
-from tadloom.runs.arguments import (
-    GeneLists,
-    Inputs,
-    as_list,
-    check_range,
-    refuse,
-    size_option,
-)
+from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_range, refuse, size_option
 from tadloom.runs.record import Record
 
 

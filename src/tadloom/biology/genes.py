@@ -17,6 +17,7 @@ from tadloom.runs.record import Record
 
 _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)\.\d+(_\d+)?$")
 LOW_MATCH, NO_MATCH = 0.7, 0.05
+"""The shares of gene names that must match: under the first there is a warning, and under the second an error."""
 
 
 def gene_key(name: str) -> str:

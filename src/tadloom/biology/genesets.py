@@ -17,6 +17,7 @@ from tadloom.intervals import by_chrom
 from tadloom.results.call_set import CallSet
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
+"""The basal regulatory domain around a start site, in base pairs, as in GREAT."""
 SHIFTS = 1000
 
 

@@ -1,4 +1,7 @@
-"""Motif matches in DNA, on both strands, for many motifs at once."""
+"""Motif matches in DNA, on both strands, for many motifs at once.
+
+memelite misses most matches of short motifs, and is slower; see benchmarks/sequences.py.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

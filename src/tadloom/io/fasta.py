@@ -1,4 +1,7 @@
-"""Sequences in FASTA files, plain or gzipped. No index is needed, and none is written beside the file."""
+"""Sequences in FASTA files, plain or gzipped. No index is needed, and none is written beside the file.
+
+pyfaidx refuses plain gzip and lines of uneven length; see benchmarks/sequences.py.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,5 +1,6 @@
 """Places where tasks run. Each yields `(index, outcome)` as tasks finish, and drops the rest when it is closed."""
 
+import atexit
 import logging
 import os
 import signal
@@ -12,6 +13,7 @@ from functools import cache
 from itertools import islice
 from logging.handlers import QueueHandler, QueueListener
 from queue import Empty, SimpleQueue
+from types import SimpleNamespace
 from typing import Any
 
 from tadloom.errors import InputError, TadloomError
@@ -27,6 +29,7 @@ _CONNECT_SECONDS = 10
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _idle_pools: dict[int, tuple[Any, ...]] = {}
 """By its number of processes, a pool and its queue of log lines, kept for the next stage or run."""
+atexit.register(_idle_pools.clear)  # A pool that lives on while modules are unloaded ends with a traceback.
 
 
 def available_cores() -> int:
@@ -53,8 +56,7 @@ def on_executor(
     try:
         while True:
             for index in islice(waiting, at_once and at_once - len(running)):
-                with _interrupts_held():
-                    running[future := executor.submit(perform, tasks[index])] = index
+                running[future := executor.submit(perform, tasks[index])] = index
                 future.add_done_callback(finished.put)
             if not running:
                 return
@@ -119,7 +121,7 @@ def on_processes(tasks: Mapping[int, Task], count: int) -> Finished:
     pool, lines = _idle_pools.pop(count, ()) or _new_pool(count)
     try:
         with _showing(lines):
-            yield from on_executor(tasks, pool, at_once=count)
+            yield from on_executor(tasks, SimpleNamespace(submit=_interrupts_held()(pool.submit)), at_once=count)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise

@@ -20,6 +20,8 @@ _FAR = 20
 
 @dataclass(frozen=True, eq=False)
 class Library:
+    """One sequencing library, or a sum of them, ready for measuring strengths."""
+
     background: Background
     """On the kept diagonals only."""
     coverage: np.ndarray

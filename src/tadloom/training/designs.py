@@ -13,7 +13,7 @@ from tadloom.calling.tadloom.edges import Prepared
 from tadloom.calling.tadloom.patches import band_width
 from tadloom.errors import InputError
 from tadloom.signal.normalization import normalization_name
-from tadloom.training.examples import Design
+from tadloom.training.examples import Recipe
 from tadloom.training.fitting import Plan
 
 
@@ -49,7 +49,7 @@ class TadloomDesign:
         return {"method": "tadloom"}
 
 
-def make_design(method: str, normalization: str | None) -> Design:
+def make_design(method: str, normalization: str | None) -> Recipe:
     if method == "binder":
         return BinderDesign(normalization_name(DEFAULT_NORMALIZATION if normalization is None else normalization))
     if method != "tadloom":

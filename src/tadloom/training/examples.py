@@ -17,7 +17,7 @@ MIN_CONTACTS_PER_BIN = 50
 """No thinned copy is made that would be shallower than this."""
 
 
-class Design(Protocol):
+class Recipe(Protocol):
     """What a calling method asks of training. It is picklable."""
 
     @property
@@ -37,7 +37,7 @@ class Design(Protocol):
 
 
 def region_examples(
-    region: Region, contact_map: ContactMap, peak_sets: Sequence[Mapping[str, np.ndarray]], design: Design, seed: int
+    region: Region, contact_map: ContactMap, peak_sets: Sequence[Mapping[str, np.ndarray]], design: Recipe, seed: int
 ) -> Tables:
     """Equally many edges with and without a peak, from a region and from each of its thinned and mirrored copies.
 

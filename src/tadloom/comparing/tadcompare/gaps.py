@@ -10,6 +10,7 @@ from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 
 CELLS_AT_ONCE = 2_000_000
+"""Windows are decomposed in batches of about this many cells, which bounds memory."""
 
 
 def eigenvector_gaps(

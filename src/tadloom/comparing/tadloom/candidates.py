@@ -1,4 +1,7 @@
-"""Which edges to test, and which of them end their neighbours' flanks. Nothing here sees the conditions."""
+"""Which edges to test, and which are limits: those at which their neighbours' flanks stop.
+
+The pool is the sum of all maps. Nothing here sees the conditions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,14 +12,15 @@ from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.signal.strength import MIN_FLANK, Measured, strengths
 
 SEARCH_ROUNDS = 3
+"""How many times the stretch between two boundaries is searched again for a further one."""
 FAINT_STRENGTH, FAINT_ERRORS = 0.1, 2.0
 """A called boundary is worth a test if its strength in the pool exceeds the first, and so many standard errors."""
 POOLED_STRENGTH, POOLED_ERRORS = 0.2, 2.5
-"""The same for an edge to count as insulating in the pool."""
+"""An edge insulates in the pool if its strength there exceeds the first, in log2, and so many standard errors."""
 EXCESS, EXCESS_ERRORS = 0.3, 4.0
 """Maps disagree beyond doubt if one exceeds another by the first, plus so many standard errors."""
 SHORTEST_FLANK, SHORTEST_WITH_ARTEFACTS = 3, 5
-"""In bins, for the pool. Where ligation artefacts spoil the first diagonal, they also make short-range contrasts."""
+"""The shortest flank, in bins, of an edge that insulates in the pool; longer where ligation artefacts mimic edges."""
 Clarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -82,7 +86,7 @@ class Candidates:
         return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS) & (near == same), clarity, 0)
 
     def _disagreement(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
-        """The same for the excess of the surely strongest map over the surely weakest."""
+        """In standard errors, how far the surely strongest map exceeds the surely weakest; 0 if that is in doubt."""
         value, variance = self._in_each(edges, limits)
         rows, margin = np.arange(len(edges)), EXCESS_ERRORS * np.sqrt(variance / 2)
         high, low = (rows, (value - margin).argmax(axis=1)), (rows, (value + margin).argmin(axis=1))

@@ -25,15 +25,15 @@ def consensus_region(
     region: Region, maps: Sequence[ContactMap], design: Design, caller: Caller, window: int, union: bool
 ) -> Outcome:
     """A map supports a boundary if it calls one within a bin, or if its strength there shows one."""
-    read = RegionMaps.of(region, maps, design.names, caller, window)
-    if not read.measurable.any():
+    all_maps = RegionMaps.of(region, maps, design.names, caller, window)
+    if not all_maps.measurable.any():
         return Outcome(skipped=NO_COMMON_BINS)
-    band, pooled, own = read.pooled, caller(read.pooled), list(read.calls.values())
+    band, pooled, own = all_maps.pooled, caller(all_maps.pooled), list(all_maps.calls.values())
     called = [np.union1d(calls.starts, calls.ends) for calls in own]
     edge_scores = np.column_stack([calls.edge_scores for calls in own])
     median = np.median(edge_scores, axis=1)
     edges = _gather(np.union1d(pooled.starts, pooled.ends), called, np.nan_to_num(edge_scores).sum(axis=1))
-    strength, variance = Candidates(read).measure(edges)
+    strength, variance = Candidates(all_maps).measure(edges)
     present = is_present(strength, variance**0.5) | np.column_stack([snap(edges, each) >= 0 for each in called])
     kept = present.any(axis=1) if union else present.mean(axis=1) > 0.5
     edges, strength, variance, present = edges[kept], strength[kept], variance[kept], present[kept]
@@ -59,9 +59,9 @@ def consensus_region(
         .drop(columns="pvalue")
         .assign(support=(present[first] & present[last]).mean(axis=1)),
         "gaps": tables["gaps"],
-        "normalised": pd.DataFrame({"sample": read.normalised}, dtype=str),
+        "normalised": pd.DataFrame({"sample": all_maps.normalised}, dtype=str),
     }
-    return Outcome(tables, masked=read.masked)
+    return Outcome(tables, masked=all_maps.masked)
 
 
 def _gather(pooled: np.ndarray, called: list[np.ndarray], scores: np.ndarray) -> np.ndarray:

@@ -30,16 +30,16 @@ def measure_region(
     `measured_in` reads. The array `called` is spans x sets of calls: the pool's, then each condition's. `stretches`
     are the parts between gaps.
     """
-    read = RegionMaps.of(region, maps, design.groups, caller, window)
-    if not read.measurable.any():
+    all_maps = RegionMaps.of(region, maps, design.groups, caller, window)
+    if not all_maps.measurable.any():
         return Outcome(skipped=NO_COMMON_BINS)
-    band, pooled, own = read.pooled, caller(read.pooled), read.calls
+    band, pooled, own = all_maps.pooled, caller(all_maps.pooled), all_maps.calls
     if given is None:
-        edges, measured = Candidates(read).find(np.union1d(pooled.starts, pooled.ends))
+        edges, measured = Candidates(all_maps).find(np.union1d(pooled.starts, pooled.ends))
     else:
         domains = edges_within(given, region, band.resolution)
         edges = np.setdiff1d(domains[["start", "end"]], -1)
-        measured = Candidates(read).measure(edges)
+        measured = Candidates(all_maps).measure(edges)
         pooled = _with_domains(pooled, domains)
         own = {name: _with_domains(calls, domains[domains.condition == name]) for name, calls in own.items()}
 
@@ -54,21 +54,23 @@ def measure_region(
         boundary_level=pd.Series(levels, ends).reindex(as_called, fill_value=0).to_numpy(),
     )
     called = {name: call_tables(band, own[name]) for name in design.conditions}
-    starts, ends, called_by = _spans(read, edges, [pooled, *(own[name] for name in design.conditions)])
-    inside = np.stack([contacts(library, starts, ends) for library in read.libraries], axis=-1)
+    starts, ends, called_by = _spans(all_maps, edges, [pooled, *(own[name] for name in design.conditions)])
+    inside = np.stack([contacts(library, starts, ends) for library in all_maps.libraries], axis=-1)
     arrays = {"boundaries": np.stack(measured, axis=1), "spans": np.stack(list(inside), axis=1), "called": called_by}
     tables = {
         "boundaries": boundaries,
         "spans": pd.DataFrame({"chrom": region.chrom, "start": band.positions(starts), "end": band.positions(ends)}),
-        "stretches": pd.DataFrame(band.positions(read.stretches), columns=["start", "end"]).assign(chrom=region.chrom),
-        "normalised": pd.DataFrame({"sample": read.normalised}, dtype=str),
+        "stretches": pd.DataFrame(band.positions(all_maps.stretches), columns=["start", "end"]).assign(
+            chrom=region.chrom
+        ),
+        "normalised": pd.DataFrame({"sample": all_maps.normalised}, dtype=str),
         "gaps": call_tables(band, pooled)["gaps"],
         "domains": pd.concat(_named(tables["domains"], name) for name, tables in called.items()),
         "scores": pd.concat(
             tables["scores"][["chrom", "position", "score"]].assign(condition=name) for name, tables in called.items()
         ),
     }
-    return Outcome(tables, arrays, masked=read.masked)
+    return Outcome(tables, arrays, masked=all_maps.masked)
 
 
 def measured_in(measurements: Outcome, table: str) -> Measured:
@@ -88,9 +90,11 @@ def _named(domains: pd.DataFrame, condition: str) -> pd.DataFrame:
     return domains.drop(columns="pvalue", errors="ignore").assign(**labels, condition=condition)
 
 
-def _spans(read: RegionMaps, edges: np.ndarray, call_sets: list[Calls]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _spans(
+    all_maps: RegionMaps, edges: np.ndarray, call_sets: list[Calls]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The start and end of every called domain whose ends are measured edges or gaps, and which sets call it."""
-    targets = np.union1d(edges, read.stretches)
+    targets = np.union1d(edges, all_maps.stretches)
     sets = [
         {(start, end) for start, end in zip(snap(calls.starts, targets), snap(calls.ends, targets), strict=True)}
         for calls in call_sets
