@@ -18,10 +18,10 @@ import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
+from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.maps.opener import open_map
 from tadloom.io.samples import read_samples
-from tadloom.io.tables import read_table
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import map_files
@@ -37,7 +37,7 @@ TABLES = [
     (read_genes, [("#chr", "start", "end", "name", "strand"), *(("1", i, i + 5, f"G{i}", "-") for i in range(5))]),
     (read_genes, [("1", "x", kind, 5, 90, ".", "+", ".", 'gene_id "G";') for kind in ("exon", "gene", "exon")]),
     (read_samples, [("sample", "condition", "path", "time"), *((f"s{i}", "wt", f"{i}.cool", i) for i in range(3))]),
-    (read_table, [("gene", "a", "b"), *((f"G{i}", i / 3, i) for i in range(5))]),
+    (read_expression, [("gene", "a", "b"), *((f"G{i}", i / 3, i) for i in range(5))]),
 ]
 
 

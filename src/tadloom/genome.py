@@ -1,7 +1,8 @@
 """Genomic sizes, regions and chromosome names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -37,15 +38,44 @@ def format_size(bases: float) -> str:
 
 
 def chrom_key(name: str) -> str:
-    """A spelling that is equal for `chr1` and `1`, and for `chrM` and `MT`."""
-    key = name.lower().removeprefix("chr")
+    """A spelling that is equal for `chr1`, `1` and `Chr01`, and for `chrM` and `MT`."""
+    key = bare_chrom(name).lower()
     return "m" if key == "mt" else key
 
 
-def find_chrom(name: str, known: Iterable[str]) -> str | None:
-    """The spelling that `known` uses for a chromosome, or None."""
-    known = list(known)
-    return name if name in known else next((other for other in known if chrom_key(other) == chrom_key(name)), None)
+def bare_chrom(name: str) -> str:
+    """The name without `chr` and leading zeros. Letter case is kept, since `2A` and `2a` may both exist."""
+    return re.sub(r"(?i)^(chr)?(0+(?=\d))?", "", name)
+
+
+def pair_chroms(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each name, the spelling that `known` uses. Closer spellings pair first, and no two names get the same one."""
+    names, known = list(dict.fromkeys(names)), list(dict.fromkeys(known))
+    pairs: dict[str, str] = {}
+    for key in (str, bare_chrom, chrom_key):
+        taken = set(pairs.values())
+        if not (ours := _unique_by(key, [name for name in names if name not in pairs])):
+            continue
+        theirs = _unique_by(key, [name for name in known if name not in taken])
+        pairs |= {name: theirs[spelling] for spelling, name in ours.items() if spelling in theirs}
+    return {name: pairs[name] for name in names if name in pairs}
+
+
+def _unique_by(key: Callable[[str], str], names: list[str]) -> dict[str, str]:
+    times = Counter(keys := list(map(key, names)))
+    return {spelling: name for spelling, name in zip(keys, names, strict=True) if times[spelling] == 1}
+
+
+def find_chrom(name: str, known: Collection[str]) -> str | None:
+    """The spelling that `known` uses for a chromosome, or None. For many names, `pair_chroms` is quicker."""
+    return name if name in known else pair_chroms([name], known).get(name)
+
+
+def chroms_in_name(file_name: str) -> list[str]:
+    """The chromosomes that a file is named for, as `wt_chr1.txt.gz` and `1.matrix` are."""
+    named = r"(?i)(?<![a-z])(?:chr(?:\d+[a-z]?|[xyzwm]|mt|[ivx]+)|(?:scaffold|contig)_?\d+)(?![a-z\d])"
+    bare = re.match(r"(\d+[LR]?|[XYZW]|MT|[IVX]+)(\.|$)", file_name)
+    return list(dict.fromkeys(re.findall(named, file_name))) or ([bare[1]] if bare else [])
 
 
 def parse_region(text: str, chromsizes: Mapping[str, int], owner: str = "the map", around: int = 0) -> Region:

@@ -78,7 +78,7 @@ def test_expression_tables(save, text):
         (read_gmt, "a\t\tX\na\t\tY\n", "line 2: a second, different set"),
         (read_gene_list, "\n", "names no genes"),
         (read_expression, "id\ta\nG1\t2\nG2\t-1.5\n", "line 3: a is -1.5"),
-        (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: 'low' in column a"),
+        (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: in column a, 'low' is not"),
         (lambda path: list(fasta.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),
     ],
 )

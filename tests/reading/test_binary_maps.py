@@ -131,17 +131,6 @@ def test_unusual_coolers(tmp_path):
     np.testing.assert_array_equal(matrix_of(open_map(tmp_path / "c.cool")), np.pad(MATRIX, (8, 0)))
 
 
-def test_formats_that_we_do_not_read_name_their_converter(tmp_path):
-    with h5py.File(tmp_path / "m.h5", "w") as file:
-        file["matrix/data"], file["intervals/start_list"] = [1], [0]
-    with pytest.raises(InputError, match="hicConvertFormat"):
-        open_map(tmp_path / "m.h5")
-    bins = pd.DataFrame({"chrom": CHROM, "start": [0, 10, 35, 40], "end": [10, 35, 40, 90]})
-    cooler.create_cooler(str(tmp_path / "v.cool"), bins, pd.DataFrame({"bin1_id": [0], "bin2_id": [1], "count": [1]}))
-    with pytest.raises(InputError, match=r"unequal size.*cooler cload"):
-        open_map(tmp_path / "v.cool")
-
-
 @pytest.mark.parametrize("name", ["m.cool", "m.hic"])
 @pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.95])
 def test_a_truncated_file_is_refused(files, tmp_path, name, kept):

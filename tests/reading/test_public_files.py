@@ -8,6 +8,7 @@ import pytest
 from map_files import matrix_of
 
 from tadloom import InputError
+from tadloom.band import from_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 
@@ -20,6 +21,8 @@ FILES = {
     "cworld-worm-mutant.10kb.matrix.gz": ({}, "cworld", 10_000),
     "dipc-cell11.con.txt.gz": ({"resolution": "100kb"}, "dip-c", 100_000),
     "float-counts.mcool": ({"resolution": "40kb"}, "mcool", 40_000),
+    "hicexplorer.50kb.h5": ({}, "hicexplorer", 50_000),
+    "hicexplorer.fragments.h5": ({"resolution": "10kb"}, "hicexplorer", 10_000),
     "hicmatrix-written.10kb.cool": ({}, "cool", 10_000),
     "juicer-v8-no-norms.hic": ({"resolution": "500kb"}, "hic", 500_000),
     "labelled.HCT116-control.chr21.50kb.matrix.gz": ({"chrom": "chr21"}, "dense", 50_000),
@@ -76,6 +79,10 @@ def test_hic_pro(formats):
     np.testing.assert_array_equal(matrix[row - 4427, col - 4427], count)
 
 
-def test_bins_of_unequal_size_are_refused(formats):
-    with pytest.raises(InputError, match="cooler cload"):
-        open_map(formats / "cooler_variable_bins_test_file.cool")
+def test_restriction_fragments_are_rebinned_as_their_twin_was(formats):
+    path = formats / "fly-Kc167.chrX.fragments.cool"
+    with pytest.raises(InputError, match=r"unequal size.*-r/--resolution"):
+        open_map(path)
+    region = Region("chrX", 2_000_000, 4_000_000)
+    theirs = cooler.Cooler(f"{formats.parent}/panel/maps/fly-Kc167.chrX.5kb.cool").matrix(balance=False).fetch(region)
+    np.testing.assert_array_equal(open_map(path, resolution="5kb").band(region, 60).counts, from_square(theirs, 60))

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from map_files import save, text
 
 from tadloom import InputError
+from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.samples import read_samples
-from tadloom.io.tables import read_table
 
 BED = [("1", 0, 500, "007", 3, "+"), ("X", 8_000_000, 9_000_000, "NA", 4, "-"), ("1", 70, 90, "c", 5, ".")]
 SHEET = [("Sample", "CONDITION", "Path"), ("NA", "wild type", "my maps/a.cool"), ("01", "ko", "/data/b.cool")]
@@ -88,8 +88,8 @@ def test_gtf_counts_from_one(tmp_path):
     ["gene\ta\tb\n01\t1.5\tNA\t\n2\t3\t4\t\n", '"a" "b"\n"01" 1.5 NA\n"2" 3 4\n', "T;;\ngene;a;b\n01;1,5;\n2;3;4\n"],
 )
 def test_a_table_keeps_its_names_as_text_and_reads_its_numbers(tmp_path, content):
-    table = read_table(save(tmp_path / "t.txt", content))
-    assert table.iloc[:, 0].tolist() == ["01", "2"]
+    table = read_expression(save(tmp_path / "t.txt", content))
+    assert table.index.tolist() == ["01", "2"]
     assert table[["a", "b"]].fillna(-1).to_numpy().tolist() == [[1.5, -1], [3, 4]]
 
 

@@ -25,7 +25,6 @@ from tadloom import InputError
 from tadloom.genome import Region
 from tadloom.io import limits
 from tadloom.io import text as text_module
-from tadloom.io.maps import dense
 from tadloom.io.maps.opener import open_map
 
 MATRIX = counts(depth=30)
@@ -76,13 +75,13 @@ def test_any_small_map_reads_back(tmp_path_factory, name, n, depth, seed):
 @pytest.mark.parametrize("name", ["dense", "dense, lower filled", "triplets, both", "pairs", "bedgraph2"])
 def test_text_longer_than_one_piece(tmp_path, monkeypatch, name):
     monkeypatch.setattr(text_module, "_PIECE_CHARACTERS", 9000)
-    monkeypatch.setattr(dense, "CELLS_AT_ONCE", 500)
+    monkeypatch.setattr("tadloom.io.maps.spool.CELLS_AT_ONCE", 500)
     rows, options = TEXT_FORMATS[name]
     np.testing.assert_array_equal(matrix_of(open_map(save(tmp_path / "m.txt", text(rows(MATRIX))), **options)), MATRIX)
 
 
 def test_cells_far_from_the_diagonal_count_once(monkeypatch):
-    monkeypatch.setattr("tadloom.io.maps.objects.CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr("tadloom.io.maps.formats.objects.CELLS_AT_ONCE", 50_000)
     matrix = counts(depth=300, edges=(0, 1200))
     for given_as in (matrix, np.tril(matrix)):
         contact_map = open_map(given_as, **UNLABELLED)
@@ -221,7 +220,7 @@ def lopsided():
         (
             [*TEXT_FORMATS["bedgraph2"][0](MATRIX), (*interval(1), CHROM, 0, 2 * BIN, 1)],
             {},
-            "unequal size.*cooler cload",
+            "line 858: .*unequal size.*-r/",
         ),
         ([["", *range(BIN, 61 * BIN, BIN)], *labelled(MATRIX, starts(MATRIX))[1:]], NAMED, "same bins"),
         (TEXT_FORMATS["juicer dump"][0](MATRIX), NAMED | {"resolution": "25kb"}, "It has 50 kb"),

@@ -9,6 +9,8 @@ MAX_POSITION = 10**10
 """Base pairs. The longest assembled chromosomes, of lungfish, have about half as many."""
 MAX_BINS = 5_000_000
 """Bins in one chromosome: human chr1 at 50 bp."""
+MAX_ALL_BINS = 100_000_000
+"""Bins in all chromosomes together: a human genome at 50 bp."""
 MAX_BAND_WIDTH = 50_000
 MAX_BAND_CELLS = 2**30
 """Cells in one band, which then takes 4 GiB."""

@@ -10,10 +10,11 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.maps.agreement import check_agreement
+from tadloom.io.maps.agreement import check_agreement, spelled_alike
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.opener import describe_map, open_maps
 from tadloom.io.maps.regions import name_of, select_regions, summary_of
+from tadloom.io.tables import warnings_of
 from tadloom.parallel import Outcome, Runner, Tables
 from tadloom.parallel.tasks import Work
 from tadloom.results.result import Result
@@ -43,7 +44,9 @@ class Study:
         runner, record = runner_of(options), Record(facts={"skipped": [], "masked": []})
         maps = open_maps(sources, read_options(options), None if samples is None else samples["row"].tolist())
         record.warn(*(warning for each in maps for warning in each.warnings))
+        maps = spelled_alike(maps)
         if samples is not None:
+            record.warn(*warnings_of(samples))
             maps = [replace(each, name=name) for each, name in zip(maps, samples["sample"], strict=True)]
         check_agreement(maps)
         chromsizes, regions, skipped = select_regions(maps, options.get("region"), options.get("view"))

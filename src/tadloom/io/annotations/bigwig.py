@@ -1,21 +1,20 @@
 """Signal in bigWig files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pybigtools
 
-from tadloom.errors import InputError
-from tadloom.io.text import check_file
+from tadloom.io.text import corrupt, first_bytes
 
 _MAGIC = bytes.fromhex("26fc8f88")
 _CHUNK = 2**22
 
 
 def is_bigwig(path: str | Path) -> bool:
-    check_file(path)
-    with Path(path).open("rb") as file:
-        return file.read(4) in (_MAGIC, _MAGIC[::-1])
+    return first_bytes(str(path).partition("::")[0])[:4] in (_MAGIC, _MAGIC[::-1])
 
 
 class BigWig:
@@ -23,11 +22,9 @@ class BigWig:
 
     def __init__(self, path: str | Path) -> None:
         self.path = path
-        try:
+        with self._checked():
             self._file = pybigtools.open(Path(path).open("rb"))  # noqa: SIM115 (the reader owns the handle)
             self.chromsizes: dict[str, int] = self._file.chroms()
-        except Exception as error:  # The library raises plain exceptions.
-            raise self._corrupt(error) from None
 
     def sums_up_to(self, chrom: str, positions: np.ndarray) -> np.ndarray:
         """Running sums of the signal at sorted positions, from the first of them."""
@@ -47,10 +44,16 @@ class BigWig:
         return (filled[0] * size // bins, (filled[-1] + 1) * size // bins) if len(filled) else None
 
     def _values(self, chrom: str, start: int, end: int, **binning: object) -> np.ndarray:
-        try:
-            return self._file.values(chrom, int(start), int(end), fillna=0.0, **binning)
-        except Exception as error:
-            raise self._corrupt(error) from None
+        span = int(start), int(end)
+        with self._checked():
+            return self._file.values(chrom, *span, fillna=0.0, **binning)
 
-    def _corrupt(self, error: Exception) -> InputError:
-        return InputError(f"{self.path} is truncated or corrupt ({error}); copy or download it again.")
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        """The library has one error for a bad header, and panics on bad data. Its panic has no name to import."""
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, pybigtools.BBIReadError | OSError) or type(error).__name__ == "PanicException":
+                raise corrupt(self.path, error) from None
+            raise

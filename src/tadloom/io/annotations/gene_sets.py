@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tadloom.errors import InputError
+from tadloom.io.fields import Preview
 from tadloom.io.tables import find_column
-from tadloom.io.text import is_comment, numbered_lines, read_rows, split_fields
 
 _HEADERS = ("symbol", "gene_symbol", "gene", "genes", "gene_name", "gene_id", "name", "id")
 
@@ -15,7 +15,7 @@ def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
     if not isinstance(source, str | Path):
         names = [str(name).strip() for name in source]
     else:
-        rows = [row.fields for row in read_rows(source) if not is_comment(row.fields[0])]
+        rows = [row.fields for piece in Preview.of(source).pieces() for row in piece.rows() if row.fields]
         if rows and (header := find_column(rows[0], *_HEADERS)):
             column = rows[0].index(header)
             names = [fields[column] for fields in rows[1:] if column < len(fields)]
@@ -30,11 +30,13 @@ def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
 def read_gmt(path: str | Path) -> dict[str, list[str]]:
     """Each set's genes. A line holds a name, a description and the genes, separated by tabs."""
     sets: dict[str, list[str]] = {}
-    for number, line in numbered_lines(path):
-        if line.startswith("#"):
+    for number, fields, width, _ in (
+        row for piece in Preview.of(path, "\t").pieces(comments=True) for row in piece.rows()
+    ):
+        name, *rest = fields or [""]
+        if name.startswith("#"):
             continue
-        name, *rest = split_fields(line, "\t") or [""]
-        if "\t" not in line or not name:
+        if width < 2 or not name:
             raise InputError(f"{path}, line {number}: expected a name, a description and genes, separated by tabs.")
         genes = [gene.partition(",")[0] for gene in rest[1:] if gene]  # Enrichr writes GENE,weight.
         if sets.setdefault(name, genes) != genes:

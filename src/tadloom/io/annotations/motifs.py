@@ -1,14 +1,16 @@
 """Motif matrices in the formats of JASPAR and MEME."""
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tadloom.errors import InputError
-from tadloom.io.text import HEAD_LINES, is_number, numbered_lines
+from tadloom.io.fields import HEAD_LINES
+from tadloom.io.numbers import is_number
+from tadloom.io.text import numbered_lines
 
 _MEME_SITES = 20
 """The number of sites that MEME assumes behind a matrix that states none."""
@@ -65,7 +67,8 @@ def _jaspar_counts(lines: list[str]) -> np.ndarray:
 def _meme_counts(lines: list[str]) -> np.ndarray:
     start = [line.startswith("letter-probability") for line in lines].index(True)
     settings = dict(re.findall(r"(\w+) *= *(\S+)", lines[start]))
-    shares = np.array([line.split() for line in lines[start + 1 :] if is_number(line.split()[0])], dtype=float)
+    rows = takewhile(lambda line: is_number(line.split()[0]), lines[start + 1 :])  # A log-odds matrix may follow.
+    shares = np.array([line.split() for line in rows], dtype=float)
     if len(shares) != int(settings.get("w", len(shares))):
         raise ValueError("the matrix is not as wide as it says")
     return shares * (float(settings.get("nsites", 0)) or _MEME_SITES)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from tadloom.errors import InputError
-from tadloom.genome import chrom_key, format_size
-from tadloom.io.maps.contact_map import ContactMap, Pooled
+from tadloom.genome import format_size, pair_chroms
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.sources import Pooled
 from tadloom.io.text import listing
 
 _SYNONYMS = {
@@ -44,13 +45,23 @@ def check_agreement(maps: Sequence[ContactMap]) -> None:
             )
 
 
+def spelled_alike(maps: Sequence[ContactMap]) -> list[ContactMap]:
+    """The maps, with each chromosome spelled as in the first map that has it."""
+    known: dict[str, int] = {}
+    alike = []
+    for each in maps:
+        alike.append(each.renamed(pair_chroms(each.chromsizes, known)))
+        known |= alike[-1].chromsizes
+    return alike
+
+
 def joint_chromsizes(maps: Sequence[ContactMap]) -> dict[str, int]:
-    """The chromosomes that any map has, spelled as they first occur. Lengths that contradict each other are refused."""
+    """The chromosomes of maps that are spelled alike. Lengths that contradict each other are refused."""
     holders: dict[str, list[tuple[str, int, ContactMap]]] = {}
     for each in maps:
         for name, size in each.chromsizes.items():
-            holders.setdefault(chrom_key(name), []).append((name, size, each))
-    return {held[0][0]: _length(held) for held in holders.values()}
+            holders.setdefault(name, []).append((name, size, each))
+    return {name: _length(held) for name, held in holders.items()}
 
 
 def _length(held: Sequence[tuple[str, int, ContactMap]]) -> int:
@@ -73,21 +84,28 @@ def _length(held: Sequence[tuple[str, int, ContactMap]]) -> int:
 
 
 def refuse_no_common(maps: Sequence[ContactMap]) -> None:
-    """Refuse maps that share no chromosome."""
-    common = set(map(chrom_key, maps[0].chromsizes))
+    """Refuse maps, spelled alike, that share no chromosome."""
+    common = set(maps[0].chromsizes)
     for other in maps[1:]:
-        if not (common := common & set(map(chrom_key, other.chromsizes))):
+        if not (common := common & other.chromsizes.keys()):
+            ours, theirs = (next(iter(each.chromsizes), "") for each in (maps[0], other))
             raise InputError(
                 f"the maps have no chromosome in common: {maps[0]} has {listing(maps[0].chromsizes)}, "
-                f"and {other} has {listing(other.chromsizes)}."
+                f"and {other} has {listing(other.chromsizes)}. If these are the same, pair them with "
+                f"--rename-chroms {theirs}={ours}, where * may stand for any part of a name."
             )
 
 
 def pool(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> ContactMap:
     """The sum of maps, with the read options that any of them used."""
+    return summed(spelled_alike(maps), name, path, kind)
+
+
+def summed(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> ContactMap:
+    """As `pool`, for maps in which names that differ are different chromosomes."""
     check_agreement(maps)
     assembly = next((each.assembly for each in maps if each.assembly), None)
     options = {key: value for each in maps for key, value in each.options.items()}
-    source, known = Pooled(tuple(maps), maps[0].resolution), all(each.sizes_known for each in maps)
+    source, known = Pooled.of(maps), all(each.sizes_known for each in maps)
     sizes, warnings = joint_chromsizes(maps), tuple(warning for each in maps for warning in each.warnings)
     return ContactMap(name, path, kind, source.resolution, sizes, assembly, source, known, options, warnings)

@@ -1,51 +1,125 @@
-"""Tables that place each bin of a matrix: HiC-Pro's BED, or a dense matrix's labels."""
+"""Matrices whose bins a table places: HiC-Pro's BED, a cooler's bins, or the labels of a dense matrix."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
+from tadloom.genome import format_size
 from tadloom.io.annotations.intervals import read_intervals
-from tadloom.io.maps.grid import grid_of_intervals, unequal_bins_error, uneven_bins
-from tadloom.io.tables import TableSource, describe
+from tadloom.io.limits import MAX_BINS, MAX_POSITION, unusable_counts, why_unusable
+from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
+from tadloom.io.maps.given import MapInput
+from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
+from tadloom.io.maps.options import stored_resolution
+from tadloom.io.maps.sources import Rebinned
+from tadloom.io.maps.spool import SpoolWriter
+from tadloom.io.tables import describe, numbers_in
+
+log = logging.getLogger(__name__)
 
 
-class BinTable(NamedTuple):
+@dataclass(frozen=True)
+class BinTable:
     resolution: int
     chromsizes: dict[str, int]
     chrom: np.ndarray
     """Per bin, an index into `chromsizes`."""
     number: np.ndarray
-    """Per bin, its number on its chromosome."""
-    ids: pd.Index
+    """Per bin, the bin of the grid that holds its midpoint."""
+    uneven: bool = False
+    warnings: tuple[str, ...] = ()
+    sizes_known: bool = True
+    assembly: str | None = None
+    used: dict[str, Any] = field(default_factory=dict)
+    """The read options that it took."""
+
+    @classmethod
+    def of(
+        cls, chroms: Any, starts: np.ndarray, ends: np.ndarray, given: MapInput, where: Callable[[int], str]
+    ) -> "BinTable":
+        """Bins of unequal size, such as restriction fragments, are put on the grid that the user asks for."""
+        codes, names = pd.factorize(chroms)
+        if (faulty := (starts < 0) | (ends < starts) | (ends > MAX_POSITION)).any():
+            raise InputError(f"{where(int(faulty.argmax()))}: a bin must lie between 0 and {MAX_POSITION:,} bp.")
+        if (again := pd.MultiIndex.from_arrays([codes, starts]).duplicated()).any():
+            raise InputError(
+                f"{where(int(again.argmax()))}: this bin was given before; each bin needs its own position."
+            )
+        grid, last_ends = grid_of_intervals(starts, ends), pd.Series(ends).groupby(codes).max().to_numpy()
+        if (uneven := uneven_bins(grid, starts, ends, ends == last_ends[codes])).any():
+            size, warnings = size_for_uneven(given, ends - starts, where(int(uneven.argmax())))
+            numbers, sizes = (starts + ends) // 2 // size, last_ends
+        else:
+            size, numbers, warnings = grid.size, starts // grid.size, ()
+            whole_bins = (pd.Series(numbers).groupby(codes).max().to_numpy() + 1) * size
+            sizes = np.where(last_ends >= whole_bins - 1, whole_bins, np.maximum(last_ends, whole_bins - size + 1))
+        if numbers.max() >= MAX_BINS:
+            raise InputError(
+                f"{where(int(numbers.argmax()))}: beyond the limit of {MAX_BINS:,} bins of {format_size(size)}."
+            )
+        stored_resolution([size], given.resolution, given)
+        return cls(size, dict(zip(map(str, names), sizes.tolist(), strict=True)), codes, numbers, bool(uneven.any()), warnings)
+
+    def store(self, pieces: Iterable[Pixels], given: MapInput, where: Callable[[int], str]) -> ContactMap:
+        """The map of cells whose rows and columns count these bins. `where` names a row of the matrix."""
+        spool = SpoolWriter(given)
+        # Fragments are stored as they are, so that triangles and repeats are judged before any are summed.
+        stored = (
+            pd.Series(self.number).groupby(self.chrom).rank("first").to_numpy(int) - 1 if self.uneven else self.number
+        )
+        chrom, stored = self.chrom.astype(np.int32), stored.astype(np.int32)
+        for row, col, value in pieces:
+            if (bad := unusable_counts(value)).any():
+                raise InputError(f"{where(int(row[bad.argmax()]))}: {why_unusable(value[bad.argmax()])}")
+            spool.add(chrom[row], chrom[col], Pixels(stored[row], stored[col], value))
+        source = spool.finish(list(self.chromsizes), self.resolution)
+        return self.map_of(self.rebinned(source) if self.uneven else source)
+
+    def rebinned(self, source: PixelSource) -> PixelSource:
+        """For a source that numbers each chromosome's bins in the order of their positions."""
+        numbers = np.split(self.number[np.lexsort([self.number, self.chrom])], np.cumsum(np.bincount(self.chrom))[:-1])
+        return Rebinned.of(source, dict(zip(self.chromsizes, numbers, strict=True)), self.resolution)
+
+    def map_of(self, source: PixelSource) -> ContactMap:
+        return ContactMap(
+            "", None, "", self.resolution, self.chromsizes, self.assembly, source, self.sizes_known, self.used, self.warnings
+        )
 
 
-def bins_of_intervals(intervals: pd.DataFrame, locate: Callable[[int], str]) -> BinTable:
-    """Place bins given as `chrom`, `start` and `end`, which must lie on one grid. They are numbered from 0."""
-    codes, names = pd.factorize(intervals["chrom"])
-    starts, ends = intervals["start"].to_numpy(), intervals["end"].to_numpy()
-    grid, last_ends = grid_of_intervals(starts, ends), pd.Series(ends).groupby(codes).max().to_numpy()
-    if (uneven := uneven_bins(grid, starts, ends, ends == last_ends[codes])).any():
-        raise unequal_bins_error(locate(int(uneven.argmax())))
-    numbers = starts // grid.size
-    if (again := pd.MultiIndex.from_arrays([codes, numbers]).duplicated()).any():
-        raise InputError(f"{locate(int(again.argmax()))}: this bin was given before; each bin needs its own position.")
-    whole_bins = (pd.Series(numbers).groupby(codes).max().to_numpy() + 1) * grid.size
-    sizes = np.where(last_ends >= whole_bins - 1, whole_bins, np.maximum(last_ends, whole_bins - grid.size + 1))
-    return BinTable(grid.size, dict(zip(names, sizes.tolist(), strict=True)), codes, numbers, pd.RangeIndex(len(codes)))
+def size_for_uneven(given: MapInput, lengths: np.ndarray, where: str) -> tuple[int, tuple[str, ...]]:
+    """The size to put bins of unequal size at, which only the user can choose, and any warning about it."""
+    usual = format_size(round(np.median(lengths)))
+    if (size := given.resolution) is None:
+        raise InputError(
+            f"{where}: the bins are of unequal size (about {usual}), as restriction fragments are; "
+            "give the size to rebin them at with -r/--resolution."
+        )
+    log.info(
+        "%s has bins of unequal size; each is counted in the bin of %s that holds its midpoint.",
+        given,
+        format_size(size),
+    )
+    too_fine = f"The bins of {given} have about {usual}, so many of {format_size(size)} stay empty; choose a coarser -r."
+    return size, (too_fine,) if np.median(lengths) > size else ()
 
 
-def read_bin_table(source: TableSource) -> BinTable:
-    """Read a BED of bins whose fourth column is the id. Without one, ids count from 0, as `cooler dump` writes them."""
-    intervals = read_intervals(source)
-    if intervals.empty:
-        raise InputError(f"{describe(source)} lists no bins; give HiC-Pro's *_abs.bed file as --bins.")
-    table = bins_of_intervals(intervals, lambda row: f"{describe(source)}, bin {row + 1}")
-    if len(intervals.columns) == 3:
-        return table
-    ids = pd.Index(pd.to_numeric(intervals.iloc[:, 3], errors="coerce"))
+def read_bin_table(given: MapInput) -> tuple[BinTable, pd.Index]:
+    """The bins of `--bins` and their ids, from the fourth column or else from 0, as `cooler dump` writes them."""
+    source: Any = given.options.get("bins")
+    if source is None or (table := read_intervals(source)).empty:
+        raise InputError(f"{given} needs its table of bins; give HiC-Pro's *_abs.bed file as --bins.")
+    starts, ends = table["start"].to_numpy(), table["end"].to_numpy()
+    bins = BinTable.of(table["chrom"], starts, ends, given, lambda row: f"{describe(source)}, bin {row + 1}")
+    has_ids = len(table.columns) > 3 and table.columns[3] != "weight"
+    ids = pd.Index(numbers_in(table.iloc[:, 3])[0] if has_ids else range(len(table)))
     if not ids.is_unique or (ids % 1 != 0).any():
         raise InputError(f"{describe(source)} needs a different whole number for each bin in its fourth column.")
-    return table._replace(ids=ids)
+    exact = bins.uneven or any(size % bins.resolution for size in bins.chromsizes.values())
+    used = {"bins": None if isinstance(source, pd.DataFrame) else str(Path(source).resolve())}
+    return replace(bins, sizes_known=exact, used=used), ids.astype(np.int64)

@@ -1,7 +1,7 @@
 """What every opened map offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -28,14 +28,20 @@ class PixelSource(ABC):
     """Where a map's cells are kept, at the resolution that they are kept at. It is small and picklable."""
 
     resolution: int
+    checksum: str
+    """Of the counts. It is stored with a result and compared by later releases, so how it is made must not change."""
 
     @abstractmethod
     def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
         """In bounded pieces, at least the cells of bins `first` to `last - 1` on the first `width` diagonals."""
 
     @abstractmethod
+    def on(self, chrom: str) -> "PixelSource":
+        """The same source without what it knows of other chromosomes."""
+
     def fingerprint(self) -> Any:
         """A JSON value that changes when the contents do, so that a resumed run knows its input."""
+        return [self.checksum, self.resolution]
 
     def total(self) -> float | None:
         """The sum of all counts, if it is known without reading them."""
@@ -62,6 +68,8 @@ class ContactMap:
     """The read options that, with `path`, open this map again."""
     warnings: tuple[str, ...] = ()
     """What the user should know about how it was read. The run that opens it says so."""
+    stored_names: dict[str, str] = field(default_factory=dict)
+    """For each chromosome that was renamed, what `source` calls it."""
 
     def __str__(self) -> str:
         return self.path or f"the {self.name}"
@@ -71,10 +79,24 @@ class ContactMap:
         """The sum of all counts, those between chromosomes included, if the file states it."""
         return self.source.total()
 
+    def warned(self, *warnings: str) -> "ContactMap":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def renamed(self, new_names: Mapping[str, str]) -> "ContactMap":
+        """The map with some chromosomes called otherwise."""
+        if not (changed := {old: new for old, new in new_names.items() if old != new}):
+            return self
+        sizes = {changed.get(name, name): size for name, size in self.chromsizes.items()}
+        stored = {changed.get(name, name): self.stored_names.get(name, name) for name in self.chromsizes}
+        return replace(self, chromsizes=sizes, stored_names=stored)
+
     def on(self, chrom: str) -> "ContactMap":
-        """The map of one chromosome alone, which is all that a task on it needs to be sent."""
-        found = find_chrom(chrom, self.chromsizes)
-        return replace(self, chromsizes={found: self.chromsizes[found]} if found else {})
+        """The map of one chromosome, so that a task on it does not carry a table of thousands of scaffolds."""
+        if (own := find_chrom(chrom, self.chromsizes)) is None:
+            return self
+        stored = self.stored_names.get(own, own)
+        sizes, source = {own: self.chromsizes[own]}, self.source.on(stored)
+        return replace(self, chromsizes=sizes, source=source, stored_names={own: stored})
 
     def band(self, region: Region, width: int) -> Band:
         """The first `width` diagonals of a region."""
@@ -127,7 +149,8 @@ class ContactMap:
         stored_last = min((first + n_bins) * factor, -(-self.chromsizes[chrom] // self.source.resolution))
         if first * factor >= stored_last:
             return
-        for row, col, value in self.source.pixels(chrom, first * factor, stored_last, width and width * factor):
+        stored = self.stored_names.get(chrom, chrom)
+        for row, col, value in self.source.pixels(stored, first * factor, stored_last, width and width * factor):
             if factor > 1:
                 row, col = row // factor, col // factor
             row, col = row.astype(np.int64) - first, col.astype(np.int64) - first
@@ -145,25 +168,3 @@ class ContactMap:
         if (unusable := unusable_counts(pixels.value)).any():
             position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
             raise InputError(f"{self}, at {region.chrom}:{position:,}: {why_unusable(pixels.value[at])}")
-
-
-@dataclass(frozen=True, eq=False)
-class Pooled(PixelSource):
-    """The sum of maps of one resolution: the cells of a sample, or the files of its chromosomes."""
-
-    maps: tuple[ContactMap, ...]
-    resolution: int
-
-    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
-        region = Region(chrom, first * self.resolution, last * self.resolution)
-        for each in self.maps:
-            if find_chrom(chrom, each.chromsizes):
-                for row, col, value in each.pixels(region, width):
-                    yield Pixels(row + first, col + first, value)
-
-    def fingerprint(self) -> Any:
-        return [each.source.fingerprint() for each in self.maps]
-
-    def total(self) -> float | None:
-        totals = [total for each in self.maps if (total := each.total_contacts) is not None]
-        return sum(totals) if len(totals) == len(self.maps) else None

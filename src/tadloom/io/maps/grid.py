@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.errors import InputError
-
 _MOST = 0.75
 
 
-class Grid(NamedTuple):
+class BinGrid(NamedTuple):
     size: int
     offset: int
     """Where in its bin a position lies: 0, 1 in a file that counts from 1, or half the size for midpoints."""
@@ -19,7 +17,7 @@ class Grid(NamedTuple):
         return positions % self.size != self.offset
 
 
-def grid_of_positions(positions: np.ndarray) -> Grid | None:
+def grid_of_positions(positions: np.ndarray) -> BinGrid | None:
     """The grid of most positions, so that a stray one is found off it instead of making it finer.
 
     A size of 1 means bin numbers. None means too few positions to tell.
@@ -29,32 +27,23 @@ def grid_of_positions(positions: np.ndarray) -> Grid | None:
         return None
     steps = np.diff(distinct)
     for size in (commonest(steps), int(np.gcd.reduce(steps)), int(np.gcd.reduce(distinct))):
-        grid = Grid(size, commonest(distinct % size))
+        grid = BinGrid(size, commonest(distinct % size))
         if grid.offset in (0, 1, size // 2) and np.mean(grid.misses(distinct)) <= 1 - _MOST:
             break
     return grid
 
 
-def grid_of_intervals(starts: np.ndarray, ends: np.ndarray) -> Grid:
+def grid_of_intervals(starts: np.ndarray, ends: np.ndarray) -> BinGrid:
     """The grid of bins written as 0-50000, 1-50000, 1-50001 or 0-49999."""
     length = commonest(ends - starts)
     size = length + 1 if length % 10 == 9 else max(length, 1)
-    return Grid(size, int(commonest(starts % size) == 1))
+    return BinGrid(size, int(commonest(starts % size) == 1))
 
 
-def uneven_bins(grid: Grid, starts: np.ndarray, ends: np.ndarray, is_last: np.ndarray) -> np.ndarray:
+def uneven_bins(grid: BinGrid, starts: np.ndarray, ends: np.ndarray, is_last: np.ndarray) -> np.ndarray:
     """Which bins are off the grid or of another size. A chromosome's last bin may be shorter."""
     lengths = ends - starts
     return grid.misses(starts) | (lengths > grid.size) | (lengths < 0) | ((lengths < grid.size - 1) & ~is_last)
-
-
-def unequal_bins_error(where: object) -> InputError:
-    return InputError(
-        f"{where}: the bins are of unequal size, which tadloom does not read. Bin the contacts evenly, from pairs with "
-        "`cooler cload pairs -c1 2 -p1 3 -c2 4 -p2 5 chrom.sizes:25000 in.pairs.gz out.cool`, or from a cooler with "
-        "`cooler dump --join in.cool | cooler cload pairs --zero-based -c1 1 -p1 2 -c2 4 -p2 5 --field count=7 "
-        "chrom.sizes:25000 - out.cool`."
-    )
 
 
 def commonest(values: np.ndarray) -> int:

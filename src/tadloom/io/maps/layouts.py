@@ -1,27 +1,17 @@
-"""Which kind of list of contacts a text is, judged from its first rows."""
+"""Which field of a list of contacts holds what. The formats that are lists describe their rows in these terms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from tadloom.io.maps.grid import commonest
-from tadloom.io.tables import find_column
-from tadloom.io.text import MISSING, is_number
+from tadloom.errors import InputError
+from tadloom.io.fields import HEAD_FIELDS, Preview, Row
+from tadloom.io.maps.spool import CELLS_AT_ONCE
+from tadloom.io.tables import find_column, numbers_in, refuse
 
-Rows = Sequence[Sequence[str]]
-
-_FORMATS = (
-    # The name, the kinds of a row's fields, and their roles. t is text, n a number, s a strand, c a chromosome.
-    ("triplets", "nnn", "pos1 pos2 value"),
-    ("pairs", ".cncnss.*", "- chrom1 pos1 chrom2 pos2"),
-    ("pairs", ".cnscns.*", "- chrom1 pos1 - chrom2 pos2"),  # HiC-Pro's valid pairs
-    ("pairs", "[ts]tntn", "- chrom1 pos1 chrom2 pos2"),
-    ("bedgraph2", "cnncnnn{1,2}", "chrom1 pos1 end1 chrom2 pos2 end2 value"),
-    ("contacts", "cncnn", "chrom1 pos1 chrom2 pos2 value"),
-    ("pairs", "tntn", "chrom1 pos1 chrom2 pos2"),
-)
 _COLUMN_NAMES = {
     "chrom1": ("chrom1", "chr1"),
     "chrom2": ("chrom2", "chr2"),
@@ -30,54 +20,110 @@ _COLUMN_NAMES = {
     "end1": ("end1",),
     "end2": ("end2",),
     "value": ("count", "counts", "IF", "value", "contacts", "balanced"),
+    "type": ("pair_type",),
 }
-_NAMED_FORMATS = {
-    "bedgraph2": ("chrom1", "pos1", "end1", "chrom2", "pos2", "end2", "value"),
-    "contacts": ("chrom1", "pos1", "chrom2", "pos2", "value"),
-    "triplets": ("pos1", "pos2", "value"),
+_ENDS = {"chrom1", "pos1", "chrom2", "pos2"}
+_NAMED = {
+    "bedgraph2": {*_ENDS, "end1", "end2", "value"},
+    "contacts": {*_ENDS, "value"},
+    "triplets": {"pos1", "pos2", "value"},
 }
-_DIPC = re.compile(r'[\s,;"]+'.join([r'[^\s,;"]+,\d+,[01.]'] * 2))
-_WIDEST = 40
-"""Fields by which a row is judged."""
 
 
-class Layout(NamedTuple):
-    format: str
+class ListLayout(NamedTuple):
+    preview: Preview
     columns: dict[str, int]
-    """The field that holds each of chrom1, pos1, end1, chrom2, pos2, end2 and value, where present."""
+    """The field that holds each of chrom1, pos1, end1, chrom2, pos2, end2, value and so on, where present."""
     width: int
-    skip: int
-    """Rows of titles and column names before the first contact."""
+    rows: list[Row]
+    """The preview's contacts, without titles and column names."""
+
+    def texts(self, role: str) -> list[str]:
+        return [row.fields[at] if (at := self.columns[role]) < len(row.fields) else "" for row in self.rows]
+
+    def numbers(self, role: str) -> np.ndarray:
+        return numbers_in(pd.Series(self.texts(role), dtype=str), whole=True)[0]
+
+    def blocks(self) -> Iterator[pd.DataFrame]:
+        """All contacts, as a column for each role, indexed by line."""
+        if isinstance(source := self.preview.source, pd.DataFrame):
+            table = source.iloc[:, list(self.columns.values())].set_axis(list(self.columns), axis=1)
+            yield from (table.iloc[at : at + CELLS_AT_ONCE] for at in range(0, len(table), CELLS_AT_ONCE))
+            return
+        for fields in self.preview.pieces(self.rows[0].line):
+            widths = (
+                fields.widths
+                if fields.widths.max() <= self.width
+                else np.maximum(fields.filled_widths(), np.minimum(fields.widths, self.width))
+            )
+            refuse(
+                source,
+                fields.lines,
+                (widths <= max(self.columns.values())) | (widths > self.width),
+                lambda row, widths=widths: (  # type: ignore[misc]
+                    f"{widths[row]} fields where the other rows have {self.width}; "
+                    "mend the line, or copy the file again if it was cut short."
+                ),
+            )
+            yield pd.DataFrame({role: fields.column(at) for role, at in self.columns.items()})
 
 
-def dipc_layout(lines: Sequence[str]) -> Layout | None:
-    """Dip-C's two legs of `chromosome,position,haplotype`. Its commas are to be read as separators too."""
-    fits = [len(line) < 500 and _DIPC.fullmatch(line.strip(' \t,;"')) is not None for line in lines]
-    if 2 * sum(fits) <= len(fits):
-        return None
-    rows = [re.split(r'[\s,;"]+', line) for line in lines]
-    return Layout("dip-c", {"chrom1": 0, "pos1": 1, "chrom2": 3, "pos2": 4}, 6, _header_rows(rows, fits.index(True)))
+class ListShapes(NamedTuple):
+    """The rows of one format."""
+
+    name: str
+    shapes: Mapping[str, str]
+    """The roles of a row's fields, by a pattern of their `Row.kinds`, in which c is a chromosome and v a value."""
+
+    def fitted(self, preview: Preview) -> ListLayout | None:
+        """The layout that a header declares, or that every row has."""
+        if declared := _declared(preview):
+            return declared[1] if declared[0] == self.name else None
+        candidates = () if _is_square(preview) else self._candidates(preview)
+        return next((layout for fits, layout in candidates if fits == len(layout.rows)), None)
+
+    def layout(self, preview: Preview) -> ListLayout:
+        """That, or else the layout of the most rows, by which the others are then refused."""
+        best = max(self._candidates(preview), key=lambda candidate: candidate[0], default=(0, None))[1]
+        if (layout := self.fitted(preview) or best) is None:
+            raise InputError(f"{preview.source} has no rows of contacts in the format {self.name}; check --format.")
+        return layout
+
+    def _candidates(self, preview: Preview) -> Iterator[tuple[int, ListLayout]]:
+        shift = _has_row_names(preview.rows)
+        for pattern, roles in self.shapes.items():
+            regex = re.compile("." * shift + pattern.replace("c", "[tn]").replace("v", "[ne]") + "e*")
+            columns = {role: at + shift for at, role in enumerate(roles.split()) if role != "-"}
+            if rows := _below_heading(preview.rows, columns):
+                fitting = [row for row in rows if regex.fullmatch(row.kinds)]
+                width = max(shift + len(roles.split()), *(len(row.fields) for row in fitting or rows))
+                yield len(fitting), ListLayout(preview, columns, width, rows)
 
 
-def pairs_layout(columns: Sequence[str], rows: Rows) -> Layout | None:
-    """That of a pairs file's `#columns:` line."""
-    roles = _roles(columns)
-    roles = {role: roles[role] for role in ("chrom1", "pos1", "chrom2", "pos2") if role in roles}
-    if len(roles) < 4 or (width := commonest(np.array(list(map(len, rows))))) <= max(roles.values()):
-        return None
-    first_fit = next((at for at, fields in enumerate(rows) if _kinds(fields).count("n") >= 2), 0)
-    return Layout("pairs", roles, width, _header_rows(rows, first_fit))
-
-
-def named_layout(rows: Rows) -> Layout | None:
-    """That of a header with the usual names, whose columns may then be in any order and among others."""
-    for at, header in enumerate(rows[:-1][:5]):
-        roles = _roles(header) if len(header) <= _WIDEST else {}
-        kind = next((name for name, needed in _NAMED_FORMATS.items() if set(needed) == set(roles)), None)
-        if kind and (kind != "triplets" or not find_column(header, "chrom", "chr", "chromosome")):
-            row_names = int(commonest(np.array(list(map(len, rows[at + 1 :])))) == len(header) + 1)
-            return Layout(kind, {role: i + row_names for role, i in roles.items()}, len(header) + row_names, at + 1)
+def _declared(preview: Preview) -> tuple[str, ListLayout] | None:
+    """The format and layout of a pairs file's `#columns:`, or of a header with the usual names, in any order."""
+    for words in header_values(preview, "columns"):
+        if (roles := _roles(words)).keys() >= _ENDS and (rows := _below_heading(preview.rows, roles)):
+            width = max(len(row.fields) for row in rows)
+            columns = {role: at for role, at in roles.items() if at < width and not role.startswith("end")}
+            if columns.keys() >= _ENDS:
+                return "pairs", ListLayout(preview, columns, width, rows)
+    for at, header in enumerate(preview.rows[:-1][:5]):
+        roles, rows = _roles(header.fields) if header.width <= HEAD_FIELDS else {}, preview.rows[at + 1 :]
+        name = next((name for name, needed in _NAMED.items() if needed == roles.keys()), None)
+        if roles.keys() - {"type"} == _ENDS and find_column(header.fields, "readID", "strand1", "pair_type"):
+            name = "pairs"
+        if name and not (name == "triplets" and find_column(header.fields, "chrom", "chr", "chromosome")):
+            shift = int(all(len(row.fields) > len(header.fields) for row in rows[:3]))  # R's row names
+            columns = {role: place + shift for role, place in roles.items()}
+            return name, ListLayout(preview, columns, len(header.fields) + shift, rows)
     return None
+
+
+def header_values(preview: Preview, key: str) -> Iterator[list[str]]:
+    """The words of each `#key: ...` line."""
+    matches = (re.match(rf'(?i)[ "]*# *{key} *:(.*)', row.text) for row in preview.comments)
+    return (re.findall(r'[^\s,;"]+', match[1]) for match in matches if match)
 
 
 def _roles(names: Sequence[str]) -> dict[str, int]:
@@ -85,62 +131,39 @@ def _roles(names: Sequence[str]) -> dict[str, int]:
     return {role: names.index(name) for role, name in found.items() if name is not None}
 
 
-def layout_of(rows: Rows, *, more_follow: bool) -> Layout | None:
-    """The layout that most rows fit, or None for a dense matrix or anything else."""
-    kinds = [_kinds(fields) for fields in rows]
-    if not (data := [each for each in kinds if "n" in each]):
-        return None
-    width = commonest(np.array([len(each) for each in data]))
-    usual = [each for each in data if len(each) == width]
-    if 2 * len(usual) < len(data) or (not more_follow and width > 3 and _is_small_matrix(usual)):
-        return None
-    named = _has_row_names(rows, width)
-    for name, pattern, roles in _FORMATS:
-        fits = [re.fullmatch("." * named + pattern.replace("c", "[tn]"), each) is not None for each in kinds]
-        if 2 * sum(fits) >= len(data):
-            columns = {role: at + named for at, role in enumerate(roles.split()) if role != "-"}
-            return Layout(name, columns, max(width, 1 + max(columns.values())), _header_rows(rows, fits.index(True)))
-    return None
+def _is_square(preview: Preview) -> bool:
+    """A small dense matrix: as many rows as a square needs, and only numbers beyond the first field."""
+    kinds = [row.kinds.rstrip("e") for row in preview.rows if "n" in row.kinds]
+    is_square = all(len(each) > 3 and len(each) - len(kinds) in (0, 1) and set(each[1:]) == {"n"} for each in kinds)
+    return preview.complete and is_square
 
 
-def _kinds(fields: Sequence[str]) -> str:
-    def kind(text: str) -> str:
-        if text in ("+", "-", "."):
-            return "s"
-        return "n" if is_number(text) or (text and text in MISSING) or re.fullmatch(r"\d+(,\d+)+", text) else "t"
-
-    return "".join(map(kind, fields[:_WIDEST]))
+def _numbers_columns(row: Row) -> bool:
+    """The header that pandas writes for unnamed columns. Over triplets, `0 1 2` is a contact."""
+    names = [text for text in row.fields if text]
+    return len(row.fields) > 3 and names == list(map(str, range(len(names))))
 
 
-def _is_small_matrix(kinds: Sequence[str]) -> bool:
-    """As many rows as a square needs, after any labels, and only numbers beyond the first field."""
-    return len(kinds[0]) - len(kinds) in (0, 1) and all(set(each[1:]) == {"n"} for each in kinds)
-
-
-def _numbers_columns(fields: Sequence[str]) -> bool:
-    """The header that pandas writes for unnamed columns."""
-    return len(names := [text for text in fields if text]) >= 3 and names == list(map(str, range(len(names))))
-
-
-def _has_row_names(rows: Rows, width: int) -> bool:
+def _has_row_names(rows: Sequence[Row]) -> bool:
     """Whether R or pandas has put an unnamed column first: the header is one name short, and that column counts up."""
     for at, header in enumerate(rows[:-1]):
-        if "n" not in _kinds(header) or _numbers_columns(header):
-            firsts = [fields[0] for fields in rows[at + 1 :] if fields]
+        if "n" not in header.kinds or _numbers_columns(header) or header.fields == ["0", "1", "2"]:
+            firsts = [row.fields[0] for row in rows[at + 1 :]]
             counts_up = all(text.isdecimal() for text in firsts) and len(set(firsts)) == len(firsts)
-            if counts_up and sum(map(bool, header)) == width - 1 >= 3:
+            if counts_up and sum(map(bool, header.fields)) == len(rows[-1].fields) - 1 >= 3:
                 return True
     return False
 
 
-def _header_rows(rows: Rows, first_fit: int) -> int:
-    """Rows above the first that fits are a header only if mostly words, so that a faulty contact is not dropped.
-
-    A row of `0 1 2` is a contact if the rows below are triplets, and else the columns' numbers.
-    """
-    for at, fields in enumerate(rows[: first_fit + 1]):
-        if _numbers_columns(fields) and (at < first_fit or not fields[0] or len(fields) > 3):
-            continue
-        if at == first_fit or _kinds(fields).count("n") >= max(_kinds(fields).count("t"), 2):
-            return at
-    return first_fit + 1
+def _below_heading(rows: list[Row], columns: Mapping[str, int]) -> list[Row]:
+    """Leave out titles and column names. A row that could be a faulty contact stays, and is then refused."""
+    for at, row in enumerate(rows):
+        kinds, is_wide = row.kinds, len(row.fields) > max(columns.values())
+        has_position = any(kinds[columns[role] :].startswith("n") for role in ("pos1", "pos2"))
+        is_contact = kinds.count("n") >= max(kinds.count("t"), 2) or (
+            has_position and len(row.fields) == len(rows[-1].fields) and (kinds.count("n") > 1 or "s" in kinds)
+        )
+        numbers_them = _numbers_columns(row) or (row.fields == ["0", "1", "2"] and not is_wide)
+        if is_contact and not numbers_them:
+            return rows[at:]
+    return []

@@ -1,28 +1,36 @@
 """The one way in for maps. A file's format is told from its contents, never from its name."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NoReturn, Unpack
+
+import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
+from tadloom.io.fields import TableSource
+from tadloom.io.formats import fitting, named
 from tadloom.io.maps.agreement import pool, stated_assembly
-from tadloom.io.maps.contact_map import ContactMap, Pooled
-from tadloom.io.maps.folders import open_folder
-from tadloom.io.maps.options import ReadOptions, asked_resolution, stored_resolution
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.formats import FORMATS
+from tadloom.io.maps.formats.folder import FOLDER
+from tadloom.io.maps.given import ZIP_SIGNATURE, MapFormat, MapInput
+from tadloom.io.maps.locus import at_locus
+from tadloom.io.maps.options import ReadOptions, stored_resolution
+from tadloom.io.maps.renaming import read_renaming, rename
+from tadloom.io.maps.sources import FileStamp, Pooled
 from tadloom.io.samples import read_samples
-from tadloom.io.tables import TableSource
-from tadloom.io.text import check_file
+from tadloom.io.tables import warnings_of
+from tadloom.io.text import listing
+
 
 _CELL_SHEET = "sheet of cells"
-_SIGNATURES = {b"\x89HDF": "cooler", b"HIC\0": "hic"}
-_BINARY_SUFFIXES = (".cool", ".mcool", ".scool", ".hic", ".h5")
 _WHEN_OPTIONS_APPLY = {
     "chrom": "--chrom names the chromosome of a text map that has none; to pick a chromosome, use --region",
-    "bins": "--bins is for HiC-Pro's triplets of bin ids; leave it out",
+    "bins": "--bins is for HiC-Pro's triplets of bin ids, or a matrix with a row for each of its bins; leave it out",
     "first_bin": "--first-bin is for text that gives bins by their numbers; leave it out",
 }
 
@@ -38,11 +46,16 @@ def open_maps(sources: Sequence[Any], options: ReadOptions, rows: Sequence[str] 
         raise InputError(f"first_bin is {options['first_bin']!r}; bins count from 0 or from 1.")
     maps = []
     for number, source in enumerate(sources):
-        with _listed_at(rows[number] if rows else None):
+        try:
             maps.append(_open(source, options))
+        except InputError as error:
+            raise InputError(f"{rows[number]}: {error}" if rows else str(error)) from None
     for name, advice in _WHEN_OPTIONS_APPLY.items():
         if options.get(name) is not None and not any(_uses(each, name, options) for each in maps):
             raise InputError(f"{maps[0]} is read as {maps[0].format}, but {advice}.")
+    if options.get("rename_chroms") and not any("rename_chroms" in each.options for each in maps):
+        has = listing(dict.fromkeys(chrom for each in maps for chrom in each.chromsizes))
+        raise InputError(f"--rename-chroms renames nothing: it takes OLD=NEW, and the old names are {has}.")
     return maps
 
 
@@ -50,30 +63,11 @@ def resolutions_of(source: Any) -> list[int]:
     """The resolutions that a file stores, read from its header. Empty for text and arrays, which store just one."""
     if isinstance(source, ContactMap):
         return [source.resolution]
-    path, inside = _address(source)
-    if path is None or (kind := _kind(path)) not in ("hic", "cooler"):
-        return []
-    if kind == "hic":
-        from tadloom.io.maps.hic import hic_resolutions
-
-        return [source.resolution()] if hasattr(source, "resolution") else hic_resolutions(path)
-    from tadloom.io.maps.cool import cooler_resolutions
-
-    return cooler_resolutions(path, inside)
-
-
-def _cell_addresses(source: Any) -> dict[str, str] | None:
-    """For a .scool, the address of each cell by its name; None for any other map."""
-    path, inside = _address(source)
-    if path is None or _kind(path) != "cooler":
-        return None
-    from tadloom.io.maps.cool import cell_names
-
-    if (names := cell_names(path, inside)) is None:
-        return None
-    if not names:
-        raise InputError(f"{path} holds no cells; check the step that wrote it.")
-    return {name: f"{path}::{inside}/cells/{name}".replace("::/", "::") for name in names}
+    given = MapInput.of(source, ReadOptions(), _open)
+    if given.resolution:  # A hictkpy file knows its own.
+        return [given.resolution]
+    found = next((each for each in FORMATS if each.resolutions and each.fits(given)), None)
+    return found.resolutions(given) if found and found.resolutions else []
 
 
 def open_cell_sheet(sheet: TableSource, options: ReadOptions) -> ContactMap:
@@ -84,14 +78,15 @@ def open_cell_sheet(sheet: TableSource, options: ReadOptions) -> ContactMap:
     path = Path(sheet).resolve() if isinstance(sheet, str | Path) else None
     pooled = pool(cells, path.stem if path else "cells", str(path) if path else None, _CELL_SHEET)
     mixed = "The sheet has several conditions, but all its cells are pooled; to compare them, use `compare`."
-    return replace(pooled, warnings=(*pooled.warnings, mixed)) if samples["condition"].nunique() > 1 else pooled
+    return pooled.warned(*warnings_of(samples), *[mixed] * (samples["condition"].nunique() > 1))
 
 
 def cells_in(contact_map: ContactMap) -> list[ContactMap]:
     """The cells that a .scool or a sheet of cells sums, at its resolution. Any other map has none."""
     if contact_map.format not in ("scool", _CELL_SHEET) or not isinstance(contact_map.source, Pooled):
         return []
-    return [replace(cell, resolution=contact_map.resolution) for cell in contact_map.source.maps]
+    new_names = {old: new for new, old in contact_map.stored_names.items()}
+    return [replace(cell.renamed(new_names), resolution=contact_map.resolution) for cell in contact_map.source.maps]
 
 
 def describe_map(contact_map: ContactMap) -> dict[str, Any]:
@@ -102,6 +97,7 @@ def describe_map(contact_map: ContactMap) -> dict[str, Any]:
         "format": contact_map.format,
         "options": contact_map.options | {"resolution": contact_map.resolution},
         "total_contacts": contact_map.total_contacts,
+        "checksum": contact_map.source.checksum,
     }
 
 
@@ -121,88 +117,65 @@ def reopen(entry: Mapping[str, Any], source: Any = None) -> ContactMap:
 
 def _open(source: Any, options: ReadOptions) -> ContactMap:
     """The map at the resolution asked for, which is its own or a multiple of that."""
-    asked = asked_resolution(options)
-    path, inside = _address(source)
-    if isinstance(source, ContactMap):
-        opened = source
-    elif path is None:
-        from tadloom.io.maps.objects import open_object
-
-        opened = open_object(source, options)
-        opened = replace(opened, name=opened.format)
-    else:
-        if asked is None and callable(getattr(source, "resolution", None)):  # A hictkpy file knows its own.
-            asked = source.resolution()
-        opened = _open_path(path, inside, options | ReadOptions(resolution=asked))
-    stored_resolution([opened.source.resolution], asked, opened)
-    return replace(opened, resolution=asked or opened.resolution, assembly=stated_assembly(opened.assembly))
+    given = MapInput.of(source, options, _open)
+    opened = source if isinstance(source, ContactMap) else _read(given)
+    stored_resolution([opened.source.resolution], given.resolution, opened)
+    if rules := options.get("rename_chroms"):
+        opened = rename(opened, read_renaming(rules))
+    return replace(opened, resolution=given.resolution or opened.resolution, assembly=stated_assembly(opened.assembly))
 
 
-def _open_path(path: Path, inside: str, options: ReadOptions) -> ContactMap:
-    kind, name = _kind(path), Path(path.name.removesuffix(".gz")).stem
-    if inside and kind != "cooler":
-        raise InputError(f"{path} is not a cooler, so `::{inside}` does not apply; choose a resolution with -r.")
-    address = str(path.resolve()) + (f"::{inside}" if inside else "")
-    if kind == "folder":
-        return open_folder(path, options, _open)
-    if cells := _cell_addresses(address):
-        return pool([_open(cell, options) for cell in cells.values()], name, address, "scool")
-    if kind == "cooler":
-        from tadloom.io.maps.cool import open_cooler
-
-        opened = open_cooler(path, inside, asked_resolution(options))
-        name = inside.rpartition("cells/")[2] if "cells/" in inside else name
-    elif kind == "hic":
-        from tadloom.io.maps.hic import open_hic
-
-        opened = open_hic(path, asked_resolution(options))
-    else:
-        from tadloom.io.maps.text_maps import open_text_map
-
-        opened = open_text_map(path, options)
-    return replace(opened, name=name, path=address)
+def _read(given: MapInput) -> ContactMap:
+    with FileStamp.of(given.file).unchanged() if given.signature else nullcontext():
+        chosen = _format_of(given)
+        if given.inside and not chosen.has_parts:
+            raise InputError(f"{given.file} is not a cooler, so `::{given.inside}` does not apply; leave it out.")
+        opened = chosen.read(given)
+    path = str(replace(given, path=given.path.resolve())) if given.path else None
+    forced = {"format": name} if (name := given.options.get("format")) else {}
+    opened = replace(opened, name=_name(given, chosen), path=path, format=chosen.name, options=opened.options | forced)
+    return at_locus(opened, given.locus) if given.locus and "chrom" in opened.options else opened
 
 
-def _address(source: Any) -> tuple[Path | None, str]:
-    """The file, and the group inside it, of a path or of a cooler or hictkpy object. None for data in memory."""
-    library = type(source).__module__.partition(".")[0]
-    if library == "cooler" and hasattr(source, "uri"):
-        source = source.uri
-    elif library == "hictkpy" and hasattr(source, "path"):
-        source = source.uri() if hasattr(source, "uri") else source.path()
-    if not isinstance(source, str | os.PathLike):
-        return None, ""
-    if (text := os.fspath(source)).startswith(("http:/", "https:/", "s3:/", "ftp:/", "gs:/")):
-        raise InputError(f"{text} is a URL; download the file, and give its path.")
-    path, _, inside = text.partition("::")
-    return Path(path).expanduser(), inside.strip("/")
+def _format_of(given: MapInput) -> MapFormat:
+    if (name := given.options.get("format")) and not FOLDER.fits(given):  # For a folder, it is the format of its files.
+        return named(FORMATS, name)
+    return fitting(FORMATS, given, given, "--format") or _refuse_unknown(given)
 
 
-def _kind(path: Path) -> str:
-    if path.is_dir():
-        return "folder"
-    check_file(path)
-    with path.open("rb") as file:
-        kind = _SIGNATURES.get(file.read(4), "text")
-    if kind == "text" and (suffix := Path(path.name.lower().removesuffix(".gz")).suffix) in _BINARY_SUFFIXES:
-        remedy = (
-            "unpack it with gunzip" if path.suffix == ".gz" else "it is empty or corrupt; copy or download it again"
+def _refuse_unknown(given: MapInput) -> NoReturn:
+    """Say what the input is instead, or which of its lines keeps it from being in a format."""
+    if given.path is None and not isinstance(given.data, pd.DataFrame):
+        raise InputError(
+            f"a {type(given.data).__name__} is not a map; give a path, a cooler or hictkpy object, an array, "
+            "a sparse matrix or a DataFrame."
         )
-        raise InputError(f"{path} does not begin as a {suffix} file does: {remedy}.")
-    return kind
+    if given.hdf5 is not None:
+        if given.hdf5 & {"regions", "edges"}:
+            raise InputError(f"{given} is in FAN-C's format; convert it with `fanc to-cooler {given} out.mcool`.")
+        raise InputError(f"{given} is an HDF5 file but holds neither a cooler nor a matrix of HiCExplorer.")
+    if given.signature.startswith(ZIP_SIGNATURE):
+        raise InputError(f"{given} is a zip archive or a workbook; unpack it, or save the matrix as CSV.")
+    if not given.preview.rows or (given.path is None and given.data.empty):
+        raise InputError(f"{given} is empty: it holds no contacts. Check the step that wrote it.")
+    nearly = replace(given)
+    vars(nearly)["preview"] = given.preview.usual()
+    if candidates := [each for each in FORMATS if each.fits(nearly)]:
+        candidates[0].read(given)
+    names = ", ".join(each.name for each in candidates or FORMATS)
+    raise InputError(f"{given} is not a contact map whose format can be told. If it is one, give --format: {names}.")
+
+
+def _name(given: MapInput, chosen: MapFormat) -> str:
+    """That of the file, or of the sample or cell inside it."""
+    if given.path is None:
+        return chosen.name
+    inside = re.sub(r"(^|/)(resolutions(/.*)?|\d+)$" if "cells/" not in given.inside else "$", "", given.inside)
+    own = given.path.resolve().name if given.path.is_dir() else Path(given.path.name.removesuffix(".gz")).stem
+    return inside.rpartition("/")[2] or own
 
 
 def _uses(contact_map: ContactMap, name: str, options: ReadOptions) -> bool:
     """`--chrom` also passes for a map that has just that chromosome, which it then confirms."""
     confirms = name == "chrom" and len(contact_map.chromsizes) == 1
     return name in contact_map.options or bool(confirms and find_chrom(options["chrom"] or "", contact_map.chromsizes))
-
-
-@contextmanager
-def _listed_at(row: str | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if row is None:
-            raise
-        raise InputError(f"{row}: {error}") from None

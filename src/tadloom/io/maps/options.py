@@ -1,6 +1,6 @@
-"""What a map may not say about itself, and how to ask for it."""
+"""The options of reading a map, and the choice of a resolution."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
@@ -18,6 +18,8 @@ class ReadOptions(TypedDict, total=False):
     chrom: str | None
     bins: str | Path | pd.DataFrame | None
     first_bin: int | None
+    format: str | None
+    rename_chroms: Mapping[str, str] | str | Path | Sequence[str] | None
 
 
 def asked_resolution(options: ReadOptions) -> int | None:
@@ -40,16 +42,3 @@ def stored_resolution(stored: Sequence[int], asked: int | None, owner: object) -
             f"choose {'that' if len(sizes) == 1 else 'one'} or a multiple of it with -r."
         )
     return max(usable)
-
-
-def ask_for(options: ReadOptions, owner: object, *, chrom: bool, resolution: bool, hint: str = "") -> None:
-    """Ask, in one message, for whichever of the chromosome and the bin size is needed and was not given."""
-    lacking = {}
-    if chrom and not options.get("chrom"):
-        lacking["chromosome"] = "--chrom (such as --chrom chr22)"
-    if resolution and options.get("resolution") is None:
-        lacking["bin size"] = "-r/--resolution (such as -r 50kb)"
-    if lacking:
-        raise InputError(
-            f"{owner} does not state its {' or '.join(lacking)}; give {' and '.join(lacking.values())}{hint}."
-        )

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import Region, chrom_key, format_size, parse_region
+from tadloom.genome import Region, format_size, pair_chroms, parse_region
 from tadloom.io.annotations.intervals import read_intervals
-from tadloom.io.maps.agreement import joint_chromsizes, refuse_no_common
+from tadloom.io.maps.agreement import joint_chromsizes, refuse_no_common, spelled_alike
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
@@ -19,7 +19,7 @@ MIN_BINS = 10
 """A region of fewer bins cannot hold a boundary with a domain on either side."""
 
 
-class Selection(NamedTuple):
+class ChosenRegions(NamedTuple):
     chromsizes: dict[str, int]
     regions: list[Region]
     skipped: list[tuple[Region, str]]
@@ -27,25 +27,24 @@ class Selection(NamedTuple):
 
 def select_regions(
     maps: Sequence[ContactMap], region: str | Sequence[str] | None = None, view: TableSource | None = None
-) -> Selection:
+) -> ChosenRegions:
     """The regions asked for, or else all chromosomes, that are long enough and have contacts in every map."""
-    refuse_no_common(maps)
+    refuse_no_common(maps := spelled_alike(maps))
     sizes, resolution = joint_chromsizes(maps), maps[0].resolution
     owner = str(maps[0]) if len(maps) == 1 else "the set of maps"
     texts = [region] if isinstance(region, str) else list(region or ())
     asked = [parse_region(str(text), sizes, owner) for text in texts]
     inside, outside = ([], []) if view is None else _view(view, sizes, owner)
     asked = asked + inside or [Region(chrom, 0, size) for chrom, size in sizes.items() if size > 0]
-    held = [set(map(chrom_key, each.chromsizes)) for each in maps]
     regions, skipped = [], [(each, "not in the map") for each in outside]
     for each in _on_grid(asked, sizes, resolution):
-        if reason := _why_not(each, maps, held):
+        if reason := _why_not(each, maps):
             skipped.append((each, reason))
         else:
             regions.append(each)
     if not regions:
         _refuse_nothing_left(maps, skipped, owner)
-    return Selection(sizes, regions, skipped)
+    return ChosenRegions(sizes, regions, skipped)
 
 
 def summary_of(skipped: Sequence[tuple[str, str]]) -> str:
@@ -65,10 +64,11 @@ def _view(view: TableSource, sizes: Mapping[str, int], owner: str) -> tuple[list
     """A view's regions on the maps' chromosomes, clipped to them, and the others."""
     if not isinstance(view, str | os.PathLike | pd.DataFrame):
         raise InputError(f"a {type(view).__name__} is not a view; give a BED file or a DataFrame, or use `region`.")
-    spelling = {chrom_key(name): name for name in sizes}
+    table = read_intervals(view)
+    spelling = pair_chroms(table["chrom"], sizes)
     inside, outside = [], []
-    for name, start, end in read_intervals(view)[["chrom", "start", "end"]].itertuples(index=False):
-        if (chrom := spelling.get(chrom_key(name))) and start < min(end, sizes[chrom]):
+    for name, start, end in table[["chrom", "start", "end"]].itertuples(index=False):
+        if (chrom := spelling.get(name)) and start < min(end, sizes[chrom]):
             inside.append(Region(chrom, start, min(end, sizes[chrom])))
         else:
             outside.append(Region(name, start, end))
@@ -91,17 +91,24 @@ def _on_grid(regions: Sequence[Region], sizes: Mapping[str, int], resolution: in
         yield Region(chrom, first, reached[chrom])
 
 
-def _why_not(region: Region, maps: Sequence[ContactMap], held: Sequence[set[str]]) -> str | None:
+def _why_not(region: Region, maps: Sequence[ContactMap]) -> str | None:
     if region.end - region.start <= (MIN_BINS - 1) * maps[0].resolution:
         return f"under {MIN_BINS} bins of {format_size(maps[0].resolution)}"
-    for each, chroms in zip(maps, held, strict=True):
-        if chrom_key(region.chrom) not in chroms:
+    for each in maps:
+        if region.chrom not in each.chromsizes:
             return f"not in {each.name}"
     empty = next((each for each in maps if not each.has_contacts(region)), None)
     return None if empty is None else "no contacts" + (f" in {empty.name}" if len(maps) > 1 else "")
 
 
 def _refuse_nothing_left(maps: Sequence[ContactMap], skipped: Sequence[tuple[Region, str]], owner: str) -> None:
+    resolution, longest = maps[0].resolution, max(maps[0].chromsizes.values(), default=0)
+    if 0 < longest <= (MIN_BINS - 1) * resolution:
+        raise InputError(
+            f"bins of {format_size(resolution)} are too large for {owner}, whose longest chromosome has "
+            f"{format_size(longest)}; for {MIN_BINS} bins, choose a resolution of {format_size(longest // MIN_BINS)} "
+            "or finer."
+        )
     for each in maps:
         if not any(each.has_contacts(Region(chrom, 0, size)) for chrom, size in each.chromsizes.items()):
             raise InputError(

@@ -2,14 +2,13 @@
 
 import logging
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from tadloom.errors import InputError
-from tadloom.genome import chrom_key
-from tadloom.io.maps.agreement import pool
+from tadloom.genome import Region, bare_chrom, chroms_in_name, find_chrom
+from tadloom.io.maps.agreement import summed
 from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.grid import in_natural_order
 from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
@@ -17,40 +16,39 @@ from tadloom.io.text import listing
 log = logging.getLogger(__name__)
 
 _NOT_MAPS = re.compile(r"(?i)^(readme|md5|thumbs\.db)|(norm|expected|\.(md5?|log|sizes|json|px2|png|pdf))(\.gz)?$")
-_NAMED = re.compile(r"(?i)(?<![a-z])chr(?:\d+[a-z]?|[xyzwm]|mt|[ivx]+)(?![a-z\d])")
 _UNNAMED = "(unnamed)"
-_BARE = re.compile(r"\d+[LR]?|[XYZW]|MT|[IVX]+")
 
 
-def open_folder(folder: Path, options: ReadOptions, open_file: Callable[[Path, ReadOptions], ContactMap]) -> ContactMap:
+def _read(given: MapInput) -> ContactMap:
     """Files that do not name their chromosome inside take it from their names: `wt_chr1.txt.gz` or `1.matrix`."""
+    if not (folder := given.file).is_dir():
+        raise InputError(f"{given} is not a folder; check --format.")
     if (folder / "run.json").exists():
         raise InputError(f"{folder} is a result folder, not a map; give the contact map itself.")
     files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    unread = {path for path in files if path.is_dir() or _NOT_MAPS.search(path.name) or len(_chroms_in(path)) > 1}
+    unread = {
+        path for path in files if path.is_dir() or _NOT_MAPS.search(path.name) or len(chroms_in_name(path.name)) > 1
+    }
     if len(unread) == len(files):
         raise InputError(f"{folder} is a folder with no maps in it; it needs one file for each chromosome.")
     if unread:
         log.info("Left out of %s, as not maps of one chromosome: %s.", folder, listing(sorted(p.name for p in unread)))
+    of_files = None if str(stated := given.options.get("format")).lower() == FOLDER.name else stated
     maps: dict[str, ContactMap] = {}
     for path in (each for each in files if each not in unread):
-        named = next(iter(_chroms_in(path)), None)
-        opened = open_file(path, options | ReadOptions(chrom=named or _UNNAMED))
+        named = next(iter(chroms_in_name(path.name)), None)
+        options = ReadOptions(chrom=named or _UNNAMED, format=of_files, rename_chroms=None)
+        opened = given.open_other(path, given.options | options)
         chrom = _chromosome_of(opened, named)
-        if earlier := maps.get(chrom_key(chrom)):
+        if earlier := maps.get(bare_chrom(chrom)):
             raise InputError(
                 f"{earlier} and {path} both hold {chrom}, but a folder is one sample with a file for each chromosome. "
                 "List several samples or cells in a sample sheet."
             )
-        maps[chrom_key(chrom)] = replace(opened, chromsizes={chrom: opened.chromsizes[chrom]})
-    pooled = pool(list(maps.values()), folder.resolve().name, str(folder.resolve()), "folder")
+        maps[bare_chrom(chrom)] = _keep_only(chrom, opened)
+    pooled = summed(list(maps.values()), "", None, "")
     used = {key: value for key, value in pooled.options.items() if key != "chrom"}
     return replace(pooled, chromsizes=in_natural_order(pooled.chromsizes), options=used)
-
-
-def _chroms_in(path: Path) -> list[str]:
-    stem = path.name.partition(".")[0]
-    return list(dict.fromkeys(_NAMED.findall(path.name))) or ([stem] if _BARE.fullmatch(stem) else [])
 
 
 def _chromosome_of(opened: ContactMap, named: str | None) -> str:
@@ -58,8 +56,19 @@ def _chromosome_of(opened: ContactMap, named: str | None) -> str:
         raise InputError(f"{opened} does not state its chromosome; put it in the file's name, as in chr22.txt.")
     if len(opened.chromsizes) == 1:
         return next(iter(opened.chromsizes))
-    if chrom := next((each for each in opened.chromsizes if named and chrom_key(each) == chrom_key(named)), None):
-        return chrom
-    raise InputError(
-        f"{opened} has several chromosomes, and its name does not single one out; give the file itself, not its folder."
-    )
+    if (chrom := find_chrom(named or "", opened.chromsizes)) is None:
+        raise InputError(
+            f"{opened} has several chromosomes, and its name does not single one out; "
+            "give the file itself, not its folder."
+        )
+    return chrom
+
+
+def _keep_only(chrom: str, opened: ContactMap) -> ContactMap:
+    regions = (Region(name, 0, size) for name, size in opened.chromsizes.items() if name != chrom)
+    if other := next(filter(opened.has_contacts, regions), None):
+        opened = opened.warned(f"Only {chrom} is read from {opened}, as its name says, but it also has {other.chrom}.")
+    return replace(opened, chromsizes={chrom: opened.chromsizes[chrom]})
+
+
+FOLDER = MapFormat("folder", lambda given: given.path and given.path.is_dir(), _read)

@@ -1,0 +1,133 @@
+"""Domains or boundaries from any caller, in base pairs, 0-based and half-open."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.genome import chroms_in_name, format_size, parse_size
+from tadloom.io.annotations import intervals as any_intervals
+from tadloom.io.annotations.choosing import read_as
+from tadloom.io.annotations.formats import armatus, gff, insulation, ontad, tadbit, topdom
+from tadloom.io.fields import TableSource
+from tadloom.io.limits import MAX_POSITION
+from tadloom.io.tables import describe
+
+log = logging.getLogger(__name__)
+
+FORMATS = (*any_intervals.FORMATS, armatus.ARMATUS, topdom.TOPDOM, ontad.ONTAD, tadbit.TADBIT, insulation.INSULATION)
+_HOLDS = dict.fromkeys(("arrowhead", "armatus", "topdom", "ontad", "tadbit"), "domains") | dict.fromkeys(
+    (insulation.INSULATION.name, gff.HICEXPLORER.name), "boundaries"
+)
+_ALWAYS_IN_BINS = (ontad.ONTAD, tadbit.TADBIT)
+_CLOSEST_CALLS = 200
+"""Base pairs. Calls that typically start closer together than this are in bin numbers."""
+_PEAK_LENGTH = 10_000
+
+
+class ListedCalls(NamedTuple):
+    table: pd.DataFrame
+    """`chrom`, `start` and `end`, then the file's other columns."""
+    holds: str
+    """`domains` or `boundaries`."""
+    format: str
+    warnings: tuple[str, ...] = ()
+
+
+def read_calls(
+    source: TableSource,
+    holds: str | None = None,
+    *,
+    resolution: int | str | None = None,
+    chrom: str | None = None,
+    first_bin: int | None = None,
+) -> ListedCalls:
+    """Read calls. `holds` overrides what they look like; the other options place those that are in bin numbers."""
+    table, found, stated = read_as(FORMATS, source, any_intervals.EXPECTED)
+    name = describe(source)
+    if table.empty:
+        return ListedCalls(table, holds or "domains", found.name)
+    taken_as_is = stated and found is not armatus.ARMATUS
+    in_bins = found in _ALWAYS_IN_BINS or (not taken_as_is and _look_like_bins(table))
+    if in_bins and resolution is None:
+        needs = "-r" + " and --chrom" * bool((table["chrom"] == "").any() and not chrom)
+        plain = "" if found in _ALWAYS_IN_BINS else f" If they are base pairs, give the file as {name}::bed."
+        raise InputError(f"{name} holds bin numbers, not base pairs; give the size of its bins with {needs}.{plain}")
+    if in_bins and resolution is not None:
+        table = _in_base_pairs(table, parse_size(resolution), 0 if found in _ALWAYS_IN_BINS else first_bin or 0, name)
+    elif not taken_as_is:
+        table = _counted_from_zero(table, name)
+    if (table["chrom"] == "").any():
+        named = [] if isinstance(source, pd.DataFrame) else chroms_in_name(Path(source).name)
+        if not (chrom := chrom or (named[0] if len(named) == 1 else None)):
+            raise InputError(f"{name} does not state its chromosome; give --chrom, or put it in the file's name.")
+        table = table.assign(chrom=table["chrom"].replace("", chrom))
+    warnings = []
+    if "y1" in table and (table["y1"] != table["start"]).any():
+        warnings.append(f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read.")
+    if (holds := holds or _HOLDS.get(found.name)) is None:
+        holds, lengths = _what_they_look_like(table), table["end"] - table["start"]
+        if len(table) >= 20 and min((lengths == lengths.median()).mean(), _neighbours(table, 0) / len(table)) >= 0.9:
+            warnings.append(
+                f"The rows of {name} adjoin and are of one length, as the bins of a track are. They are read as "
+                f"{holds}; confirm that with --intervals."
+            )
+    return ListedCalls(table, holds, found.name, tuple(warnings))
+
+
+def _look_like_bins(table: pd.DataFrame) -> bool:
+    starts = table[["chrom", "start"]].drop_duplicates().sort_values("start")
+    steps = starts["start"] - starts.groupby("chrom")["start"].shift(fill_value=0)
+    return bool(
+        max(steps.median(), (table["end"] - table["start"]).median()) < _CLOSEST_CALLS and table["end"].max() < 10**6
+    )
+
+
+def _neighbours(table: pd.DataFrame, apart: int) -> int:
+    """How many rows start so far after the end of another."""
+    starts = pd.MultiIndex.from_arrays([table["chrom"], table["start"] - apart])
+    return int(starts.isin(pd.MultiIndex.from_frame(table[["chrom", "end"]][table["end"] > table["start"]])).sum())
+
+
+def _in_base_pairs(table: pd.DataFrame, size: int, first_bin: int, name: str) -> pd.DataFrame:
+    """Where one domain ends a bin before the next starts, the last bin is part of the domain."""
+    last_included = _neighbours(table, 1) > _neighbours(table, 0) or (table["end"] == table["start"]).all()
+    if table["start"].min() < first_bin or not 0 < (int(table["end"].max()) + 1) * size <= MAX_POSITION:
+        raise InputError(f"{name} has bins outside any chromosome; check -r and --first-bin.")
+    log.info("%s holds bin numbers, which are taken to be of %s.", name, format_size(size))
+    return table.assign(
+        start=(table["start"] - first_bin) * size, end=(table["end"] + last_included - first_bin) * size
+    )
+
+
+def _counted_from_zero(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Mend starts that count from 1, as R writes them, and ends that are the last base, so that neighbours meet."""
+    start, end = table["start"], table["end"]
+    is_inner = end < end.groupby(table["chrom"]).transform("max")  # The last may be the chromosome's end.
+    if ((start % 100 == 0) & ((end % 100 == 99) | ~is_inner)).all() and (end % 100 == 99).any():
+        log.info("The ends in %s are each domain's last base, so 1 is added to them.", name)
+        return table.assign(end=end + (end % 100 == 99))
+    round_from_one = (
+        ((start % 100 == 1) | (start == 0)).all() and (start > 0).any() and ((end % 100 <= 1) | ~is_inner).all()
+    )
+    if round_from_one or (not _neighbours(table, 0) and 2 * _neighbours(table, 1) >= len(table)):
+        log.info("The starts in %s count from 1, so 1 is taken from them.", name)
+        return table.assign(
+            start=np.maximum(start - 1, 0), end=end - (round_from_one & (end % 100 == 1) & (end > start))
+        )
+    return table
+
+
+def _what_they_look_like(table: pd.DataFrame) -> str:
+    """Domains touch, nest or lie close, however small. Boundaries stand apart, and are short or alike."""
+    if "position" in table:
+        return "boundaries"
+    table = table.drop_duplicates(["chrom", "start", "end"]).sort_values(["start", "end"])
+    lengths = table["end"] - table["start"]
+    gaps = (table["start"] - table.groupby("chrom")["end"].cummax().groupby(table["chrom"]).shift()).dropna()
+    alike = len(table) > 1 and (lengths == lengths.median()).mean() >= 0.9
+    stand_apart = gaps.empty or gaps.quantile(0.4) > (0 if lengths.median() > _PEAK_LENGTH else lengths.median() / 2)
+    return "boundaries" if stand_apart and (alike or lengths.median() <= _PEAK_LENGTH) else "domains"

@@ -1,0 +1,89 @@
+"""BED and its relatives, and tables whose header names a chromosome, a start and an end."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.io.fields import Preview, Row
+from tadloom.io.formats import Format
+from tadloom.io.numbers import is_number
+from tadloom.io.tables import (
+    describe,
+    find_column,
+    find_header,
+    numbers_if_all,
+    positions,
+    read_below,
+    read_fields,
+    refuse,
+)
+
+SPELLINGS = {
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr1", "chrom1", "chromosome/scaffold name"),
+    "start": ("start", "chromStart", "x1", "start1", "txStart", "gene start (bp)"),
+    "end": ("end", "chromEnd", "stop", "x2", "end1", "txEnd", "gene end (bp)"),
+}
+_BED = ("chrom", "start", "end", "name", "score", "strand")
+_PEAK = (*_BED, "signal", "log10_pvalue", "log10_qvalue", "summit")
+_TEXT_COLUMNS = {"chrom", "name", "strand", "symbol", "gene_id"}
+
+
+def intervals_of(table: pd.DataFrame, source: object, coordinates: Sequence[object] | None = None) -> pd.DataFrame:
+    """Checked columns `chrom`, `start` and `end`, then the others. By default the coordinates are found by name."""
+    found = list(coordinates or (find_column(table, *names) for names in SPELLINGS.values()))
+    chrom, start, end = table[found[0]].astype(str), *(positions(table[name], source) for name in found[1:])
+    refuse(source, table.index, end < start, "the interval ends before it starts; swap start and end.")
+    refuse(source, table.index, table[found[0]].isna() | (chrom == ""), "the chromosome is missing.")
+    others = table.drop(columns=[*found, *SPELLINGS], errors="ignore")
+    others = others.rename(columns={column: name for name in _BED[3:] if (column := find_column(others, name))})
+    if not isinstance(source, pd.DataFrame):
+        others = others.assign(**{name: numbers_if_all(others[name]) for name in others if name not in _TEXT_COLUMNS})
+    leading = pd.DataFrame({"chrom": chrom.to_numpy(), "start": start, "end": end}).astype({"chrom": str})
+    return pd.concat([leading, others.reset_index(drop=True)], axis=1)
+
+
+def first_interval(preview: Preview) -> Row | None:
+    return next((row for row in preview.rows if len(row.fields) >= 3 and any(map(is_number, row.fields[1:3]))), None)
+
+
+def interval_header(preview: Preview) -> Row | None:
+    header, first = find_header(preview, *SPELLINGS.values()), first_interval(preview)
+    return header if header and (first is None or header.line <= first.line) else None
+
+
+def read_headed(preview: Preview, header: Row | None = None) -> pd.DataFrame:
+    if (header := header or interval_header(preview)) is None:
+        raise InputError(f"{describe(preview.source)} needs the columns chrom, start and end.")
+    return intervals_of(read_below(preview, header), preview.source)
+
+
+def _is_bed(preview: Preview) -> bool:
+    if isinstance(preview.source, pd.DataFrame):
+        return not interval_header(preview) and preview.source.shape[1] >= 3
+    return not interval_header(preview) and (not preview.rows or first_interval(preview) is not None)
+
+
+def read_bed(preview: Preview) -> pd.DataFrame:
+    """Without a header the other columns are BED's `name`, `score` and `strand`; the rest are `column_7` and so on."""
+    if isinstance(source := preview.source, pd.DataFrame):
+        return intervals_of(table := source.rename(columns=str), source, list(table.columns[:3]))
+    if (first := first_interval(preview) or next(iter(preview.rows), None)) is None:
+        return intervals_of(pd.DataFrame(columns=_BED[:3], dtype=str), source)
+    table = read_fields(preview, first.line)
+    above = next((row.fields for row in reversed(preview.rows) if row.line < first.line), [])
+    if 3 <= sum(map(bool, above)) == len(table.columns) - 1 and table[0].str.isdecimal().all() and table[0].is_unique:
+        table, above = table.iloc[:, 1:], [name for name in above if name]  # Row names, from R or pandas.
+    width = max(len(table.columns), 3)
+    known: Sequence[str] = _PEAK if re.search(r"\.(narrow|broad)peak", Path(source).name.lower()) else _BED
+    if len(above) == len({*_BED[:3], *above[3:]}) == width:
+        known = [*_BED[:3], *above[3:]]
+    names = [known[at] if at < len(known) else f"column_{at + 1}" for at in range(width)]
+    table = table.set_axis(names[: len(table.columns)], axis=1).reindex(columns=names, fill_value="")
+    return intervals_of(table, source, _BED[:3])
+
+
+BED = Format("bed", _is_bed, read_bed)
+TABLE = Format("table", interval_header, read_headed)

@@ -1,0 +1,110 @@
+"""A table of expression with a header: genes in the first column of text, and a column for each sample."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.io.annotations.formats.bed import SPELLINGS
+from tadloom.io.fields import Preview, Row
+from tadloom.io.formats import Format
+from tadloom.io.numbers import MISSING, is_number, why_unreadable
+from tadloom.io.tables import describe, find_column, first_full_row, numbers_in, read_below, refuse, warned, warnings_of
+from tadloom.io.text import listing
+
+log = logging.getLogger(__name__)
+
+_LENGTHS = ("length", "gene_length", "exon_length", "width", "basepairs")
+_ABOUT_GENES = (
+    *_LENGTHS,
+    *SPELLINGS["chrom"][:4],
+    *SPELLINGS["start"],
+    *SPELLINGS["end"],
+    "strand",
+    "gc",
+    "start_position",
+    "end_position",
+    "chromosome_name",
+)
+_IDS = ("column_1", "id", "gene_id", "entrez", "entrez_id", "entrezgene", "entrezgene_id")
+SUMMARY_ROWS = "N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+"
+"""The rows in which STAR and HTSeq count the reads of no gene."""
+_MOST_IN_TPM = 1_500_000
+"""A sample's TPM add up to a million, so whole numbers that add up to more than this are reads."""
+
+
+def expression_of(table: pd.DataFrame, genes: pd.Series, source: object) -> pd.DataFrame:
+    """Checked numbers in every column of `table`, indexed by gene."""
+    columns = {}
+    for name, column in table.items():
+        values, unreadable = numbers_in(column)
+        cell = str(column.iloc[unreadable.argmax()]) if unreadable.any() else ""
+        refuse(source, table.index, unreadable, f"in column {name}, {why_unreadable(cell)}")
+        if (bad := (values < 0) | np.isinf(values)).any():
+            refuse(
+                source,
+                table.index,
+                bad,
+                f"{name} is {values[bad][0]:g}; give expression such as TPM or RPKM, not its logarithm.",
+            )
+        columns[name] = values
+    if not columns or table.empty:
+        raise InputError(
+            f"{describe(source)} has no expression values; it needs a header, genes in the first column, "
+            "and a column of numbers for each sample."
+        )
+    return warned(pd.DataFrame(columns, pd.Index(genes.astype(str).str.strip(), name="gene")), *warnings_of(table))
+
+
+def from_counts(counts: pd.DataFrame, lengths: np.ndarray | None, source: object) -> pd.DataFrame:
+    """TPM if the genes' lengths are known, and else counts per million."""
+    if lengths is not None:
+        log.info("%s holds raw counts, which are converted to TPM by its column of lengths.", describe(source))
+        counts = counts.div(np.where(lengths > 0, lengths, np.nan), axis=0)
+    scaled = 1e6 * counts / counts.sum().replace(0, 1)
+    no_lengths = (
+        f"{describe(source)} holds raw counts and no gene lengths, so they are scaled to counts per million, "
+        "which favour long genes; give TPM if you have them."
+    )
+    return warned(scaled, no_lengths) if lengths is None else scaled
+
+
+def _read(preview: Preview) -> pd.DataFrame:
+    source = preview.source
+    if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
+        preview = Preview.of(source.reset_index())
+    header = first_full_row(preview)
+    if preview.separator and len(header.fields) == 2 and is_number(header.fields[1]):  # One sample, as HTSeq writes it.
+        header = Row(header.line - 1, ["gene", Path(str(source)).name.partition(".")[0]], 2)
+    table = read_below(preview, header, comments=True)
+    shares = {name: share_of_numbers(table[name]) for name in table if not find_column([name], *_ABOUT_GENES)}
+    texts = [name for name, share in shares.items() if share <= 0.5]
+    genes = (texts or list(table.columns))[0]
+    samples = [
+        name for name, share in shares.items() if share > 0.5 and name != genes and not find_column([name], *_IDS)
+    ]
+    if left_out := [name for name in table if name not in (genes, *samples, "column_1")]:
+        log.info("Left out of %s, as not samples: %s.", describe(source), listing(left_out))
+    is_summary = table[genes].astype(str).str.fullmatch(SUMMARY_ROWS)
+    values = expression_of(table.loc[~is_summary, samples], table[genes][~is_summary], source)
+    if (values.fillna(0) % 1 != 0).any(axis=None):
+        return values
+    if length := find_column(table, *_LENGTHS):
+        return from_counts(values, numbers_in(table[length][~is_summary], whole=True)[0], source)
+    if values.sum().max() > _MOST_IN_TPM or is_summary.any():
+        return from_counts(values, None, source)
+    if values.max(axis=None) >= 100:
+        doubt = "holds only whole numbers. They are used as they are; if they are raw counts, give TPM instead."
+        return warned(values, f"{describe(source)} {doubt}")
+    return values
+
+
+def share_of_numbers(column: pd.Series) -> float:
+    """Among the values that are not missing. A column with no value at all is neither genes nor a sample."""
+    present = column[column.notna() & ~column.isin(MISSING)].iloc[:200].astype(str).tolist()
+    return float(np.mean(list(map(is_number, present)))) if present else np.nan
+
+
+SAMPLES_TABLE = Format("table", lambda preview: True, _read)

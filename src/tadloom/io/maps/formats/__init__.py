@@ -1,0 +1,41 @@
+"""The table of the formats of maps. Each has a file here, with its test and its reader."""
+
+from tadloom.io.maps.formats import (
+    bedgraph2,
+    contacts,
+    cool,
+    dense,
+    dipc,
+    folder,
+    hic,
+    hicexplorer,
+    juicer,
+    numpy_files,
+    objects,
+    pairs,
+    triplets,
+)
+
+FORMATS = (
+    cool.COOL,
+    cool.MCOOL,
+    cool.SCOOL,
+    hic.HIC,
+    hicexplorer.HICEXPLORER,
+    numpy_files.NPY,
+    numpy_files.NPZ,
+    dense.DENSE,
+    dense.CWORLD,
+    dense.N_BY_N_PLUS_3,
+    triplets.TRIPLETS,
+    triplets.HIC_PRO,
+    bedgraph2.BEDGRAPH2,
+    contacts.CONTACTS,
+    pairs.PAIRS,
+    juicer.JUICER,
+    dipc.DIP_C,
+    folder.FOLDER,
+    objects.ARRAY,
+    objects.SPARSE,
+    objects.DATAFRAME,
+)

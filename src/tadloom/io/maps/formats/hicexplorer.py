@@ -1,0 +1,37 @@
+"""HiCExplorer's .h5: a sparse matrix by rows, and its bins. Its values are used as stored, corrected or not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tadloom.io.maps.bin_table import BinTable
+from tadloom.io.maps.contact_map import ContactMap, Pixels
+from tadloom.io.maps.given import MapFormat, MapInput
+from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces
+from tadloom.io.text import corrupt
+
+
+def _read(given: MapInput) -> ContactMap:
+    import hdf5plugin  # noqa: F401 (it lets h5py unpack the blosc compression that HiCExplorer uses)
+
+    def where(row: int) -> str:
+        return f"{given}, bin {row}"
+
+    with open_hdf5(given.file) as file:
+        chroms = np.char.decode(column(file, "intervals/chr_list", "SO")[:].astype("S"), errors="replace")
+        starts, ends = (column(file, f"intervals/{name}_list")[:].astype(np.int64) for name in ("start", "end"))
+        columns, values = column(file, "matrix/indices", "iu", np.inf), column(file, "matrix/data", most=np.inf)
+        if not 0 < len(chroms) == len(starts) == len(ends) or len(columns) != len(values):
+            raise corrupt(given, "its lists differ in length")
+        offsets = row_index(file, "matrix/indptr", len(chroms), len(values))
+
+        def cells() -> Iterator[Pixels]:
+            for row, span in row_pieces(offsets):
+                if (((col := columns[span]) < 0) | (col >= len(chroms))).any():
+                    raise corrupt(given, "a cell lies outside the matrix")
+                yield Pixels(row, col, values[span].astype(np.float64))
+
+        return BinTable.of(chroms, starts, ends, given, where).store(cells(), given, where)
+
+
+HICEXPLORER = MapFormat("hicexplorer", lambda given: {"matrix", "intervals"} <= (given.hdf5 or set()), _read)
