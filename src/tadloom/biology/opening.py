@@ -8,7 +8,7 @@ from tadloom.biology.genes import genes_on, measurable_genes, open_genes
 from tadloom.biology.samples import Sample, choose_columns, expression_of_genes, replicates
 from tadloom.errors import InputError
 from tadloom.io.annotations.expression import read_expression
-from tadloom.io.tables import TableSource
+from tadloom.io.tables import TableSource, warnings_of
 from tadloom.results.call_set import CallSet
 from tadloom.results.loading import Source
 from tadloom.runs.arguments import as_list, by_name, check_choice, label, refuse
@@ -45,6 +45,7 @@ def open_samples(
         return samples
     what, table = label(expression, "the expression table"), read_expression(expression)
     record.uses(expression, what, "expression")
+    record.warn(*warnings_of(table))
     values = expression_of_genes(table, known, what, record.warn).reindex(here.index)
     if values.isna().all(axis=None):
         raise InputError(f"no gene of {what} lies on the chromosomes of {first.name} (match rate 0%).")

@@ -8,7 +8,16 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.io.fields import Preview, TableSource
-from tadloom.io.tables import describe, find_column, find_header, first_full_row, locate, read_below, warned, warnings_of
+from tadloom.io.tables import (
+    describe,
+    find_column,
+    find_header,
+    first_full_row,
+    locate,
+    read_below,
+    warned,
+    warnings_of,
+)
 
 _COLUMNS = ("sample", "condition", "path", "time", "batch")
 _UNIT = r"(s|sec(ond)?s?|m|min(ute)?s?|h|hrs?|hours?|hp[fi]|d|days?|dp[fi]|w|wks?|weeks?|months?|years?)"

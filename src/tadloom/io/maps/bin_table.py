@@ -64,7 +64,9 @@ class BinTable:
                 f"{where(int(numbers.argmax()))}: beyond the limit of {MAX_BINS:,} bins of {format_size(size)}."
             )
         stored_resolution([size], given.resolution, given)
-        return cls(size, dict(zip(map(str, names), sizes.tolist(), strict=True)), codes, numbers, bool(uneven.any()), warnings)
+        return cls(
+            size, dict(zip(map(str, names), sizes.tolist(), strict=True)), codes, numbers, bool(uneven.any()), warnings
+        )
 
     def store(self, pieces: Iterable[Pixels], given: MapInput, where: Callable[[int], str]) -> ContactMap:
         """The map of cells whose rows and columns count these bins. `where` names a row of the matrix."""
@@ -88,7 +90,16 @@ class BinTable:
 
     def map_of(self, source: PixelSource) -> ContactMap:
         return ContactMap(
-            "", None, "", self.resolution, self.chromsizes, self.assembly, source, self.sizes_known, self.used, self.warnings
+            "",
+            None,
+            "",
+            self.resolution,
+            self.chromsizes,
+            self.assembly,
+            source,
+            self.sizes_known,
+            self.used,
+            self.warnings,
         )
 
 
@@ -105,7 +116,9 @@ def size_for_uneven(given: MapInput, lengths: np.ndarray, where: str) -> tuple[i
         given,
         format_size(size),
     )
-    too_fine = f"The bins of {given} have about {usual}, so many of {format_size(size)} stay empty; choose a coarser -r."
+    too_fine = (
+        f"The bins of {given} have about {usual}, so many of {format_size(size)} stay empty; choose a coarser -r."
+    )
     return size, (too_fine,) if np.median(lengths) > size else ()
 
 

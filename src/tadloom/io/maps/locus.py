@@ -13,7 +13,6 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.sources import Rebinned
 
 
-
 class Locus(NamedTuple):
     chrom: str
     start: int = 0

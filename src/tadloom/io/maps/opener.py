@@ -26,7 +26,6 @@ from tadloom.io.samples import read_samples
 from tadloom.io.tables import warnings_of
 from tadloom.io.text import listing
 
-
 _CELL_SHEET = "sheet of cells"
 _WHEN_OPTIONS_APPLY = {
     "chrom": "--chrom names the chromosome of a text map that has none; to pick a chromosome, use --region",

@@ -79,7 +79,7 @@ def _read_genes(preview: Preview) -> pd.DataFrame:
     is_loose = ~(table["is_gene"] | table["gene_id"].isin(with_line) | is_part | is_sequence)
     for other in (table["parent"].mask(table["is_gene"], ""), table["id"]):
         table["gene_id"] = table["gene_id"].mask(table["gene_id"] == "", other)
-    loose = table[is_loose].assign(key=table["gene_id"].mask(table["gene_id"] == "", table["line"].astype(str)))
+    loose = table.assign(key=table["gene_id"].mask(table["gene_id"] == "", table["line"].astype(str)))[is_loose]
     loose = _joined(_joined(loose, ["key", "transcript"], _LONGEST_INTRON), ["key"], _BETWEEN_COPIES)
     genes = pd.concat([table[table["is_gene"]], loose]).sort_values("line", ignore_index=True)
     return genes.assign(name=genes["name"].mask(genes["name"] == "", genes["gene_id"]))[columns]
