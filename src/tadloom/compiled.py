@@ -2,20 +2,30 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile a pure function on arrays."""
-    try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
-    except RuntimeError:  # Neither the install nor the home folder is writable, so there is nowhere to cache.
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # Neither the install nor the home folder is writable, so there is nowhere to cache.
+        compiled._cache = _CacheIfRoom(function)
+    return cast(Function, compiled)
+
+
+class _CacheIfRoom(FunctionCache):
+    """numba's own cache ends the run when its disk is full, although the kernel is compiled by then."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 class _CompileNotice(event.Listener):

@@ -61,6 +61,13 @@ def pair_chroms(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     return {name: pairs[name] for name in names if name in pairs}
 
 
+def spellings_in(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """As `pair_chroms`, for a file that may mix `chr1` and `1`, as one that was joined from two does."""
+    pairs = pair_chroms(names := list(names), known)
+    by_bare_name = _unique_by(bare_chrom, list(known))
+    return {name: found for name in names if (found := pairs.get(name) or by_bare_name.get(bare_chrom(name)))}
+
+
 def _unique_by(key: Callable[[str], str], names: list[str]) -> dict[str, str]:
     times = Counter(keys := list(map(key, names)))
     return {spelling: name for spelling, name in zip(keys, names, strict=True) if times[spelling] == 1}

@@ -71,7 +71,9 @@ def compare(
     }
     chosen = make_method(method, **settings)
     study, design = open_series([as_list(a), as_list(b)], samples, between_conditions, options)
-    given = None if domains is None else read_given(as_list(domains), design, study.regions, study.resolution)
+    given = (
+        None if domains is None else read_given(as_list(domains), design, study.regions, study.resolution, study.record)
+    )
     tables = chosen.compare(study, design, given)
     _log_summary(tables["summary"])
     lists = [str(source) if isinstance(source, str | Path) else "in memory" for source in as_list(domains)]

@@ -12,7 +12,7 @@ from tadloom.evaluation.scope import narrowed, on_map, one_set, open_evidence_ma
 from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
 from tadloom.plots.style import figure_files
-from tadloom.results.loading import Source
+from tadloom.results.loading import Source, is_result
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, refuse
 from tadloom.runs.options import MapOptions, check_options, runner_of
@@ -28,6 +28,7 @@ def evaluate(
     *,
     peaks: Inputs | None = None,
     against: Source | None = None,
+    intervals: str | None = None,
     motifs: TableSource | None = None,
     map: Any = None,
     downsample: bool = False,
@@ -42,6 +43,7 @@ def evaluate(
         result: A result of `call` or `consensus`, its folder, or any BED file or table of domains.
         peaks: Peaks of a factor that marks boundaries, such as CTCF; gives `peaks`.
         against: Other calls, or the truth; gives `agreement`.
+        intervals: `domains` or `boundaries`: what the rows of a BED file are, where that is guessed wrongly.
         motifs: CTCF motif sites with strands; gives `convergence`.
         map: The contact map; gives `fit`, the TAD-adjR2 at each distance.
         downsample: Thin the map and call again with the result's method and options; gives `downsampling`.
@@ -60,8 +62,8 @@ def evaluate(
         if all(each is None for each in (peaks, against, motifs, map)):
             raise InputError("say what to evaluate against: --peaks, --against, --motifs, --map or --downsample.")
     plan = downsampling.plan(fractions, repeats) if downsample else {}
-    record, seed = Record(), options.get("seed") or 0
-    calls = one_set(record.calls(result))
+    record, seed = Record(reading=options), options.get("seed") or 0
+    calls = one_set(record.calls(result, None if against is not None and is_result(result) else intervals))
     contact_map = open_evidence_map(calls, map, downsample, options, record)
     calls = narrowed(calls, contact_map, options)
     record.facts["resolution"] = calls.resolution
@@ -70,7 +72,7 @@ def evaluate(
     if sites:
         tables["peaks"] = evidence.peaks_table(calls, sites)
     if against is not None:
-        tables["agreement"] = evidence.agreement_table(calls, against, record)
+        tables["agreement"] = evidence.agreement_table(calls, against, record, intervals)
     for name, source in record.named(motifs, "motifs").items():
         tables["convergence"] = evidence.convergence_table(calls, source, name, seed, record)
     if contact_map is not None:

@@ -55,7 +55,7 @@ def plot(
             axis itself for the first. The x of a region is in base pairs.
         output: Also save the figure here, as PNG, SVG or PDF.
         dpi: Dots per inch of a saved PNG, and of the maps in SVG and PDF (300).
-        force: Replace an existing file.
+        force: Replace a figure that tadloom wrote.
         nproc: The most processes to use; only pileups use more than one.
         reading: How to read the maps, as for `call`. A coarser `resolution` makes a shallow map clearer.
 
@@ -69,7 +69,7 @@ def plot(
         refuse("without an output file", dpi=dpi)
     else:
         figure_format(Path(output))
-        check_free(output, force)
+        check_free(output, force, "figure")
     tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal}
     given = tracks | {"max_distance": max_distance, "map": map, "condition": condition, **reading}
     refuse_unused(kind, given)
@@ -86,6 +86,6 @@ def plot(
         picture.draw(ax)
         figure = ax.figure.figure  # A subfigure's figure is the whole one.
     if output is not None:
-        with replacing(output, force=force) as temporary:
+        with replacing(output, "figure", force=force) as temporary:
             save_figure(figure, temporary, dpi or DPI)
     return figure

@@ -24,10 +24,10 @@ def report(
 
     Args:
         result: A result of any kind, or its folder.
-        output: The file to write. By default the folder's `report.html`, which is always replaced.
+        output: The file to write. By default the folder's `report.html`, which replaces an earlier report.
         map: The maps, if they have moved: one for each of the result's inputs. Without them the page shows the
             calls alone.
-        force: Replace an existing `output`.
+        force: Replace an earlier report at `output`.
         nproc: The most processes to use.
 
     Example:
@@ -38,10 +38,10 @@ def report(
             raise InputError("a result in memory has no folder; name the file to write with `output`.")
         output, force = Path(result, "report.html"), True
     result = result if isinstance(result, Result) else load(result)
-    check_free(output, force)
+    check_free(output, force, "report")
     if result.kind not in KINDS:
         refuse(f"on a result of `tadloom {result.kind}`", map=map)
     page = write_page(result, map, Runner(nproc))
-    with replacing(output, force=force) as temporary:
+    with replacing(output, "report", force=force) as temporary:
         temporary.write_text(page, encoding="utf-8")
     return Path(output)

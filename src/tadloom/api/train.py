@@ -48,7 +48,7 @@ def train(
         output: The model file to write.
         method: The calling method that will use it: `tadloom` or `binder`.
         normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
-        force: Replace an existing file.
+        force: Replace an earlier model.
         options: As for `call`. A `region` applies to the maps that have its chromosome.
 
     Returns:
@@ -88,7 +88,7 @@ def train(
         "seed": seed,
         "report": report.astype(object).where(report.notna(), None).to_dict("records"),
     }
-    with replacing(output, force=force) as path:
+    with replacing(output, "model", force=force) as path:
         replace(network, card=card).save(path)
     return report
 
@@ -109,7 +109,7 @@ def _check_output(output: Path, force: bool, inputs: Sequence[Any]) -> None:
     paths = [Path(str(each).partition("::")[0]) for each in inputs if isinstance(each, str | Path)]
     if output.resolve() in [path.resolve() for path in paths]:
         raise InputError(f"{output} is an input; choose another name for the model.")
-    check_free(output, force)
+    check_free(output, force, "model")
 
 
 def _open_each(sources: Sequence[Any], options: MapOptions) -> list[Study]:

@@ -65,8 +65,16 @@ def tadloom(ctx: click.Context) -> None:
     ctx.with_resource(console())
 
 
+def _interrupt(number: int, frame: object) -> NoReturn:
+    """A batch system's signal or a closed terminal cleans up as Ctrl-C does. A repeat must not cut that short."""
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's signal cleans up as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP", "SIGXCPU"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores one.
+            signal.signal(number, _interrupt)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tasks use one thread each, so idle ones need not start.
     logging.getLogger("distributed.client").disabled = True  # It adds a traceback to our word of a lost scheduler.
     # Searching the libraries' objects for garbage, as they are imported and at exit, is a fifth of a short run.

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import group, output_options, run, seed_option
+from tadloom.cli.options import group, intervals_option, output_options, run, seed_option
 
 annotation_options = group(
     files_option("--peaks", help="Peaks: BED, narrowPeak or broadPeak. A chromHMM segmentation is split by state."),
@@ -27,11 +27,7 @@ boundary_options = group(
         help="Group boundaries by change, pattern, consensus, support, score, level, tier, size or name. "
         "Repeatable.  [default: all that the input has]",
     ),
-    click.option(
-        "--intervals",
-        type=click.Choice(["domains", "boundaries"]),
-        help="What the rows of a BED file are.  [default: told from their lengths]",
-    ),
+    intervals_option,
     seed_option,
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import map_options, output_options, run
+from tadloom.cli.options import intervals_option, map_options, output_options, run
 
 
 @click.command(cls=Greedy)
@@ -13,6 +13,7 @@ from tadloom.cli.options import map_options, output_options, run
 @output_options
 @files_option("--peaks", help="Peaks, such as CTCF's: precision, chance level and fold change.")
 @click.option("--against", metavar="RESULT", help="Other calls, or the truth: F1, Jaccard, weighted similarity, MoC.")
+@intervals_option
 @click.option("--motifs", metavar="BED", help="CTCF motif sites with strands: the share of convergent domains.")
 @click.option("--map", metavar="MAP", help="The map: how much of it the domains explain (TAD-adjR2).")
 @click.option("--downsample", is_flag=True, default=None, help="Thin the map and call again.")

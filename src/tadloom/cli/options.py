@@ -28,6 +28,11 @@ def group(*options: Decorator) -> Decorator:
 
 force_option = click.option("--force", is_flag=True, help="Replace an earlier result.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), help="Seed of all random steps.  [default: 0]")
+intervals_option = click.option(
+    "--intervals",
+    type=click.Choice(["domains", "boundaries"]),
+    help="What the rows of a BED file are.  [default: told from their lengths and gaps]",
+)
 output_options = group(
     click.option(
         "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Result folder."
@@ -36,13 +41,26 @@ output_options = group(
 )
 read_options = group(
     click.option("-r", "--resolution", metavar="SIZE", help="Bin size, such as 25000 or 25kb."),
-    click.option("--chrom", metavar="NAME", help="Chromosome of a text map that names none."),
+    click.option(
+        "--chrom", metavar="NAME", help="Chromosome of a matrix that names none, or its locus: chr3:33.9Mb-35.4Mb."
+    ),
     click.option("--bins", metavar="BED", help="Table of bins for a HiC-Pro matrix."),
     click.option(
         "--first-bin",
         type=click.IntRange(0, 1),
         metavar="0|1",
         help="Number of a chromosome's first bin, in triplets of bin numbers.  [default: 0]",
+    ),
+    click.option(
+        "--format",
+        metavar="NAME",
+        help="Format of the maps, such as dense or pairs.  [default: told from the contents]",
+    ),
+    click.option(
+        "--rename-chroms",
+        multiple=True,
+        metavar="OLD=NEW",
+        help="Rename chromosomes so that maps pair up: I=chr1, '*_mat=*', or a file of two columns. Repeatable.",
     ),
 )
 map_options = group(

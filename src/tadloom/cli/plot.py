@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 @click.option("--dpi", type=int, help="Dots per inch of a PNG, and of the maps in SVG and PDF.  [default: 300]")
 @read_options
 @click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
-@click.option("--force", is_flag=True, help="Replace an existing file.")
+@click.option("--force", is_flag=True, help="Replace a figure that tadloom wrote.")
 def plot(result: str, **options: Any) -> None:
     """Draw a result, or any BED file of domains, on its map.
 

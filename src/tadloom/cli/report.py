@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 @click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="[default: RESULT/report.html]")
 @files_option("--map", metavar="MAP...", help="The maps, if they have moved.")
 @click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
-@click.option("--force", is_flag=True, help="Replace an existing file named by -o.")
+@click.option("--force", is_flag=True, help="Replace an earlier report named by -o.")
 def report(result: str, **options: Any) -> None:
     """Write one HTML page that shows a result and needs no network.
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
     "--peaks", required=True, help="BED or narrowPeak of the same cells, usually CTCF. Several count equally."
 )
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="File to write.")
-@click.option("--force", is_flag=True, help="Replace an existing file.")
+@click.option("--force", is_flag=True, help="Replace an earlier model.")
 @click.option(
     "--method", type=click.Choice(["tadloom", "binder"]), help="The method that will use it.  [default: tadloom]"
 )

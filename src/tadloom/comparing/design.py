@@ -95,8 +95,17 @@ def over_time(samples: pd.DataFrame) -> Design:
 
 
 def _as_numbers(samples: pd.DataFrame) -> pd.Series:
-    """Times such as `20`, `20min` or `day 3`. They must share their unit, as only the number orders them."""
-    parts = samples["time"].astype(str).str.extract(r"^([^\d.-]*)(-?\d*\.?\d+)(\D*)$")
+    """Times such as `20`, `20min`, `day-3` or `E10.5`. They must share their unit, as only the number orders them.
+
+    A dash or a point straight after a word only joins it to the number, unless some times have the word without it.
+    """
+    texts = (
+        samples["time"].astype(str).str.replace("\u2212", "-").str.replace(r"(?<=\d),(?=\d\d?(\D|$))", ".", regex=True)
+    )
+    has_sign = texts.str.contains(r"^[^\W\d]+\+?\d").any() and not texts.str.contains(r"[^\W\d]-0+(?![.\d])").any()
+    joiners = r"[._\s]*(?<=[._])|\+" + ("" if has_sign else "|[-\u2013]")
+    texts = texts.str.replace(rf"(?<=[^\W\d_])(?:{joiners})(?=[-\d])", " ", regex=True)
+    parts = texts.str.extract(r"^([^\d.+-]*)([+-]?\d*\.?\d+)(\D*)$")
     units = (parts[0].str.strip() + "|" + parts[2].str.strip()).str.lower()
     numbers = parts[1].astype(float)
     usual = units[numbers != 0].dropna().head(1).tolist()

@@ -8,13 +8,16 @@ import pandas as pd
 
 from tadloom.comparing.design import Design
 from tadloom.errors import InputError
-from tadloom.genome import Region, find_chrom
+from tadloom.genome import Region, spellings_in
 from tadloom.results.loading import load_calls
+from tadloom.runs.record import Record
 
 OUTSIDE = "outside the regions compared"
 
 
-def read_given(sources: Sequence[Any], design: Design, regions: Sequence[Region], resolution: int) -> pd.DataFrame:
+def read_given(
+    sources: Sequence[Any], design: Design, regions: Sequence[Region], resolution: int, record: Record
+) -> pd.DataFrame:
     """`chrom`, `start` and `end` at the nearest edges, `given_start`, `given_end` and `condition`.
 
     One list serves all conditions; several belong to the conditions, or else to the samples, in their order.
@@ -28,20 +31,21 @@ def read_given(sources: Sequence[Any], design: Design, regions: Sequence[Region]
             f"--domains has {len(sources)} lists for {len(design.conditions)} conditions; "
             "give one for all, one for each condition, or one for each sample."
         )
-    lists = [_read(source, regions, resolution) for source in sources]
+    lists = [_read(source, regions, resolution, record) for source in sources]
     return pd.concat(
         [table.assign(condition=name) for table, names in zip(lists, owners, strict=True) for name in names],
         ignore_index=True,
     )
 
 
-def _read(source: Any, regions: Sequence[Region], resolution: int) -> pd.DataFrame:
-    calls = load_calls(source, assume="domains")
+def _read(source: Any, regions: Sequence[Region], resolution: int, record: Record) -> pd.DataFrame:
+    calls = load_calls(source, assume="domains", reading=record.reading)
+    record.warn(*calls.warnings)
     table = calls.need_domains()
     if not (table.end - table.start > resolution).any():
         raise InputError(f"{calls.name} holds no domain longer than one bin; give domains, not boundaries.")
     compared = list(dict.fromkeys(region.chrom for region in regions))
-    spellings = {name: find_chrom(name, compared) for name in table.chrom.unique()}
+    spellings = dict.fromkeys(table.chrom.unique()) | spellings_in(table.chrom.unique(), compared)
     if not any(spellings.values()):
         raise InputError(
             f"{calls.name} has no domain on the chromosomes compared: it has {', '.join(list(spellings)[:5])}, "

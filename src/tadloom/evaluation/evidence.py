@@ -12,12 +12,12 @@ from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
 from tadloom.evaluation.peaks import peak_support
 from tadloom.evaluation.scope import one_set
-from tadloom.genome import Region, find_chrom, format_size
+from tadloom.genome import Region, format_size, pair_chroms
 from tadloom.intervals import intersection
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.tables import TableSource
 from tadloom.results.call_set import CallSet
-from tadloom.results.loading import Source, load_calls
+from tadloom.results.loading import Source
 from tadloom.runs.arguments import Inputs
 from tadloom.runs.matching import match_chroms, read_matching
 from tadloom.runs.record import Record
@@ -38,15 +38,14 @@ def peaks_table(calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(fold_change=profiles["fold_changes"].fold_change)
 
 
-def agreement_table(calls: CallSet, against: Source, record: Record) -> pd.DataFrame:
+def agreement_table(calls: CallSet, against: Source, record: Record, intervals: str | None = None) -> pd.DataFrame:
     """Exact agreement, and that within one bin, where both sets are known to have been called."""
-    other = one_set(load_calls(against))
-    other.need_boundaries()
-    record.uses(against, other.name, "against")
+    other = one_set(record.calls(against, intervals, like=calls, role="against"))
     match_chroms(other.chroms, calls, other.name, record)
     with_domains = not (calls.domains.empty or other.domains.empty)
     ours = [*calls.chroms, *(region.chrom for region in calls.regions)]
-    other = other.respelled({chrom: find_chrom(chrom, ours) or chrom for chrom in (*other.chroms, *other.chromsizes)})
+    theirs = [*other.chroms, *other.chromsizes]
+    other = other.respelled({chrom: chrom for chrom in theirs} | pair_chroms(theirs, ours))
     if calls.regions or other.regions:
         regions = calls.regions or [Region(chrom, 0, MAX_POSITION) for chrom in calls.chroms]
         regions = intersection(regions, other.regions) if other.regions else regions

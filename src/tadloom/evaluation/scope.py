@@ -17,7 +17,9 @@ from tadloom.runs.options import READ_OPTIONS, MapOptions
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import map_for_bed, result_maps
 
-_MAP_ONLY = [name for name in (*READ_OPTIONS, "scheduler", "checkpoint") if name != "resolution"]
+_PLACE_CALLS = ("resolution", "chrom", "first_bin")
+"""The read options that also serve calls in bin numbers."""
+_MAP_ONLY = [name for name in (*READ_OPTIONS, "scheduler", "checkpoint") if name not in _PLACE_CALLS]
 
 
 def one_set(calls: CallSet) -> CallSet:

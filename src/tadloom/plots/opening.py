@@ -38,7 +38,8 @@ def open_scene(
             f"a result of `tadloom {result.kind}` has its figures in its folder and in `tadloom report`; "
             f"plot draws the results of {', '.join(KINDS)}, and BED files."
         )
-    calls, record, own_map = load_calls(source if result is None else result), Record(), None
+    calls, record, own_map = load_calls(source if result is None else result, reading=reading), Record(), None
+    record.warn(*calls.warnings)
     if not calls.is_result:
         if kind not in TABLE_KINDS:
             if len(as_list(maps)) != 1:

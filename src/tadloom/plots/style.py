@@ -58,7 +58,12 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.major.size": 2.5,
     "ytick.major.width": 0.6,
 }
-_NO_DATE: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": "tadloom"},
+    "svg": {"Creator": "tadloom", "Date": None},
+    "pdf": {"Creator": "tadloom", "CreationDate": None},
+}
+"""No date, and the mark by which `--force` knows a figure of ours."""
 
 
 @contextmanager
@@ -110,7 +115,7 @@ def figure_format(path: Path) -> str:
 def render(figure: Figure, form: str, dpi: int = DPI) -> bytes:
     """The figure as the content of a file. The same figure always gives the same bytes."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=form, dpi=dpi, metadata=_NO_DATE[form], facecolor="white")
+    figure.savefig(buffer, format=form, dpi=dpi, metadata=_METADATA[form], facecolor="white")
     return buffer.getvalue()
 
 

@@ -26,13 +26,18 @@ class CallSet:
     """The background, chrom and position in genome order: every measurable edge, the boundaries among them."""
     resolution: int
     chromsizes: Mapping[str, int] = field(default_factory=dict)
-    """This and all below are a result's. A BED file leaves them as they are."""
+    """From here to `run`, these are a result's. A BED file leaves them as they are."""
     regions: Sequence[Region] = ()
     """Those that were analysed."""
     kind: str = "call"
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The other tables, such as `scores`, `changes` and `strengths`."""
     run: Mapping[str, Any] = field(default_factory=dict)
+    format: str | None = None
+    """This and all below are a file's or a table's."""
+    looks_like: str | None = None
+    """`domains` or `boundaries`, whatever the rows were taken for."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def is_result(self) -> bool:

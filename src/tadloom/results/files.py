@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and never over someone else's."""
 
+import mmap
 import os
 import re
 import shutil
@@ -9,6 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tadloom.errors import InputError, TadloomError
+
+_MARKS = {
+    "report": rb'<!doctype html>\s+<html lang="en">.{0,400}<link rel="icon" href="data:,">.{0,400}'
+    rb"<title>[^<]* \xc2\xb7 tadloom</title>",
+    "figure": rb"\x89PNG.{0,200}Software\0tadloom|<\?xml.{0,2000}<dc:title>tadloom</|%PDF.*/Creator \(tadloom\)",
+    "model": rb"PK\x03\x04.{26}card\.npy",
+}
+"""What each kind of single file that we write begins with. Files of earlier releases must go on matching."""
 
 
 def safe_name(text: str) -> str:
@@ -21,13 +30,26 @@ def is_plain_name(name: object) -> bool:
     return isinstance(name, str) and name not in ("", ".", "..") and not re.search(r"[/\\:\0]", name)
 
 
-def check_free(path: str | Path, force: bool) -> None:
-    """Refuse, before any work, a file that exists or could not be written."""
+def is_ours(path: Path, kind: str) -> bool:
+    """Whether a file is a `report`, `figure` or `model` that tadloom wrote. An empty file has nothing to lose."""
+    if not path.is_file() or not path.stat().st_size:
+        return path.is_file()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return re.match(_MARKS[kind], content, re.DOTALL) is not None
+
+
+def check_free(path: str | Path, force: bool, kind: str) -> None:
+    """Refuse, before any work, a file that could not be written or that exists. `force` replaces only our own."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write.")
     if path.exists() and not force:
         raise InputError(f"{path} already exists; choose another name, or add --force to replace it.")
+    if path.exists() and not is_ours(path, kind):
+        raise InputError(
+            f"{path} is not a {kind} that tadloom wrote, and an input or a file of yours is never replaced; "
+            "choose another name with -o, or move it."
+        )
     check_writable(path.parent)
 
 
@@ -58,10 +80,10 @@ def staging(beside: Path, target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: str | Path, *, force: bool = False) -> Iterator[Path]:
+def replacing(path: str | Path, kind: str, *, force: bool = False) -> Iterator[Path]:
     """A path of the same name to write to. The file moves into place only if the block succeeds."""
     path = Path(path)
-    check_free(path, force)
+    check_free(path, force, kind)
     with staging(path.parent, path) as scratch:
         yield scratch / path.name
         (scratch / path.name).replace(path)

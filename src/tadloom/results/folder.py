@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.results.files import check_writable, is_plain_name, move_all, staging
+from tadloom.results.files import check_writable, is_ours, is_plain_name, move_all, staging
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -80,10 +80,19 @@ def check_folder(folder: str | Path, force: bool, inputs: Iterable[str | Path] =
     return earlier
 
 
+def files_among(value: Any) -> list[str]:
+    """The texts in a record's nested values that name a file."""
+    if isinstance(value, Mapping | list | tuple):
+        return [
+            path for each in (value.values() if isinstance(value, Mapping) else value) for path in files_among(each)
+        ]
+    return [str(value)] if isinstance(value, str | Path) and os.path.isfile(str(value).partition("::")[0]) else []  # noqa: PTH113 (Path.is_file fails on a long text)
+
+
 def _own_files(folder: Path) -> list[str]:
     """The record first, then what it lists, and the report that describes it."""
     names = [RECORD, *read_record(folder)["files"]]
-    if (folder / _REPORT).is_file() and b"tadloom" in (folder / _REPORT).read_bytes():
+    if is_ours(folder / _REPORT, "report"):
         names.append(_REPORT)
     return [name for name in dict.fromkeys(names) if (folder / name).is_file()]
 

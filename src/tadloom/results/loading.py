@@ -1,8 +1,10 @@
 """The one way in for calls: a result, its folder, or a BED file or table of domains or boundaries."""
 
 import logging
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ from tadloom.calling.hierarchy import boundary_levels, hierarchy
 from tadloom.errors import InputError
 from tadloom.genome import Region, format_size
 from tadloom.intervals import EDGE, SPAN, by_chrom, in_genome_order
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.annotations.calls import are_bins_of_a_track, read_calls
+from tadloom.io.tables import warnings_of
 from tadloom.results.call_set import CallSet
 from tadloom.results.result import Result, load
 
@@ -25,6 +28,10 @@ OFF_GRID_RESOLUTION = 10_000
 """The bin size taken for calls that lie on no grid."""
 
 
+def is_result(source: Source) -> bool:
+    return isinstance(source, Result) or (isinstance(source, str | Path) and Path(source).is_dir())
+
+
 def result_in(source: Source | None) -> Result | None:
     """The result that a source is or holds; None for a file or a table."""
     if isinstance(source, str | Path) and Path(source).is_dir():
@@ -32,15 +39,35 @@ def result_in(source: Source | None) -> Result | None:
     return source if isinstance(source, Result) else None
 
 
-def load_calls(source: Source, intervals: str | None = None, *, assume: str | None = None) -> CallSet:
-    """Read calls. The rows of a table are what the user says in `intervals`, else what we `assume`, else guessed."""
+def load_calls(
+    source: Source,
+    intervals: str | None = None,
+    *,
+    assume: str | None = None,
+    reading: Mapping[str, Any] | None = None,
+    like: CallSet | None = None,
+) -> CallSet:
+    """Read calls. The read options in `reading` place those that are in bin numbers.
+
+    The rows of a table are what its format says, else what the user says in `intervals`, else what we `assume`, else
+    what they look like. If `intervals` was said of another table, `like`, it holds only for rows that look the same.
+    """
     if intervals not in (None, "domains", "boundaries"):
         raise InputError(f"intervals must be 'domains' or 'boundaries', not {intervals!r}.")
     path, result = Path(source) if isinstance(source, str | Path) else None, result_in(source)
     if result is None:
-        return _from_intervals(read_intervals(source), path.name if path else "the table", intervals or assume)
+        listed, name = read_calls(source, reading or {}), path.name.partition("::")[0] if path else "the table"
+        if like and like.looks_like not in (None, listed.looks_like):
+            intervals = None
+        calls = _from_intervals(listed.table, name, listed.holds or intervals or assume or listed.looks_like)
+        warnings = warnings_of(listed.table)
+        if not (listed.holds or intervals) and are_bins_of_a_track(listed.table):
+            warnings += (f"{name} looks like a track with a value for every bin, not like calls; check the file.",)
+        if intervals and listed.holds not in (None, intervals) and not like:
+            raise InputError(f"{name} holds {listed.holds}, as its format is {listed.format}; leave out --intervals.")
+        return replace(calls, format=listed.format, looks_like=listed.looks_like, warnings=warnings)
     name = path.resolve().name if path else f"the {result.kind} result"
-    if intervals:
+    if intervals and (like is None or like.is_result):
         raise InputError(f"--intervals applies to a BED file, and {name} is a result; leave it out.")
     return calls_of(result, name)
 
@@ -71,11 +98,10 @@ def calls_of(result: Result, name: str) -> CallSet:
     )
 
 
-def _from_intervals(table: pd.DataFrame, name: str, intervals: str | None) -> CallSet:
+def _from_intervals(table: pd.DataFrame, name: str, intervals: str) -> CallSet:
     if table.empty:
         raise InputError(f"{name} has no intervals, so there is nothing to analyse.")
     table = in_genome_order(table.drop_duplicates(SPAN), "start", "end")
-    intervals = intervals or ("boundaries" if _look_like_boundaries(table) else "domains")
     if intervals == "domains":
         domains, boundaries = _arrange(table.drop(columns="position", errors="ignore"))
     else:
@@ -89,14 +115,6 @@ def _from_intervals(table: pd.DataFrame, name: str, intervals: str | None) -> Ca
 
 def _no_domains() -> pd.DataFrame:
     return pd.DataFrame({"chrom": pd.Series(dtype=str)} | {c: pd.Series(dtype=int) for c in ("start", "end", "level")})
-
-
-def _look_like_boundaries(table: pd.DataFrame) -> bool:
-    """Boundaries are short, or are separate intervals of one length; domains vary in length, or touch."""
-    lengths = table["end"] - table["start"]
-    touching = table["start"] <= table.groupby("chrom")["end"].shift()
-    alike = len(table) > 1 and (lengths == lengths.median()).mean() >= 0.9
-    return bool("position" in table or lengths.median() <= OFF_GRID_RESOLUTION or (alike and touching.mean() < 0.4))
 
 
 def _arrange(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

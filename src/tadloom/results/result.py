@@ -1,6 +1,7 @@
 """A result in memory."""
 
 import html
+import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,10 +15,12 @@ from tadloom import __version__
 from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.results.files import is_plain_name
-from tadloom.results.folder import FORMAT_VERSION, RECORD, new_folder, read_record, write_record
+from tadloom.results.folder import FORMAT_VERSION, RECORD, files_among, new_folder, read_record, write_record
 from tadloom.results.legacy import legacy_tables
 from tadloom.results.tracks import tracks_of
 from tadloom.results.tsv import read_tsv, write_tsv
+
+log = logging.getLogger(__name__)
 
 _PREVIEW_ROWS = 6
 
@@ -74,17 +77,27 @@ class Result:
             if not is_plain_name(name) or name == RECORD:
                 raise InputError(f"{name!r} cannot be the name of a file in a result folder; rename it.")
         inputs = [entry["path"] for entry in self.run.get("inputs", []) if entry.get("path")]
+        inputs += files_among(
+            [self.run.get("parameters"), [entry.get("options") for entry in self.run.get("inputs", [])]]
+        )
         legacy = legacy_tables(columns, self.kind, self.tables, self.run)
+        tracks, run = tracks_of(self.tables, self.run), self.run
+        if plain := [name for name in tracks if name.endswith(".bedGraph")]:
+            warning = (
+                f"bigWig cannot hold a chromosome of over 4.29 Gb, so the signal is in {', '.join(plain)} instead."
+            )
+            log.warning("%s", warning)
+            run = run | {"warnings": list(dict.fromkeys([*run.get("warnings", []), warning]))}
         with new_folder(Path(folder), force, inputs) as new:
             types = {name: write_tsv(table, new / f"{name}.tsv") for name, table in self.tables.items()}
             for name, table in legacy.items():
                 write_tsv(table, new / f"{name}.tsv")
-            for name, save in (tracks_of(self.tables, self.run) | self.attachments).items():
+            for name, save in (tracks | self.attachments).items():
                 save(new / name)
             head = {"format_version": FORMAT_VERSION, "tadloom_version": __version__, "kind": self.kind}
             files = sorted(entry.name for entry in new.iterdir())
             contents = {"tables": types, "attachments": list(self.attachments), "files": files}
-            write_record(head | self.run | {"format_version": FORMAT_VERSION} | contents, new)
+            write_record(head | run | {"format_version": FORMAT_VERSION} | contents, new)
         return Path(folder)
 
 

@@ -32,8 +32,16 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
     for suffix, scores in _by_condition(tables.get("scores"), "position"):
         column = next((name for name in ("score", "differential_score") if name in scores), None)
         if column and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
-            tracks[f"scores{suffix}.bw"] = partial(_write_bigwig, scores, column, run["chromsizes"], run["resolution"])
+            tracks |= _signal_track(f"scores{suffix}", scores, column, run)
     return tracks
+
+
+def _signal_track(stem: str, scores: pd.DataFrame, column: str, run: Mapping[str, Any]) -> Writers:
+    """bigWig counts positions in 32 bits, so the longest chromosomes of plants and lungfish get bedGraph."""
+    arguments = scores, column, run["chromsizes"], run["resolution"]
+    if max(run["chromsizes"].values()) >= 2**32:
+        return {f"{stem}.bedGraph": partial(_write_bedgraph, *arguments)}
+    return {f"{stem}.bw": partial(_write_bigwig, *arguments)}
 
 
 def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -74,16 +82,28 @@ def _write_bedpe(domains: pd.DataFrame, path: Path) -> None:
     squares.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n", na_rep=".")
 
 
-def _write_bigwig(
-    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
-) -> None:
+def _signal_rows(scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int) -> pd.DataFrame:
     """Each edge's score covers half a bin either side of it, as a boundary does."""
-    import pybigtools
-
     rows = scores.dropna(subset=column).drop_duplicates(["chrom", "position"]).sort_values(["chrom", "position"])
     starts = rows["position"].to_numpy(np.int64) - resolution // 2
     ends = np.minimum(starts + resolution, rows["chrom"].map(chromsizes).to_numpy(np.int64))
-    values = zip(rows["chrom"].tolist(), starts.clip(0).tolist(), ends.tolist(), rows[column].tolist(), strict=True)
+    return rows[["chrom"]].assign(start=starts.clip(0), end=ends, value=rows[column])
+
+
+def _write_bedgraph(
+    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
+) -> None:
+    rows = _signal_rows(scores, column, chromsizes, resolution)
+    rows.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", float_format="%.6g")
+
+
+def _write_bigwig(
+    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
+) -> None:
+    import pybigtools
+
+    rows = _signal_rows(scores, column, chromsizes, resolution)
+    values = zip(*(rows[name].tolist() for name in rows), strict=True)
     # pybigtools reports a failed write by a panic or not at all. So claim the room first, and check the signature.
     path.write_bytes(bytes(_BIGWIG_ROW_BYTES * len(rows) + 2**12))
     try:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import find_chrom, format_size
+from tadloom.genome import format_size, spellings_in
 from tadloom.intervals import arrays_by_chrom
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.maps.agreement import assembly_key
@@ -49,7 +49,7 @@ def read_matching(source: TableSource, calls: CallSet, name: str, record: Record
 def match_chroms(chroms: Iterable[str], calls: CallSet, name: str, record: Record) -> dict[str, str]:
     """The calls' spelling of each of an annotation's chromosomes that they have."""
     chroms, known = list(chroms), calls.chroms
-    spelling = {chrom: found for chrom in chroms if (found := find_chrom(chrom, known))}
+    spelling = spellings_in(chroms, known)
     if not spelling:
         raise InputError(
             f"{name} has no chromosome in common with {calls.name} (match rate 0%): it has {listing(chroms, 3)}, "

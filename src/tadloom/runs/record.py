@@ -1,7 +1,7 @@
 """The record of a run, which becomes `run.json`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ class Record:
     """Further entries of `run.json`, such as `resolution`."""
     warnings: list[str] = field(default_factory=list)
     attachments: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The run's read options, which also place calls that are in bin numbers."""
 
     def warn(self, *messages: str) -> None:
         """Tell the user now, once, and keep the words for `run.json` and the report."""
@@ -50,11 +52,21 @@ class Record:
             self.uses(source, name, role)
         return found
 
-    def calls(self, source: Source, intervals: str | None = None, *, assume: str | None = None) -> CallSet:
+    def calls(
+        self,
+        source: Source,
+        intervals: str | None = None,
+        *,
+        assume: str | None = None,
+        like: CallSet | None = None,
+        role: str = "calls",
+    ) -> CallSet:
         """Load and note calls to analyse. The first set gives the run its resolution and assembly."""
-        calls = load_calls(source, intervals, assume=assume)
+        calls = load_calls(source, intervals, assume=assume, reading=self.reading, like=like)
         calls.need_boundaries()
-        self.uses(source, calls.name, "calls")
+        self.warn(*calls.warnings)
+        self.uses(source, calls.name, role)
+        self.inputs[-1] |= {"format": calls.format} if calls.format else {}
         self.facts = {"resolution": calls.resolution, "assembly": calls.assembly, "annotations": []} | self.facts
         return calls
 

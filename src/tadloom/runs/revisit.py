@@ -1,12 +1,14 @@
 """The maps that a set of calls belongs to, wherever they are now."""
 
+import logging
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tadloom.errors import InputError
-from tadloom.genome import Region, find_chrom
+from tadloom.genome import Region, pair_chroms
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.opener import open_map, reopen, resolutions_of
 from tadloom.io.maps.options import ReadOptions
@@ -16,6 +18,8 @@ from tadloom.runs.arguments import as_list
 from tadloom.runs.matching import match_chroms
 from tadloom.runs.options import read_options
 from tadloom.runs.record import Record
+
+log = logging.getLogger(__name__)
 
 
 def result_maps(calls: CallSet, places: Iterable[int], given: Any, options: Mapping[str, Any]) -> dict[int, ContactMap]:
@@ -37,12 +41,33 @@ def _open_again(calls: CallSet, entry: dict[str, Any], source: Any, reading: Rea
     else:
         contact_map = reopen(entry | {"options": entry["options"] | reading}, source)
     ours, theirs = calls.chromsizes, contact_map.chromsizes
-    sizes = {chrom: theirs[found] for chrom in ours if (found := find_chrom(chrom, theirs))}
+    sizes = {chrom: theirs[found] for chrom, found in pair_chroms(ours, theirs).items()}
     wrong = [chrom for chrom in sizes if abs(sizes[chrom] - ours[chrom]) > calls.run["resolution"]]
     if not sizes or (wrong and contact_map.sizes_known):
         has = f"{sizes[wrong[0]]:,} bp of {wrong[0]}, not {ours[wrong[0]]:,}" if wrong else f"no {listing(ours)}"
         raise InputError(f"{contact_map} is not the map of this result: it has {has}. Give that map with --map.")
+    as_then = contact_map  # Another resolution is stored apart, so it has a checksum of its own.
+    if contact_map.resolution != entry["options"].get("resolution") and source is None:
+        as_then = reopen(entry) if reading.keys() == {"resolution"} else contact_map
+    if _has_other_counts(as_then, entry):
+        if source is None and "checksum" in entry and reading.keys() <= {"resolution"}:
+            raise InputError(
+                f"{contact_map} has changed since the result was made from it. Make the result again, or give the "
+                "map to use with --map."
+            )
+        log.warning("%s has other counts than the map that the result was made from.", contact_map)
     return contact_map
+
+
+def _has_other_counts(contact_map: ContactMap, entry: dict[str, Any]) -> bool:
+    """A checksum is a format's own. The sum of the counts serves for another format, and in results without one."""
+    if "checksum" in entry and (contact_map.format, contact_map.resolution) == (
+        entry["format"],
+        entry["options"].get("resolution"),
+    ):
+        return contact_map.source.checksum != entry["checksum"]
+    then, now = entry.get("total_contacts"), contact_map.total_contacts
+    return bool(then and now and not math.isclose(then, now, rel_tol=1e-6))
 
 
 def map_for_bed(calls: CallSet, source: Any, options: Mapping[str, Any], record: Record) -> ContactMap:

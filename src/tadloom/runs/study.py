@@ -41,7 +41,7 @@ class Study:
     def open(cls, sources: Sequence[Any], options: MapOptions, samples: pd.DataFrame | None = None) -> "Study":
         """With the sample sheet that lists the sources, maps take their samples' names and errors name their rows."""
         check_options(options)
-        runner, record = runner_of(options), Record(facts={"skipped": [], "masked": []})
+        runner, record = runner_of(options), Record(facts={"skipped": [], "masked": []}, reading=options)
         maps = open_maps(sources, read_options(options), None if samples is None else samples["row"].tolist())
         record.warn(*(warning for each in maps for warning in each.warnings))
         maps = spelled_alike(maps)

@@ -1,8 +1,9 @@
 """Domains or boundaries from any caller, in base pairs, 0-based and half-open."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from tadloom.io.annotations.choosing import read_as
 from tadloom.io.annotations.formats import armatus, gff, insulation, ontad, tadbit, topdom
 from tadloom.io.fields import TableSource
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.tables import describe
+from tadloom.io.tables import describe, warned
 
 log = logging.getLogger(__name__)
 
@@ -30,30 +31,32 @@ _PEAK_LENGTH = 10_000
 
 class ListedCalls(NamedTuple):
     table: pd.DataFrame
-    """`chrom`, `start` and `end`, then the file's other columns."""
-    holds: str
-    """`domains` or `boundaries`."""
+    """`chrom`, `start` and `end`, then the file's other columns, with any warnings."""
     format: str
-    warnings: tuple[str, ...] = ()
+    holds: str | None
+    """`domains` or `boundaries`, if the format or the file's address says which."""
+    looks_like: str
+    """The same, judged from the rows."""
 
 
-def read_calls(
-    source: TableSource,
-    holds: str | None = None,
-    *,
-    resolution: int | str | None = None,
-    chrom: str | None = None,
-    first_bin: int | None = None,
-) -> ListedCalls:
-    """Read calls. `holds` overrides what they look like; the other options place those that are in bin numbers."""
-    table, found, stated = read_as(FORMATS, source, any_intervals.EXPECTED)
-    name = describe(source)
+def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
+    """Read calls. The options `resolution`, `chrom` and `first_bin` place those that are in bin numbers.
+
+    For one file among several, `FILE::25kb` stands for `resolution`, and `FILE::domains` says what its rows are.
+    """
+    holds = None
+    if not isinstance(source, pd.DataFrame) and str(source).endswith(("::domains", "::boundaries")):
+        source, _, holds = str(source).rpartition("::")
+    table, found, part = read_as(FORMATS, source, any_intervals.EXPECTED)
+    name = describe(source).removesuffix(f"::{part}")
+    stated, chrom, first_bin = part[:1].isalpha(), options.get("chrom"), options.get("first_bin")
+    resolution = part if part[:1].isdigit() else options.get("resolution")
     if table.empty:
-        return ListedCalls(table, holds or "domains", found.name)
+        return ListedCalls(table, found.name, holds, "domains")
     taken_as_is = stated and found is not armatus.ARMATUS
     in_bins = found in _ALWAYS_IN_BINS or (not taken_as_is and _look_like_bins(table))
     if in_bins and resolution is None:
-        needs = "-r" + " and --chrom" * bool((table["chrom"] == "").any() and not chrom)
+        needs = "-r" + " and --chrom" * bool((table["chrom"] == "").any() and not chrom) + f", or as in {name}::25kb"
         plain = "" if found in _ALWAYS_IN_BINS else f" If they are base pairs, give the file as {name}::bed."
         raise InputError(f"{name} holds bin numbers, not base pairs; give the size of its bins with {needs}.{plain}")
     if in_bins and resolution is not None:
@@ -61,21 +64,26 @@ def read_calls(
     elif not taken_as_is:
         table = _counted_from_zero(table, name)
     if (table["chrom"] == "").any():
-        named = [] if isinstance(source, pd.DataFrame) else chroms_in_name(Path(source).name)
+        named = [] if isinstance(source, pd.DataFrame) else chroms_in_name(Path(name).name)
         if not (chrom := chrom or (named[0] if len(named) == 1 else None)):
             raise InputError(f"{name} does not state its chromosome; give --chrom, or put it in the file's name.")
         table = table.assign(chrom=table["chrom"].replace("", chrom))
-    warnings = []
     if "y1" in table and (table["y1"] != table["start"]).any():
-        warnings.append(f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read.")
-    if (holds := holds or _HOLDS.get(found.name)) is None:
-        holds, lengths = _what_they_look_like(table), table["end"] - table["start"]
-        if len(table) >= 20 and min((lengths == lengths.median()).mean(), _neighbours(table, 0) / len(table)) >= 0.9:
-            warnings.append(
-                f"The rows of {name} adjoin and are of one length, as the bins of a track are. They are read as "
-                f"{holds}; confirm that with --intervals."
-            )
-    return ListedCalls(table, holds, found.name, tuple(warnings))
+        table = warned(
+            table, f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read."
+        )
+    holds = holds or _HOLDS.get(found.name)
+    return ListedCalls(table, found.name, holds, holds or _what_they_look_like(table))
+
+
+def are_bins_of_a_track(table: pd.DataFrame) -> bool:
+    """Whether many rows adjoin and are of one length, with a value for each."""
+    lengths, has_values = table["end"] - table["start"], len(table.select_dtypes("float").columns) > 0
+    return (
+        has_values
+        and len(table) >= 20
+        and min((lengths == lengths.median()).mean(), _neighbours(table, 0) / len(table)) >= 0.9
+    )
 
 
 def _look_like_bins(table: pd.DataFrame) -> bool:

@@ -16,8 +16,8 @@ from tadloom.io.tables import describe, locate
 class Annotated(NamedTuple, Generic[Entry]):
     table: pd.DataFrame
     format: Entry
-    stated: bool
-    """Whether the user named the format, so that the file is to be taken at its word."""
+    part: str
+    """What followed `::`."""
 
 
 def read_as(formats: Sequence[Entry], source: TableSource, expected: str) -> Annotated[Entry]:
@@ -33,4 +33,4 @@ def read_as(formats: Sequence[Entry], source: TableSource, expected: str) -> Ann
     if chosen is None:
         where = locate(source, preview.rows[0].line) if preview.separator and preview.rows else describe(source)
         raise InputError(f"{where}: expected {expected}.")
-    return Annotated(chosen.read(preview), chosen, stated)
+    return Annotated(chosen.read(preview), chosen, part)

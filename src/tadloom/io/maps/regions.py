@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import Region, format_size, pair_chroms, parse_region
+from tadloom.genome import Region, format_size, parse_region, spellings_in
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.maps.agreement import joint_chromsizes, refuse_no_common, spelled_alike
 from tadloom.io.maps.contact_map import ContactMap
@@ -65,7 +65,7 @@ def _view(view: TableSource, sizes: Mapping[str, int], owner: str) -> tuple[list
     if not isinstance(view, str | os.PathLike | pd.DataFrame):
         raise InputError(f"a {type(view).__name__} is not a view; give a BED file or a DataFrame, or use `region`.")
     table = read_intervals(view)
-    spelling = pair_chroms(table["chrom"], sizes)
+    spelling = spellings_in(table["chrom"], sizes)
     inside, outside = [], []
     for name, start, end in table[["chrom", "start", "end"]].itertuples(index=False):
         if (chrom := spelling.get(name)) and start < min(end, sizes[chrom]):
