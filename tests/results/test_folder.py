@@ -90,11 +90,18 @@ def test_attachments_survive_load_then_write(tmp_path):
 def test_force_replaces_only_our_own_files(tmp_path):
     result_of(attachments={"old.png": Path.touch}).write(tmp_path)
     (tmp_path / "notes.tsv").write_text("mine")
-    (tmp_path / "report.html").write_text("<title>tadloom report</title>")
+    (tmp_path / "report.html").write_text("<title>My notes on tadloom</title>")
     with pytest.raises(InputError, match="--force"):
         result_of().write(tmp_path)
     result_of().write(tmp_path, force=True)
-    assert sorted(contents(tmp_path)) == ["domains.bed", "domains.bedpe", "domains.tsv", "notes.tsv", "run.json"]
+    assert sorted(contents(tmp_path)) == [
+        "domains.bed",
+        "domains.bedpe",
+        "domains.tsv",
+        "notes.tsv",
+        "report.html",
+        "run.json",
+    ]
     before = contents(tmp_path)
     with pytest.raises(InputError, match=r"notes\.tsv was not written by tadloom"):
         result_of(tables={"notes": pd.DataFrame({"a": [1]})}).write(tmp_path, force=True)
