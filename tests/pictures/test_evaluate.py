@@ -89,3 +89,54 @@ def test_balanced_values_cannot_be_thinned():
 def test_refusals(study, run, tmp_path, kind, arguments, message):
     assert message in run("evaluate", study.folders[kind], *arguments, "-o", tmp_path / "out", status=2)
     assert not (tmp_path / "out").exists()
+
+
+def spans(*rows, chrom="chr1"):
+    return pd.DataFrame([(chrom, 100_000 * a, 100_000 * b) for a, b in rows], columns=["chrom", "start", "end"])
+
+
+def test_the_shares_of_gaps_and_overlaps_have_one_genome_for_all_sets():
+    sets = {
+        "tiled": spans((0, 4), (4, 10), (4, 7)),
+        "crossing": pd.concat([spans((2, 5), (4, 6), (7, 8), chrom="1"), spans((0, 5), chrom="2")]),
+    }
+    result = tadloom.evaluate(sets)
+    table = result.summary.set_index("calls")
+    assert table.domains.tolist() == [3, 3]
+    assert table.gap_share.tolist() == [0, 0.5]
+    assert table.overlapping_share.tolist() == pytest.approx([0, 2 / 3])
+    assert table.level_2_share.tolist() == pytest.approx([1 / 3, 0])
+    assert "75% of those of crossing" in result.run["warnings"][0]
+
+
+def test_unmeasurable_stretches_are_no_gaps(study):
+    result = study.results["call"]
+    lengths = (result.gaps.end - result.gaps.start).groupby(result.gaps.reason).sum()
+    measurable = sum(result.run["chromsizes"].values()) - lengths["unmeasurable"]
+    row = tadloom.evaluate(result, against=study.truth).summary.iloc[0]
+    assert row.gap_share == pytest.approx(lengths.get("no domain", 0) / measurable)
+    assert row.overlapping_share == result.domains.overlaps.mean()
+
+
+def test_several_sets_get_the_figures_that_each_gets_alone(study, run, tmp_path):
+    study.truth.to_csv(truth := tmp_path / "truth.bed", sep="\t", header=False, index=False)
+    size = study.truth.end.max()
+    mirrored = study.truth.assign(start=size - study.truth.end, end=size - study.truth.start)
+    mirrored.to_csv(tmp_path / "mirrored.bed", sep="\t", header=False, index=False)
+    peaks = study.truth.assign(end=study.truth.start + 100)
+    peaks.to_csv(tmp_path / "CTCF.bed", sep="\t", header=False, index=False)
+    evidence = ("--peaks", tmp_path / "CTCF.bed", "--against", truth, "--map", study.maps[0], "-p", 1)
+    said = run("evaluate", study.folders["call"], truth, tmp_path / "mirrored.bed", *evidence, "-o", tmp_path / "out")
+    result = tadloom.load(tmp_path / "out")
+    table = result.summary.set_index("calls")
+    assert table.index.tolist() == ["call", "truth", "mirrored"]
+    assert "mirrored: TAD-adjR2" in said
+    assert (tmp_path / "out/summary.png").is_file()
+    assert table.boundary_f1["truth"] == 1
+    assert abs(table.fit_lift["mirrored"]) < table.fit_lift["truth"] / 3
+
+    alone = tadloom.evaluate(study.folders["call"], peaks=tmp_path / "CTCF.bed", map=study.maps[0], nproc=1)
+    assert table.precision["call"] == alone.peaks.precision[0]
+    np.testing.assert_allclose(
+        result.fit.query("calls == 'call'").fit_lift, alone.fit.adjusted_r2 - alone.fit.shifted_r2
+    )

@@ -5,26 +5,31 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from tadloom.biology.convergence import read_sites
+from tadloom.biology.opening import Sources
 from tadloom.errors import InputError
 from tadloom.evaluation import downsampling, evidence
 from tadloom.evaluation.fit import fit_table
-from tadloom.evaluation.scope import narrowed, on_map, one_set, open_evidence_map
+from tadloom.evaluation.scope import leading, on_equal_terms, on_map, one_set, open_evidence_map
+from tadloom.evaluation.summary import side_by_side
 from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
+from tadloom.plots.side_by_side import fits_figure, robustness_figure, summary_figure
 from tadloom.plots.style import figure_files
 from tadloom.results.loading import Source, is_result
 from tadloom.results.result import Result
-from tadloom.runs.arguments import Inputs, refuse
+from tadloom.runs.arguments import Inputs, by_name, refuse
 from tadloom.runs.options import MapOptions, check_options, runner_of
 from tadloom.runs.record import Record
 
 log = logging.getLogger(__name__)
 
 _FIGURES = {"peaks": peaks_figure, "fit": fit_figure, "downsampling": downsampling_figure}
+_FIGURES_OF_SEVERAL = {"summary": summary_figure, "fit": fits_figure, "downsampling": robustness_figure}
 
 
 def evaluate(
-    result: Source,
+    result: Sources,
     *,
     peaks: Inputs | None = None,
     against: Source | None = None,
@@ -37,10 +42,11 @@ def evaluate(
     model: str | Path | None = None,
     **options: Unpack[MapOptions],
 ) -> Result:
-    """Measure a set of calls against evidence. Each kind of evidence that is given adds a table.
+    """Measure one or more sets of calls. Each kind of evidence that is given adds a table to their `summary`.
 
     Args:
-        result: A result of `call` or `consensus`, its folder, or any BED file or table of domains.
+        result: A result of `call` or `consensus`, its folder, or any BED file or table of domains. Several, as a
+            list or a dictionary that names them, are judged side by side.
         peaks: Peaks of a factor that marks boundaries, such as CTCF; gives `peaks`.
         against: Other calls, or the truth; gives `agreement`.
         intervals: `domains` or `boundaries`: what the rows of a BED file are, where that is guessed wrongly.
@@ -57,36 +63,57 @@ def evaluate(
         tadloom.evaluate("calls", peaks="CTCF.narrowPeak").peaks
     """
     check_options(options)
+    sources = by_name(result, "calls")
+    if not sources:
+        raise InputError("there are no calls; give at least one result or BED file of domains.")
     if not downsample:
         refuse("without --downsample", fractions=fractions, repeats=repeats, model=model)
-        if all(each is None for each in (peaks, against, motifs, map)):
+        if len(sources) == 1 and all(each is None for each in (peaks, against, motifs, map)):
             raise InputError("say what to evaluate against: --peaks, --against, --motifs, --map or --downsample.")
     plan = downsampling.plan(fractions, repeats) if downsample else {}
     record, seed = Record(reading=options), options.get("seed") or 0
-    calls = one_set(record.calls(result, None if against is not None and is_result(result) else intervals))
-    contact_map = open_evidence_map(calls, map, downsample, options, record)
-    calls = narrowed(calls, contact_map, options)
-    record.facts["resolution"] = calls.resolution
+    has_file = against is not None or not all(is_result(source) for source in sources.values())
+    given = {
+        name: one_set(record.calls(source, None if has_file and is_result(source) else intervals))
+        for name, source in sources.items()
+    }
+    if plan and len(given) > 1 and (others := [name for name, each in given.items() if not each.is_result]):
+        raise InputError(
+            f"--downsample calls again, which tadloom cannot do for {others[0]}; compare only its results."
+        )
+    first = leading(given)
+    contact_map = open_evidence_map(first, map, downsample, options, record)
+    sets = on_equal_terms(given, contact_map, options, record)
+    lead = next(sets[name] for name in given if given[name] is first)
+    record.facts["resolution"] = lead.resolution
 
-    tables, sites = {}, evidence.read_peaks(peaks, calls, record)
-    if sites:
-        tables["peaks"] = evidence.peaks_table(calls, sites)
-    if against is not None:
-        tables["agreement"] = evidence.agreement_table(calls, against, record, intervals)
-    for name, source in record.named(motifs, "motifs").items():
-        tables["convergence"] = evidence.convergence_table(calls, source, name, seed, record)
-    if contact_map is not None:
-        record.uses(contact_map.path, contact_map.name, "map")
-        runner, mapped = runner_of(options), on_map(calls, contact_map, record)
-        tables["fit"] = fit_table(contact_map, mapped, calls, runner)
+    sites, measured = evidence.read_peaks(peaks, lead, record), {}
+    other = None if against is None else one_set(record.calls(against, intervals, like=lead, role="against"))
+    stranded = {name: read_sites(each, lead, name, record) for name, each in record.named(motifs, "motifs").items()}
+    for name, calls in sets.items():
+        tables = measured[name] = {"peaks": evidence.peaks_table(calls, sites)} if sites else {}
+        if other is not None:
+            tables["agreement"] = evidence.agreement_table(calls, other, record)
+        for label, motif_sites in stranded.items():
+            tables["convergence"] = evidence.convergence_table(calls, motif_sites, label, seed)
+        if contact_map is None:
+            continue
+        # Without --map, each result is thinned on the map that it was called on.
+        own = (map is None and open_evidence_map(given[name], None, True, options, record)) or contact_map
+        if not any(entry["role"] == "map" and entry["name"] == own.name for entry in record.inputs):
+            record.uses(own.path, own.name, "map")
+        runner, mapped = runner_of(options), on_map(calls, own, record)
+        tables["fit"] = fit_table(own, mapped, calls, runner)
         if plan:
             caller = downsampling.caller_of(calls, model, seed, record)
-            thinned = downsampling.call_copies(contact_map, mapped, caller, plan, seed, runner)
+            thinned = downsampling.call_copies(own, mapped, caller, plan, seed, runner)
             tables["downsampling"] = downsampling.score_copies(thinned, plan, calls.inside(mapped), sites)
             record.parameters |= {"fractions": list(plan)[1:], "repeats": max(plan.values())}
 
+    tables = side_by_side(sets, measured)
     for sentence in evidence.findings(tables):
         log.info("%s", sentence)
-    for name in [name for name in _FIGURES if name in tables]:
-        record.attachments |= figure_files(name, _FIGURES[name], tables[name])
-    return record.result("evaluate", tables, regions=[str(region) for region in calls.regions] or None, seed=seed)
+    figures = _FIGURES if len(sets) == 1 else _FIGURES_OF_SEVERAL
+    for name in [name for name in figures if name in tables]:
+        record.attachments |= figure_files(name, figures[name], tables[name])
+    return record.result("evaluate", tables, regions=[str(region) for region in lead.regions] or None, seed=seed)

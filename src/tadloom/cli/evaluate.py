@@ -9,7 +9,7 @@ from tadloom.cli.options import intervals_option, map_options, output_options, r
 
 
 @click.command(cls=Greedy)
-@click.argument("result")
+@click.argument("result", metavar="RESULT...", nargs=-1, required=True)
 @output_options
 @files_option("--peaks", help="Peaks, such as CTCF's: precision, chance level and fold change.")
 @click.option("--against", metavar="RESULT", help="Other calls, or the truth: F1, Jaccard, weighted similarity, MoC.")
@@ -21,12 +21,15 @@ from tadloom.cli.options import intervals_option, map_options, output_options, r
 @click.option("--repeats", type=int, help="Thinned copies for each fraction.  [default: 10]")
 @click.option("--model", metavar="FILE", help="The model that RESULT was called with, if not the shipped one.")
 @map_options
-def evaluate(result: str, **options: Any) -> None:
+def evaluate(result: tuple[str, ...], **options: Any) -> None:
     """Measure how good a result, or any BED file of domains, is.
+
+    Several are judged side by side, in one table and figure.
 
     \b
     Example:
       tadloom evaluate calls --peaks CTCF.bed --against other.bed --downsample -o evaluation
+      tadloom evaluate calls topdom.bed arrowhead.bedpe --peaks CTCF.bed --map sample.mcool -o callers
     """
     from tadloom.api.evaluate import evaluate
 

@@ -5,19 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence_tests, default_reach, read_sites
+from tadloom.biology.convergence import convergence_tests, default_reach
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
 from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
 from tadloom.evaluation.peaks import peak_support
-from tadloom.evaluation.scope import one_set
 from tadloom.genome import Region, format_size, pair_chroms
 from tadloom.intervals import intersection
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.tables import TableSource
 from tadloom.results.call_set import CallSet
-from tadloom.results.loading import Source
 from tadloom.runs.arguments import Inputs
 from tadloom.runs.matching import match_chroms, read_matching
 from tadloom.runs.record import Record
@@ -38,9 +35,8 @@ def peaks_table(calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(fold_change=profiles["fold_changes"].fold_change)
 
 
-def agreement_table(calls: CallSet, against: Source, record: Record, intervals: str | None = None) -> pd.DataFrame:
+def agreement_table(calls: CallSet, other: CallSet, record: Record) -> pd.DataFrame:
     """Exact agreement, and that within one bin, where both sets are known to have been called."""
-    other = one_set(record.calls(against, intervals, like=calls, role="against"))
     match_chroms(other.chroms, calls, other.name, record)
     with_domains = not (calls.domains.empty or other.domains.empty)
     ours = [*calls.chroms, *(region.chrom for region in calls.regions)]
@@ -61,16 +57,31 @@ def agreement_table(calls: CallSet, against: Source, record: Record, intervals: 
     return pd.DataFrame([{"against": other.name, **row} for row in agreement(calls, other, [0, one_bin], with_domains)])
 
 
-def convergence_table(calls: CallSet, motifs: TableSource, name: str, seed: int, record: Record) -> pd.DataFrame:
-    sites = read_sites(motifs, calls, name, record)
+def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int) -> pd.DataFrame:
     table = convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed)
     table.insert(0, "motifs", name)
     return table
 
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    """A sentence for each measure of an evaluation."""
+    """A sentence for each measure of an evaluation; of several sets of calls, for each in turn."""
+    summary = tables.get("summary")
+    if summary is None or summary["calls"].nunique() == 1:
+        yield from _sentences(tables)
+        return
+    for name in summary["calls"].unique():
+        own = {kind: rows for kind, table in tables.items() if len(rows := table[table["calls"] == name])}
+        yield from (f"{name}: {sentence}" for sentence in _sentences(own))
+
+
+def _sentences(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     none = pd.DataFrame()
+    for row in tables.get("summary", none).head(1).itertuples():
+        if row.domains:
+            yield (
+                f"{row.domains:,} domains leave {row.gap_share:.1%} of the genome in gaps, and "
+                f"{row.overlapping_share:.1%} of them cross another."
+            )
     for row in tables.get("peaks", none).itertuples():
         yield (
             f"{row.matched:,} of {row.boundaries:,} boundaries ({row.precision:.1%}) have a peak of {row.peaks}, "
@@ -90,7 +101,9 @@ def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
             )
         )
     if (fit := tables.get("fit")) is not None:
-        yield f"TAD-adjR2 averages {fit.adjusted_r2.mean():.3f} over distances up to {format_size(fit.distance.max())}."
+        shifted = f", against {fit.shifted_r2.mean():.3f} for shifted domains" if "shifted_r2" in fit else ""
+        reach = format_size(fit.distance.max())
+        yield f"TAD-adjR2 averages {fit.adjusted_r2.mean():.3f} over distances up to {reach}{shifted}."
     if (copies := tables.get("downsampling")) is not None:
         means = copies[copies.fraction < 1].groupby("fraction", sort=False).boundary_f1.mean()
         listed = ", ".join(f"{f1:.2f} with {100 * fraction:g}%" for fraction, f1 in means.items())

@@ -16,6 +16,8 @@ from tadloom.signal.balanced import MIN_WIDTH, balanced
 
 REACH = 1_500_000
 MIN_DIAGONALS = 15
+SHIFTS = (0.2, 0.4, 0.6, 0.8)
+"""Shares of a region by which the domains are rotated along it, to see what any domains of these sizes explain."""
 
 
 def innermost_domains(starts: np.ndarray, ends: np.ndarray, n_bins: int, width: int) -> np.ndarray:
@@ -28,12 +30,16 @@ def innermost_domains(starts: np.ndarray, ends: np.ndarray, n_bins: int, width: 
     return groups
 
 
-def sums_of_squares(contacts: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pd.DataFrame:
+def sums_of_squares(contacts: np.ndarray, starts: np.ndarray, ends: np.ndarray, shift: float = 0) -> pd.DataFrame:
     """Per diagonal from the first on, the squares about the mean and about each group's mean.
 
     `contacts` is a band array with NaN in the cells to leave out. The cells in no domain are one group.
+    `shift` rotates the domains by that share of the stretch that has contacts.
     """
     groups = innermost_domains(starts, ends, *contacts.shape)
+    if shift and len(filled := np.flatnonzero(np.isfinite(contacts).any(axis=1))):
+        stretch = groups[filled[0] : filled[-1] + 1]
+        stretch[:] = np.roll(stretch, int(shift * len(stretch)), axis=0)
     rows = []
     for diagonal in range(1, contacts.shape[1]):
         usable = np.isfinite(contacts[:, diagonal])
@@ -62,7 +68,9 @@ def _region_squares(region: Region, contact_map: ContactMap, spans: np.ndarray) 
     width = max(REACH // resolution, MIN_DIAGONALS) + 1
     band = contact_map.band(region, max(width, MIN_WIDTH))
     starts, ends = np.rint((spans - region.start) / resolution).astype(np.int64).clip(0, band.n_bins).T
-    return {"squares": sums_of_squares(balanced(fit_background(band))[:, :width], starts, ends)}
+    contacts = balanced(fit_background(band))[:, :width]
+    parts = [sums_of_squares(contacts, starts, ends, shift).assign(shift=shift) for shift in (0, *SHIFTS)]
+    return {"squares": pd.concat(parts, ignore_index=True)}
 
 
 def fit_table(contact_map: ContactMap, regions: Sequence[Region], calls: CallSet, runner: Runner) -> pd.DataFrame:
@@ -71,4 +79,6 @@ def fit_table(contact_map: ContactMap, regions: Sequence[Region], calls: CallSet
     squares = runner.join(_region_squares, tasks, "Fitting").tables["squares"]
     if squares.empty:
         raise InputError(f"{contact_map} has no contacts where the domains are; give their map with --map.")
-    return adjusted_r2(squares, contact_map.resolution)
+    table, *moved = (adjusted_r2(rows, contact_map.resolution) for _, rows in squares.groupby("shift"))
+    shifted = np.mean([each["adjusted_r2"] for each in moved], axis=0)
+    return table.assign(shifted_r2=shifted, fit_lift=table["adjusted_r2"] - shifted)

@@ -1,18 +1,21 @@
 """The calls to judge, their map, and the part of the genome in which they are judged."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
 from tadloom.errors import InputError
-from tadloom.genome import Region, parse_region
+from tadloom.genome import Region, format_size, parse_region
 from tadloom.intervals import intersection
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import as_list, refuse, size_option
-from tadloom.runs.matching import check_lengths, match_chroms
+from tadloom.runs.matching import check_lengths, match_chroms, respelled
 from tadloom.runs.options import READ_OPTIONS, MapOptions
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import map_for_bed, result_maps
@@ -26,6 +29,42 @@ def one_set(calls: CallSet) -> CallSet:
     if calls.conditions:
         raise InputError(f"{calls.name} holds the domains of several conditions; give the BED file of one of them.")
     return calls
+
+
+def leading(sets: Mapping[str, CallSet]) -> CallSet:
+    """The set by whose bins and spelling all are judged: the coarsest result or, without one, the coarsest BED file."""
+    return max(sets.values(), key=lambda calls: (calls.is_result, calls.resolution))
+
+
+def on_equal_terms(
+    sets: Mapping[str, CallSet], contact_map: ContactMap | None, options: MapOptions, record: Record
+) -> dict[str, CallSet]:
+    """The sets `narrowed`; if there are several, to one size of bin and to the regions that all of them cover."""
+    first = leading(sets)
+    lead = narrowed(first, contact_map, options)
+    if len(sets) == 1:
+        return dict.fromkeys(sets, lead)
+    if sizes := {each.resolution for each in sets.values() if each.is_result} - {lead.resolution}:
+        record.warn(
+            f"calls on bins of {listing(map(format_size, sorted(sizes)))} are judged, like all others, on bins of "
+            f"{format_size(lead.resolution)}; -r sets another size."
+        )
+    covered = {
+        name: each.regions or [Region(chrom, 0, MAX_POSITION) for chrom in each.chroms] for name, each in sets.items()
+    }
+    ours = lead.regions or [Region(chrom, 0, MAX_POSITION) for chrom in lead.chroms]
+    regions, found = reduce(intersection, covered.values(), ours), {}
+    for name, calls in sets.items():
+        # Every set's resolution is the same from here on, so it is no cause for a second warning.
+        calls = calls if calls is first else respelled(replace(calls, resolution=first.resolution), first, record)
+        found[name] = replace(calls, resolution=lead.resolution).inside(regions)
+        if found[name].boundaries.empty:
+            raise InputError(f"{name} has no boundary in the regions that all the sets cover; evaluate it on its own.")
+    kept = {name: len(found[name].boundaries) / len(calls.boundaries) for name, calls in sets.items()}
+    cut = [f"{share:.0%} of those of {name}" for name, share in kept.items() if share < 0.95]
+    if cut and lead.regions == first.regions:
+        record.warn(f"only boundaries in the regions that all the sets cover are judged: {listing(cut)}.")
+    return found
 
 
 def open_evidence_map(

@@ -26,9 +26,11 @@ def peaks_figure(table: pd.DataFrame) -> Figure:
 def fit_figure(table: pd.DataFrame) -> Figure:
     figure = Figure((COLUMN, 2.5))
     ax = figure.add_subplot()
-    ax.plot(table.distance, table.adjusted_r2)
+    ax.plot(table.distance, table.adjusted_r2, label="as called")
+    ax.plot(table.distance, table.shifted_r2, color=GREY, label="shifted")
+    ax.legend()
     ax.set(xlabel="Distance", ylabel="TAD-adjR²", title=f"Mean over distances: {table.adjusted_r2.mean():.2f}")
-    ax.set(xlim=(0, None), ylim=(min(0, table.adjusted_r2.min()), 1))
+    ax.set(xlim=(0, None), ylim=(min(0, table.adjusted_r2.min(), table.shifted_r2.min()), 1))
     genomic_axis(ax.xaxis, ticks=4)
     return figure
 
