@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pybigtools
 
 from tadloom.io.text import corrupt, first_bytes
@@ -36,6 +37,12 @@ class BigWig:
             inside = slice(*np.searchsorted(positions, [start, end], side="right"))
             sums[inside], total = running[positions[inside] - start - 1], running[-1]
         return sums
+
+    def intervals(self) -> pd.DataFrame:
+        """Every stretch that has a value: `chrom`, `start`, `end` and `value`."""
+        with self._checked():
+            rows = [(chrom, *row) for chrom in self.chromsizes for row in self._file.records(chrom)]
+        return pd.DataFrame(rows, columns=["chrom", "start", "end", "value"])
 
     def extent(self, chrom: str) -> tuple[int, int] | None:
         """Roughly where a chromosome's values start and end; None if it has none."""

@@ -60,6 +60,7 @@ def _read_genes(preview: Preview) -> pd.DataFrame:
         table = table[table["is_gene"] | ~table["gene_id"].isin(with_line & set(table["gene_id"].unique()))]
         keys = {
             "name": ("gene_name", "gene_symbol", "Name", "gene"),
+            "biotype": ("gene_biotype", "gene_type", "biotype"),
             "id": ("ID",),
             "parent": ("Parent",),
             "transcript": ("transcript_id",),
@@ -67,7 +68,7 @@ def _read_genes(preview: Preview) -> pd.DataFrame:
         parts.append(
             table.assign(**{name: _attribute(table, *each) for name, each in keys.items()}).drop(columns="attributes")
         )
-    columns = ["chrom", "start", "end", "name", "strand", "gene_id"]
+    columns = ["chrom", "start", "end", "name", "strand", "gene_id", "biotype"]
     if not parts:
         return pd.DataFrame(columns=columns)
     table = pd.concat(parts).rename_axis("line").reset_index()
@@ -90,7 +91,7 @@ def _joined(table: pd.DataFrame, keys: list[str], gap: int) -> pd.DataFrame:
     group = table.groupby(["chrom", "strand", *keys]).ngroup()
     table = table.assign(group=group, name=table["name"].mask(table["name"] == "")).sort_values(["group", "start"])
     reached = table.groupby("group")["end"].cummax().groupby(table["group"]).shift(fill_value=-gap - 1)
-    summary = dict.fromkeys(["chrom", "strand", "key", "gene_id", "name", "start"], "first") | {
+    summary = dict.fromkeys(["chrom", "strand", "key", "gene_id", "biotype", "name", "start"], "first") | {
         "end": "max",
         "line": "min",
     }
