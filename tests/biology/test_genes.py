@@ -164,3 +164,44 @@ def test_unusable_expression_and_samples_are_refused(calls, flat, genes):
     refused("--expression-columns has no effect", [calls, flat], tadloom.genes_hierarchy, expression_columns="a")
     other = tadloom.Result("call", calls.tables, calls.run | {"assembly": "GRCh38"})
     refused("is on GRCh38", [calls, other], tadloom.genes_hierarchy)
+
+
+def test_a_biotype_is_the_same_as_a_file_of_only_those_genes(calls, genes, save):
+    typed = genes.assign(gene_type=np.where(genes.index % 3, "protein_coding", "lncRNA"))
+    lines = [
+        f'{row.chrom}\t.\tgene\t{row.start + 1}\t{row.end}\t.\t{row.strand}\t.\tgene_id "{row.gene_id}"; '
+        f'gene_name "{row.symbol}"; gene_biotype "{row.gene_type}";\n'
+        for row in typed.itertuples()
+    ]
+    only = genes[genes.index % 3 > 0]
+    for source in (typed, save("genes.gtf", "".join(lines))):
+        found = tadloom.genes_depth(calls, genes=source, biotype="Protein coding")
+        pd.testing.assert_frame_equal(found.genes, tadloom.genes_depth(calls, genes=only).genes)
+    sites = [
+        tadloom.enrich_peaks(calls, permutations=10, **options).enrichment.observed[0]
+        for options in ({"genes": typed, "biotype": ["protein_coding"]}, {"genes": only})
+    ]
+    assert sites[0] == sites[1]
+    for source, message in ((typed, "it has protein_coding, lncRNA"), (genes, "does not tell")):
+        with pytest.raises(tadloom.InputError, match=message):
+            tadloom.genes_depth(calls, genes=source, biotype="miRNA")
+
+
+def test_genes_and_groups_are_followed_along_the_path(calls, flat, genes, baseline):
+    depth = depths(genes, calls.domains)
+    chosen = genes.index[depth == 2][:9]
+    result = tadloom.genes_hierarchy(
+        {"early": flat, "late": calls},
+        genes=genes,
+        expression=table_of(genes, early=baseline, late=baseline * depth),
+        gene=genes.symbol[chosen[0]].lower(),
+        gene_list={"chosen": genes.symbol[chosen]},
+    )
+    one = result.gene_series[result.gene_series.symbol == genes.symbol[chosen[0]]]
+    assert one[["sample", "depth"]].to_numpy().tolist() == [["early", 1], ["late", 2]]
+    group = result.group_series.query("group == 'chosen'")
+    assert (group.genes.tolist(), group.mean_depth.tolist()) == ([9, 9], [1, 2])
+    assert group.median_expression.tolist() == pytest.approx(baseline[chosen].median() * np.array([1, 2]))
+    assert "gene_series.png" in result.attachments
+    with pytest.raises(tadloom.InputError, match="has no Nothing"):
+        tadloom.genes_hierarchy([flat, calls], genes=genes, gene="Nothing")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tadloom.biology.gene_groups import at_boundaries, genes_named_by, on_lists
-from tadloom.biology.genes import distinct_genes, open_genes
+from tadloom.biology.genes import Biotypes, distinct_genes, open_genes
 from tadloom.biology.genesets import Collection, over_representation
 from tadloom.biology.hierarchy_change import class_lists
 from tadloom.errors import InputError
@@ -24,6 +24,7 @@ def enrich_genesets(
     *,
     gmt: str | Path | Sequence[str | Path] | Mapping[str, str | Path],
     genes: TableSource | None = None,
+    biotype: Biotypes = None,
     gene_list: GeneLists | None = None,
     universe: str | Path | Iterable[str] | None = None,
     extension: int | str | None = None,
@@ -38,12 +39,13 @@ def enrich_genesets(
         result: Calls, as for `enrich_peaks`, or a result of `genes_hierarchy`.
         gmt: Files of gene sets: one, a list, or a dictionary that names them.
         genes: A BED or GTF file; needed to find the genes at boundaries.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         gene_list: In place of `result`, files or named lists of genes to test.
         universe: A file or list of the only genes to count, such as the expressed ones.
         extension: How far a gene's territory may extend (1 Mb).
         min_size: The fewest genes of a set within the universe.
         by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
-            `size` and `name`. By default every grouping that the input has.
+            `size`, `compartment` and `name`. By default every grouping that the input has.
         intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
@@ -57,6 +59,8 @@ def enrich_genesets(
     check_range(0, seed=seed)
     if (result is None) == (gene_list is None):
         raise InputError("give either a result or BED file, or --gene-list, but not both.")
+    if genes is None:
+        refuse("without --genes", biotype=biotype)
     record = Record()
     if not (sets := {name: read_gmt(path) for name, path in record.named(gmt, "gmt").items()}):
         raise InputError("--gmt names no file of gene sets.")
@@ -70,12 +74,12 @@ def enrich_genesets(
             raise InputError("--genes, a BED or GTF file, is needed to find the genes at boundaries.")
         extension = parse_size(1_000_000 if extension is None else extension)
         calls = record.calls(result, intervals)
-        known, tested, groups = at_boundaries(calls, genes, allowed, extension, as_list(by), seed, record)
+        known, tested, groups = at_boundaries(calls, genes, biotype, allowed, extension, as_list(by), seed, record)
     else:
         refuse("on lists of genes", extension=extension, by=by, intervals=intervals)
         if hierarchy is None:
             lists = {name: read_gene_list(each) for name, each in record.named(gene_list, "gene_list").items()}
-            known = genes_named_by(sets) if genes is None else open_genes(genes, record)
+            known = genes_named_by(sets) if genes is None else open_genes(genes, record, biotype)
         else:
             refuse("on a result of `tadloom genes hierarchy`, which holds its genes", genes=genes)
             record.uses(result, label(result, "hierarchy"), "gene_list")

@@ -50,8 +50,8 @@ def enrich_motifs(
         flank: The sequence on each side of a boundary: by default half a bin.
         reach: How far inside a domain its CTCF site may lie: by default a bin, and at least 20 kb.
         threshold: The p-value that a match to a matrix must reach (1e-5).
-        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size` and
-            `name`. By default every grouping that the input has.
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size`,
+            `compartment` and `name`. By default every grouping that the input has.
         intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tadloom.biology.annotations import read_annotations
 from tadloom.biology.colocalization import colocalize, doubt_assembly
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.groups import make_groups
 from tadloom.genome import format_size
 from tadloom.io.tables import TableSource
@@ -21,6 +22,7 @@ def enrich_peaks(
     peaks: Inputs | None = None,
     states: Inputs | None = None,
     genes: TableSource | None = None,
+    biotype: Biotypes = None,
     gene_list: GeneLists | None = None,
     flank: int | str = 50_000,
     measure: str | None = None,
@@ -38,13 +40,14 @@ def enrich_peaks(
             segmentation is split by state.
         states: BED files, likewise, to split by the name in their fourth column.
         genes: A BED or GTF file, whose start sites are one more annotation.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         gene_list: Files or named lists of genes; the start sites of each are one more annotation.
         flank: The distance on each side of a boundary.
         measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
         null: `shift` rotates the boundaries along each chromosome; `independent` draws each anew, as TADCompare does.
         permutations: The number of shifts or draws.
         by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
-            `size` and `name`. By default every grouping that the input has.
+            `size`, `compartment` and `name`. By default every grouping that the input has.
         intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
@@ -61,7 +64,9 @@ def enrich_peaks(
     record = Record()
     calls = record.calls(result, intervals)
     groups = make_groups(calls, as_list(by))
-    annotations = read_annotations(calls, {"peaks": peaks, "states": states}, genes, gene_list, measure, record)
+    annotations = read_annotations(
+        calls, {"peaks": peaks, "states": states}, genes, biotype, gene_list, measure, record
+    )
     tables = colocalize(calls, groups, annotations, flank=flank, null=null, permutations=permutations, seed=seed)
     doubt_assembly(tables["enrichment"], calls, record)
     title = f"Within {format_size(flank)} of boundaries"

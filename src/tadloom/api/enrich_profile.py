@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tadloom.biology.annotations import read_annotations
 from tadloom.biology.clustering import cluster_boundaries, cluster_factors
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
 from tadloom.errors import InputError
@@ -26,6 +27,7 @@ def enrich_profile(
     peaks: Inputs | None = None,
     states: Inputs | None = None,
     genes: TableSource | None = None,
+    biotype: Biotypes = None,
     gene_list: GeneLists | None = None,
     flank: int | str | None = None,
     measure: str | None = None,
@@ -43,12 +45,13 @@ def enrich_profile(
             segmentation is split by state.
         states: BED files, likewise, to split by the name in their fourth column.
         genes: A BED or GTF file, whose start sites are one more annotation.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         gene_list: Files or named lists of genes; the start sites of each are one more annotation.
         flank: The distance on each side: by default 500 kb, or 5 bins if that is more.
         measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
         clusters: The number of clusters of factors and of boundaries (4).
-        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size` and
-            `name`. By default every grouping that the input has.
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size`,
+            `compartment` and `name`. By default every grouping that the input has.
         intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
@@ -69,7 +72,7 @@ def enrich_profile(
         raise InputError(f"--flank must be at least two bins, {format_size(2 * calls.resolution)}.")
     groups = [group for group in make_groups(calls, as_list(by)) if group.grouping != "score"]
     sources = {"signal": signal, "peaks": peaks, "states": states}
-    annotations = read_annotations(calls, sources, genes, gene_list, measure, record)
+    annotations = read_annotations(calls, sources, genes, biotype, gene_list, measure, record)
     if len(annotations) == 1:
         refuse("with a single annotation", clusters=clusters)
     tables = profile(calls, groups, annotations, flank)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from tadloom.biology.coregulation import Rules, coregulation
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.opening import Columns, Sources, open_samples
 from tadloom.errors import InputError
 from tadloom.io.tables import TableSource
@@ -17,6 +18,7 @@ def genes_coregulation(
     results: Sources,
     *,
     genes: TableSource,
+    biotype: Biotypes = None,
     expression: TableSource,
     expression_columns: Columns = None,
     fold: float | None = None,
@@ -32,6 +34,7 @@ def genes_coregulation(
         results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
             names them. A comparison or time course is one sample for each condition.
         genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         expression: A table of genes x samples, as TPM or RPKM.
         expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
             names.
@@ -53,7 +56,7 @@ def genes_coregulation(
     check_range(2, min_genes=min_genes)
     check_random(permutations, seed)
     record = Record()
-    samples = open_samples(record, results, genes, anchor, expression, expression_columns)
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
     if len(samples) == 1:
         refuse("on a single sample", fold=fold)
     rules = Rules(fold or 2.0, min_expression, min_genes, permutations, seed)

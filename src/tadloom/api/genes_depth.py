@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.opening import Sources, open_samples
 from tadloom.io.tables import TableSource
 from tadloom.plots import genes as figures
@@ -10,13 +11,14 @@ from tadloom.results.result import Result
 from tadloom.runs.record import Record
 
 
-def genes_depth(results: Sources, *, genes: TableSource, anchor: str = "gene") -> Result:
+def genes_depth(results: Sources, *, genes: TableSource, biotype: Biotypes = None, anchor: str = "gene") -> Result:
     """Find the domains that hold each gene, and its depth: the highest level among them, or 0.
 
     Args:
         results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
             names them. A comparison or time course is one sample for each condition.
         genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
 
     Returns:
@@ -26,7 +28,7 @@ def genes_depth(results: Sources, *, genes: TableSource, anchor: str = "gene") -
         tadloom.genes_depth("calls", genes="genes.bed").genes.query("depth >= 2")
     """
     record = Record()
-    samples = open_samples(record, results, genes, anchor)
+    samples = open_samples(record, results, genes, biotype, anchor)
     tables = {
         "genes": pd.concat([sample.placed for sample in samples], ignore_index=True),
         "gene_domains": pd.concat([sample.gene_domains() for sample in samples], ignore_index=True),

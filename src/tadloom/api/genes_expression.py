@@ -1,6 +1,7 @@
 """`tadloom.genes_expression`."""
 
 from tadloom.biology.expression import expression_by_domain
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.opening import Columns, Sources, open_samples
 from tadloom.biology.rank_tests import PERMUTATIONS
 from tadloom.errors import InputError
@@ -16,6 +17,7 @@ def genes_expression(
     results: Sources,
     *,
     genes: TableSource,
+    biotype: Biotypes = None,
     expression: TableSource,
     expression_columns: Columns = None,
     anchor: str = "gene",
@@ -27,6 +29,7 @@ def genes_expression(
         results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
             names them. A comparison or time course is one sample for each condition.
         genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
         expression: A table of genes x samples, as TPM or RPKM.
         expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
             names.
@@ -41,7 +44,7 @@ def genes_expression(
     """
     check_range(0, seed=seed)
     record = Record()
-    samples = open_samples(record, results, genes, anchor, expression, expression_columns)
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
     tables = expression_by_domain(samples, samples[0].calls.resolution, PERMUTATIONS, seed)
     if tables["genes"].empty:
         raise InputError("no expressed gene lies in a domain; check the genes, the expression table and the assembly.")

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.genes import match_genes, open_genes, start_sites
+from tadloom.biology.genes import Biotypes, match_genes, open_genes, start_sites
 from tadloom.errors import InputError
 from tadloom.intervals import arrays_by_chrom, count_overlaps, covered_bases, in_genome_order
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
@@ -16,7 +16,7 @@ from tadloom.io.annotations.gene_sets import read_gene_list
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import TableSource
 from tadloom.results.call_set import CallSet
-from tadloom.runs.arguments import GeneLists, Inputs, check_choice, label, refuse
+from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_choice, label, refuse
 from tadloom.runs.matching import check_lengths, match_chroms, match_extents, match_intervals
 from tadloom.runs.record import Record
 
@@ -85,6 +85,7 @@ def read_annotations(
     calls: CallSet,
     sources: dict[str, Inputs | None],
     genes: TableSource | None,
+    biotype: Biotypes,
     gene_list: GeneLists | None,
     measure: str | None,
     record: Record,
@@ -104,9 +105,11 @@ def read_annotations(
     if all(each.measure == "signal" for each in found):
         refuse("without peaks or states", measure=measure)
     if genes is not None:
-        found += _start_sites(calls, genes, gene_list, record)
+        found += _start_sites(calls, genes, biotype, gene_list, record)
     elif gene_list is not None:
         raise InputError("--gene-list needs --genes, a BED or GTF file that says where the genes start.")
+    else:
+        refuse("without --genes", biotype=biotype)
     if not found:
         raise InputError(f"there is nothing to measure; give {', '.join(f'--{role}' for role in sources)} or --genes.")
     names = [each.name for each in found]
@@ -116,12 +119,12 @@ def read_annotations(
 
 
 def _start_sites(
-    calls: CallSet, source: TableSource, gene_list: GeneLists | None, record: Record
+    calls: CallSet, source: TableSource, biotype: Biotypes, gene_list: GeneLists | None, record: Record
 ) -> Iterator[Intervals]:
     """The start sites of all genes, then of those on each list."""
-    genes = open_genes(source, record)
+    genes = open_genes(source, record, biotype)
     sites = match_intervals(start_sites(genes).assign(gene=genes.index), calls, label(source, "genes"), record)
-    yield Intervals.of(sites, "TSS", "count")
+    yield Intervals.of(sites, f"TSS ({', '.join(as_list(biotype))})" if biotype else "TSS", "count")
     for name, names in record.named(gene_list, "gene_list").items():
         on_list = sites["gene"].isin(match_genes(read_gene_list(names), genes, name, record.warn))
         yield Intervals.of(sites[on_list], f"TSS: {name}", "count")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.genes import gene_key, genes_on, match_genes, open_genes
+from tadloom.biology.genes import Biotypes, gene_key, genes_on, match_genes, open_genes
 from tadloom.biology.genesets import GeneGroup, boundary_gene_groups, edges_reached, list_gene_group, regulatory_domains
 from tadloom.biology.groups import make_groups
 from tadloom.errors import InputError
@@ -27,6 +27,7 @@ class Universe(NamedTuple):
 def at_boundaries(
     calls: CallSet,
     genes: TableSource,
+    biotype: Biotypes,
     allowed: list[str] | None,
     extension: int,
     by: list[str],
@@ -34,7 +35,7 @@ def at_boundaries(
     record: Record,
 ) -> Universe:
     """The genes that a boundary could have reached, and those that each group of boundaries does."""
-    known = open_genes(genes, record)
+    known = open_genes(genes, record, biotype)
     reached = edges_reached(regulatory_domains(genes_on(calls, known, genes, record), extension), calls)
     tested = _within(known.loc[reached.index], allowed, known, record)
     return Universe(known, tested, boundary_gene_groups(reached.loc[tested.index], calls, make_groups(calls, by), seed))

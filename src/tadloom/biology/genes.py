@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,14 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.intervals import by_chrom, containments, count_points, in_genome_order
 from tadloom.io.annotations.intervals import read_genes
-from tadloom.io.tables import TableSource
+from tadloom.io.tables import TableSource, describe
+from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
-from tadloom.runs.arguments import label
+from tadloom.runs.arguments import as_list, label
 from tadloom.runs.matching import match_intervals
 from tadloom.runs.record import Record
+
+Biotypes: TypeAlias = str | Sequence[str] | None
 
 _VERSIONED = re.compile(r"^(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)\.\d+(_\d+)?$")
 LOW_MATCH, NO_MATCH = 0.7, 0.05
@@ -25,12 +29,29 @@ def gene_key(name: str) -> str:
     return _VERSIONED.sub(r"\1", name.strip().upper())
 
 
-def open_genes(source: TableSource, record: Record) -> pd.DataFrame:
-    """Every gene of a BED or GTF file, once."""
+def open_genes(source: TableSource, record: Record, biotype: Biotypes = None) -> pd.DataFrame:
+    """Every gene of a BED or GTF file, once; with `biotype`, only those of these types."""
     record.uses(source, label(source, "genes"), "genes")
     if (genes := read_genes(source)).empty:
         raise InputError(f"{label(source, 'the table')} has no genes.")
+    if wanted := as_list(biotype):
+        record.parameters["biotype"] = wanted
+        genes = _of_biotypes(genes, wanted, describe(source))
     return distinct_genes(genes)
+
+
+def _of_biotypes(genes: pd.DataFrame, wanted: list[str], name: str) -> pd.DataFrame:
+    """Letter case does not count, nor whether words are joined by `_`, `-` or a space."""
+    types = genes["biotype"].replace("", None).dropna()
+    if types.empty:
+        raise InputError(f"{name} does not tell its genes' biotypes; give a GTF, or a table with a column gene_type.")
+    known, asked = (
+        pd.Series(each, dtype="str").str.lower().str.replace("[ -]", "_", regex=True) for each in (types, wanted)
+    )
+    if not (found := asked.isin(known)).all():
+        has = listing(types.value_counts().index, 12)
+        raise InputError(f"{name} has no gene of the biotype {wanted[found.argmin()]!r}; it has {has}.")
+    return genes.loc[known.index[known.isin(asked)]]
 
 
 def genes_on(calls: CallSet, genes: pd.DataFrame, source: TableSource, record: Record) -> pd.DataFrame:

@@ -48,7 +48,10 @@ def make_groups(calls: CallSet, by: Sequence[str] = ()) -> list[Group]:
     for grouping in dict.fromkeys(by or usual):
         classes = [group(grouping, name, rows) for name, rows in GROUPINGS[grouping](calls) if len(rows)]
         if by and not classes:
-            raise InputError(f"{calls.name} does not tell the {grouping} of its boundaries; leave it out of --by.")
+            remedy = (
+                "give a result of `annotate --compartments`" if grouping == "compartment" else "leave it out of --by"
+            )
+            raise InputError(f"{calls.name} does not tell the {grouping} of its boundaries; {remedy}.")
         if by or len(classes) > 1 or grouping in ("change", "pattern"):
             groups += classes
     return groups
@@ -145,6 +148,12 @@ def _by_score(calls: CallSet) -> Classes:
         yield from _split(scores, _ranges(scores["score"], cuts, "{:g}".format), "score {}")
 
 
+def _by_compartment(calls: CallSet) -> Classes:
+    """As `annotate --compartments` marks them."""
+    names = {"A": "within A", "B": "within B", "A to B": "A/B switch", "B to A": "A/B switch"}
+    return _split(calls.boundaries, _leading(_column(calls, "compartment").map(names), names.values()))
+
+
 def _by_name(calls: CallSet) -> Classes:
     """The fourth column of a BED file of boundaries, if it holds a few labels and not an id for each."""
     names = _column(calls, "name")
@@ -161,5 +170,6 @@ GROUPINGS: dict[str, Callable[[CallSet], Classes]] = {
     "level": _by_level,
     "tier": _by_tier,
     "size": _by_size,
+    "compartment": _by_compartment,
     "name": _by_name,
 }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from tadloom.biology.genes import genes_on, measurable_genes, open_genes
+from tadloom.biology.genes import Biotypes, genes_on, measurable_genes, open_genes
 from tadloom.biology.samples import Sample, choose_columns, expression_of_genes, replicates
 from tadloom.errors import InputError
 from tadloom.io.annotations.expression import read_expression
@@ -24,6 +24,7 @@ def open_samples(
     record: Record,
     results: Sources,
     genes: TableSource,
+    biotype: Biotypes,
     anchor: str,
     expression: TableSource | None = None,
     columns: Columns = None,
@@ -34,7 +35,7 @@ def open_samples(
     first, call_sets = _call_sets(results, record)
     if len(call_sets) < at_least:
         raise InputError(f"this needs the domains of {at_least} or more samples: several results, or one comparison.")
-    known = open_genes(genes, record)
+    known = open_genes(genes, record, biotype)
     here = genes_on(first, known, genes, record)
     samples = [
         Sample(name, calls, here.assign(measurable=measurable_genes(here, calls)), anchor)

@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import group, intervals_option, output_options, run, seed_option
+from tadloom.cli.options import biotype_option, group, intervals_option, output_options, run, seed_option
 
 annotation_options = group(
     files_option("--peaks", help="Peaks: BED, narrowPeak or broadPeak. A chromHMM segmentation is split by state."),
     files_option("--states", help="BED files to split by the name in their fourth column."),
     click.option("--genes", metavar="FILE", help="Genes, as BED or GTF: their start sites are one more annotation."),
+    biotype_option,
     files_option("--gene-list", help="Lists of genes: the start sites of each are one more annotation."),
     click.option(
         "--measure",
@@ -22,9 +23,11 @@ boundary_options = group(
     click.option(
         "--by",
         multiple=True,
-        type=click.Choice(["change", "pattern", "consensus", "support", "score", "level", "tier", "size", "name"]),
+        type=click.Choice(
+            ["change", "pattern", "consensus", "support", "score", "level", "tier", "size", "compartment", "name"]
+        ),
         metavar="GROUPING",
-        help="Group boundaries by change, pattern, consensus, support, score, level, tier, size or name. "
+        help="Group boundaries by change, pattern, consensus, support, score, level, tier, size, compartment or name. "
         "Repeatable.  [default: all that the input has]",
     ),
     intervals_option,
@@ -117,6 +120,7 @@ def motifs(result: str, **options: Any) -> None:
 @output_options
 @files_option("--gmt", required=True, help="Gene sets.")
 @click.option("--genes", metavar="FILE", help="Genes, as BED or GTF; needed to find those at boundaries.")
+@biotype_option
 @files_option("--gene-list", help="Lists of genes to test, in place of RESULT.")
 @click.option("--universe", metavar="FILE", help="A list of the only genes to count, such as the expressed ones.")
 @click.option("--extension", metavar="SIZE", help="How far a gene's territory may extend.  [default: 1Mb]")

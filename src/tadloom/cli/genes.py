@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import Decorator, group, output_options, run, seed_option
+from tadloom.cli.options import Decorator, biotype_option, group, output_options, run, seed_option
 
 gene_options = group(
     click.argument("results", metavar="RESULT...", nargs=-1, required=True),
     output_options,
     click.option("--genes", required=True, metavar="FILE", help="Genes, as BED or GTF."),
+    biotype_option,
     click.option(
         "--anchor",
         type=click.Choice(["gene", "tss"]),
@@ -81,6 +82,8 @@ def expression(results: tuple[str, ...], **options: Any) -> None:
 @click.option(
     "--min-thc", type=int, help="Change in depth from which a gene is up or down.  [default: beyond the median change]"
 )
+@files_option("--gene", metavar="NAME...", help="Genes to follow one by one, and to name in the figures.")
+@files_option("--gene-list", help="Lists of genes to follow, each as a group.")
 def hierarchy(results: tuple[str, ...], **options: Any) -> None:
     """Follow the depth of genes between samples or along a path.
 

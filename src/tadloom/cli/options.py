@@ -33,6 +33,12 @@ intervals_option = click.option(
     type=click.Choice(["domains", "boundaries"]),
     help="What the rows of a BED file are.  [default: told from their lengths and gaps]",
 )
+biotype_option = click.option(
+    "--biotype",
+    multiple=True,
+    metavar="TYPE",
+    help="Use only the genes of this type, such as protein_coding. Repeatable.",
+)
 output_options = group(
     click.option(
         "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Result folder."

@@ -12,7 +12,7 @@ from tadloom.biology.coregulation import KINDS
 from tadloom.biology.hierarchy_change import CLASSES, STEP, step_name
 from tadloom.biology.samples import log_expression
 from tadloom.plots.labels import short, wrapped
-from tadloom.plots.parts import boxes, brackets, wide
+from tadloom.plots.parts import boxes, brackets, name_points, sample_ticks, wide
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION, count_axis, series_colours
 
 _CLASS_COLOURS = {"down": BLUE, "intermediate": FAINT, "normal": GREY, "up": VERMILION}
@@ -58,8 +58,8 @@ def expression_figure(domains: pd.DataFrame, genes: pd.DataFrame, tests: pd.Data
     return figure
 
 
-def hierarchy_figure(genes: pd.DataFrame, tests: pd.DataFrame | None) -> Figure:
-    """One step's changes in depth and, if there are tests, the expression of each class."""
+def hierarchy_figure(genes: pd.DataFrame, tests: pd.DataFrame | None, named: pd.Index) -> Figure:
+    """One step's changes in depth and, if there are tests, the expression of each class and of the `named` genes."""
     step = step_name(*genes.iloc[0][STEP])
     figure = Figure(figsize=(COLUMN if tests is None else PAGE, 2.6))
     axes = figure.subplots(1, 1 if tests is None else 3, squeeze=False)[0]
@@ -72,7 +72,7 @@ def hierarchy_figure(genes: pd.DataFrame, tests: pd.DataFrame | None) -> Figure:
     figure.suptitle(short(step, 55 if tests is None else 110), x=0.01, ha="left", fontsize=8.5)
     if tests is not None:
         _expression_changes(axes[1], genes.dropna(subset="log2_change"), tests[tests["step"] == step])
-        _expression_scatter(axes[2], genes)
+        _expression_scatter(axes[2], genes, named)
     return figure
 
 
@@ -86,13 +86,15 @@ def _expression_changes(ax: Axes, genes: pd.DataFrame, tests: pd.DataFrame) -> N
     brackets(ax, tests, order)
 
 
-def _expression_scatter(ax: Axes, genes: pd.DataFrame) -> None:
-    moved = genes[genes["thc_class"].isin(["up", "down"])]
+def _expression_scatter(ax: Axes, genes: pd.DataFrame, named: pd.Index) -> None:
+    moved = genes[genes["thc_class"].isin(["up", "down"]) | genes.index.isin(named)]
     before, after = (log_expression(moved[f"expression_{side}"]) for side in STEP)
     ax.scatter(before, after, s=5, c=list(moved["thc_class"].map(_CLASS_COLOURS)), alpha=0.6, linewidths=0)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=0.6)
     xlabel, ylabel = (f"{wrapped(genes[side].iloc[0], 34)}\nlog2(1 + expression)" for side in STEP)
     ax.set(xlabel=xlabel, ylabel=ylabel)
+    points = pd.DataFrame({"x": before, "y": after, "name": moved["symbol"]})
+    name_points(ax, points[points.index.isin(named)].dropna())
 
 
 def domain_counts_figure(counts: pd.DataFrame) -> Figure:
@@ -102,7 +104,7 @@ def domain_counts_figure(counts: pd.DataFrame) -> Figure:
         matrix = wide(rows, "sample", "group", "domains")
         for group, colour in zip(matrix, series_colours(matrix.shape[1], ordered=True), strict=True):
             ax.plot(matrix[group].to_numpy(), marker="o", markersize=3, color=colour, label=group)
-        _sample_ticks(ax, list(matrix.index))
+        sample_ticks(ax, list(matrix.index))
         ax.set(ylabel="Domains", ylim=(0, None), title=f"By {grouping}")
         count_axis(ax.yaxis)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
@@ -124,16 +126,8 @@ def coregulation_figure(table: pd.DataFrame) -> Figure:
         for place, top, z, pvalue in zip(places, tops, tests["z"], tests["pvalue"], strict=True):
             text = "\n".join(f"{name} = {value:.2g}" for name, value in (("Z", z), ("p", pvalue)) if np.isfinite(value))
             ax.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", va="bottom", fontsize=6)
-        _sample_ticks(ax, list(tests["sample"]))
+        sample_ticks(ax, list(tests["sample"]))
         ax.set(title=title, ylabel="Domains", ylim=(0, 1.25 * max(tops.max(), 1)))
         count_axis(ax.yaxis)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
-
-
-def _sample_ticks(ax: Axes, names: list[str]) -> None:
-    if sum(map(len, names)) > 16:
-        ax.set_xticks(range(len(names)), [wrapped(name, 20) for name in names], rotation=90)
-    else:
-        ax.set_xticks(range(len(names)), map(short, names))
-    ax.set_xlim(-0.6, len(names) - 0.4)

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from tadloom.biology.groups import FEW
-from tadloom.plots.labels import short
-from tadloom.plots.style import DIVERGING, INK
+from tadloom.plots.labels import short, wrapped
+from tadloom.plots.style import DIVERGING, GREY, INK
 
 ROW = 0.16
 """The height of a labelled row, in inches."""
@@ -85,3 +85,21 @@ def brackets(ax: Axes, tests: pd.DataFrame, order: Sequence[str], offset: float 
         ax.plot(np.repeat(ends, 2), height - step * np.array([0.2, 0, 0, 0.2]), color=INK, linewidth=0.5)
         ax.text(ends.mean(), height, f"p = {test.pvalue:.2g}", ha="center", va="bottom", fontsize=6)
     ax.set_ylim(low, high + step * (3.4 if len(tests) > 2 else 2.2))
+
+
+def sample_ticks(ax: Axes, names: list[str]) -> None:
+    if sum(map(len, names)) > 16:
+        ax.set_xticks(range(len(names)), [wrapped(name, 20) for name in names], rotation=90)
+    else:
+        ax.set_xticks(range(len(names)), map(short, names))
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def name_points(ax: Axes, points: pd.DataFrame) -> None:
+    """Ring the points at `x` and `y`, and lead a line from each to its `name` in a column beside the axis."""
+    ax.scatter(points["x"], points["y"], s=14, facecolors="none", edgecolors=INK, linewidths=0.5)
+    heights = np.linspace(0, 1, len(points) + 2)[1:-1]
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.4, "shrinkA": 1, "shrinkB": 2, "relpos": (0, 0.5)}
+    for (x, y, name), height in zip(points.sort_values("y")[["x", "y", "name"]].to_numpy(), heights, strict=True):
+        text, place = short(name, 20), (1.03, height)
+        ax.annotate(text, (x, y), place, "data", "axes fraction", line, va="center", fontsize=6, style="italic")
