@@ -8,8 +8,8 @@ import tadloom
 
 LAYERS = [
     "errors", "genome", "intervals", "band", "fdr", "compiled", "parallel", "io", "signal", "calling", "results",
-    "runs", "comparing", "simulation", "training", "biology", "evaluation", "plots", "reporting", "api", "cli",
-    "__main__", "__init__",
+    "runs", "comparing", "simulation", "training", "biology", "annotating", "evaluation", "plots", "reporting",
+    "api", "cli", "__main__", "__init__",
 ]  # fmt: skip
 
 

@@ -79,6 +79,7 @@ def desk(tmp_path_factory):
             for name in names.split():
                 shutil.copy(source, name)
         Path("samples.tsv").write_text(re.sub(r"\S+\.cool", r"maps/\g<0>", Path("maps/samples.tsv").read_text()))
+        Path("patient.vcf").write_text("#CHROM POS ID REF ALT INFO\nchr1 900000 . N <DEL> END=1600000\n")
         tadloom.call("sample.mcool", nproc=1).write("calls")
         tadloom.compare(samples="samples.tsv", nproc=1).write("changes")
     return folder

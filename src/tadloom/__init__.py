@@ -13,6 +13,7 @@ _PUBLIC = {
     "InputError": "errors",
     "Result": "results.result",
     "TadloomError": "errors",
+    "annotate": "api.annotate",
     "call": "api.call",
     "compare": "api.compare",
     "consensus": "api.consensus",

@@ -107,3 +107,27 @@ def covered_bases(sides: tuple[np.ndarray, np.ndarray], starts: np.ndarray, ends
     merged = np.column_stack([sides[0][np.append(True, apart)], sides[1][np.append(apart, True)]])
     covered = np.repeat(np.append(0, np.cumsum(np.diff(merged))), 2)[1:-1]
     return np.rint(np.interp(ends, merged.ravel(), covered) - np.interp(starts, merged.ravel(), covered))
+
+
+def expand_ranges(firsts: np.ndarray, lasts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every member of every half-open range of whole numbers: the range's number, and the member."""
+    sizes = (lasts - firsts).clip(0)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (firsts - np.cumsum(sizes) + sizes)[owners]
+
+
+def overlapping(
+    starts: np.ndarray, ends: np.ndarray, other_starts: np.ndarray, other_ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of each interval and each other one that it overlaps, in order. `other_starts` are sorted.
+
+    An empty interval of the first kind overlaps those that hold the bases on both sides of it.
+    """
+    own, starting_within = expand_ranges(np.searchsorted(other_starts, starts), np.searchsorted(other_starts, ends))
+    order = np.argsort(starts)
+    firsts, lasts = np.searchsorted(starts[order], other_starts, "right"), np.searchsorted(starts[order], other_ends)
+    starting_before, reached = expand_ranges(firsts, lasts)
+    pairs = np.concatenate([own, order[reached]]) * len(other_starts)
+    pairs += np.concatenate([starting_within, starting_before])
+    pairs.sort()
+    return np.divmod(pairs, max(len(other_starts), 1))

@@ -14,8 +14,8 @@ from tadloom import __version__
 from tadloom.errors import InputError, TadloomError
 
 COMMANDS = [
-    "demo", "info", "call", "compare", "consensus", "timecourse", "enrich", "genes", "evaluate", "plot", "report",
-    "simulate", "train",
+    "demo", "info", "call", "compare", "consensus", "timecourse", "annotate", "enrich", "genes", "evaluate", "plot",
+    "report", "simulate", "train",
 ]  # fmt: skip
 
 

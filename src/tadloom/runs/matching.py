@@ -41,14 +41,29 @@ def match_intervals(table: pd.DataFrame, calls: CallSet, name: str, record: Reco
     return table
 
 
+def check_genome(table: pd.DataFrame, calls: CallSet, name: str, record: Record) -> None:
+    """The checks of `match_intervals`, for rows that are each asked about: they need not reach the boundaries."""
+    if table.empty:
+        raise InputError(f"{name} has no rows.")
+    chroms = table["chrom"].unique()
+    spelling = match_chroms(chroms, calls, name, record, calls.chromsizes)
+    rows = {
+        spelling[chrom]: part for chrom, part in arrays_by_chrom(table, "start", "end").items() if chrom in spelling
+    }
+    _check_ends(rows, calls, name, record)
+    _check_gaps(rows, calls, name, record)
+
+
 def read_matching(source: TableSource, calls: CallSet, name: str, record: Record) -> pd.DataFrame:
     """`match_intervals` of a BED file or table."""
     return match_intervals(read_intervals(source), calls, name, record)
 
 
-def match_chroms(chroms: Iterable[str], calls: CallSet, name: str, record: Record) -> dict[str, str]:
-    """The calls' spelling of each of an annotation's chromosomes that they have."""
-    chroms, known = list(chroms), calls.chroms
+def match_chroms(
+    chroms: Iterable[str], calls: CallSet, name: str, record: Record, known: Iterable[str] = ()
+) -> dict[str, str]:
+    """The calls' spelling of each of an annotation's chromosomes that they have, or that is otherwise `known`."""
+    chroms, known = list(chroms), list(dict.fromkeys([*calls.chroms, *known]))
     spelling = spellings_in(chroms, known)
     if not spelling:
         raise InputError(

@@ -1,0 +1,133 @@
+"""What holds in each condition of a comparison, and the answers for all of them in one table."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from tadloom.annotating.axis import Axis
+from tadloom.annotating.layout import Layout
+from tadloom.comparing.change_types import CHANGES
+from tadloom.errors import InputError
+from tadloom.intervals import EDGE
+from tadloom.results.call_set import CallSet
+
+log = logging.getLogger(__name__)
+
+Layouts = Mapping[str | None, Layout]
+"""By condition. Calls without conditions have one layout, under None."""
+_GAINED_OR_LOST = [name for name in CHANGES if name != "strength"]
+
+
+def layouts_of(calls: CallSet, axis: Axis, min_strength: float | None) -> Layouts:
+    """Boundaries that are measured as weaker than `min_strength` are left out."""
+    conditions = list(map(str, calls.run.get("conditions", []))) if calls.kind in ("compare", "timecourse") else []
+    tables: dict[str | None, pd.DataFrame] = {name: _boundaries_in(calls, name) for name in conditions}
+    tables = tables or {None: _own_boundaries(calls)}
+    if all(table["strength"].isna().all() for table in tables.values()):
+        if min_strength is not None:
+            raise InputError(f"{calls.name} does not tell the strength of its boundaries; leave --min-strength out.")
+        log.info("%s does not tell the strength of its boundaries, so they are only counted.", calls.name)
+    if calls.domains.empty:
+        log.info("%s has no domains, so each stretch between two boundaries counts as one.", calls.name)
+    weakest = -np.inf if min_strength is None else min_strength
+    return {
+        name: Layout.of(calls.of_condition(name), table[~(table["strength"] < weakest)], axis)
+        for name, table in tables.items()
+    }
+
+
+def _own_boundaries(calls: CallSet) -> pd.DataFrame:
+    """A consensus has the mean strength of its samples."""
+    table = calls.boundaries.reindex(columns=[*EDGE, "strength", "change"])
+    if "strength" not in calls.boundaries and "strengths" in calls.tables:
+        return table.drop(columns="strength").join(calls.tables["strengths"].groupby(EDGE)["strength"].mean(), on=EDGE)
+    return table.assign(strength=pd.to_numeric(table["strength"], errors="coerce"))
+
+
+def _boundaries_in(calls: CallSet, condition: str) -> pd.DataFrame:
+    """A boundary is in every condition, unless a contrast found it gained or lost.
+
+    Its `change` is that of the condition's first contrast in which it changes.
+    """
+    if "changes" not in calls.tables:  # TADCompare's time course: presence is a median score above the cut-off.
+        strengths = calls.tables["strengths"]
+        own = strengths[strengths["condition"].astype(str) == condition].groupby(EDGE)["strength"].median()
+        return own[own >= calls.parameters["boundary_cutoff"]].reset_index().assign(change=np.nan)
+    edges, sides = pd.MultiIndex.from_frame(calls.boundaries[EDGE]), _sides(calls.tables["changes"])
+    sides["changed"] = sides["change"].isin(CHANGES)
+    sides["lacks"] = sides["change"].isin(_GAINED_OR_LOST) & sides["is_weaker"]
+    own = sides[sides["side"] == condition]
+    lacking = pd.MultiIndex.from_frame(sides.loc[sides["lacks"], [*EDGE, "side"]])
+    alike = ~own["changed"] & pd.MultiIndex.from_frame(own[[*EDGE, "other"]]).isin(lacking)
+    own = own.set_index(EDGE)
+    present = ~edges.isin(own.index[own["lacks"] | alike.to_numpy()]) | edges.isin(
+        own.index[own["changed"] & ~own["is_weaker"]]
+    )
+    domains = calls.of_condition(condition).domains
+    for end in ("start", "end"):
+        present |= edges.isin(pd.MultiIndex.from_frame(domains[["chrom", end]]))
+    own = own.sort_values("changed", ascending=False, kind="stable")
+    return own.loc[~own.index.duplicated(), ["strength", "change"]].reindex(edges)[present].reset_index()
+
+
+def _sides(changes: pd.DataFrame) -> pd.DataFrame:
+    """Each contrast's rows, as seen from either `side`."""
+    parts = [
+        changes[[*EDGE, "change"]].assign(
+            side=changes[side].astype(str),
+            other=changes[other].astype(str),
+            strength=changes[f"strength_{side}"],
+            is_weaker=changes[f"strength_{side}"] < changes[f"strength_{other}"],
+        )
+        for side, other in permutations(("condition", "reference"))
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:
+    """The conditions' tables one below the other, with their labels, led by `condition`. Categories stay such."""
+    if None in tables:
+        return tables[None]
+    parts = list(tables.values())
+    columns = {
+        "condition": pd.Categorical.from_codes(np.repeat(range(len(parts)), list(map(len, parts))), list(tables))
+    }
+    for name, first in parts[0].items():
+        if isinstance(first.dtype, pd.CategoricalDtype):
+            cells = [part[name].array.set_categories(part[name].cat.categories.astype("str")) for part in parts]
+            columns[name] = union_categoricals(cells)
+        else:
+            columns[name] = pd.concat([part[name] for part in parts]).array
+    return pd.DataFrame(columns, np.concatenate([part.index for part in parts]), copy=False)
+
+
+def side_by_side(answers: Mapping[str | None, pd.DataFrame], compared: Sequence[str]) -> pd.DataFrame:
+    """Each question's answers in turn. `differs` names those of the `compared` columns that are not the same in all."""
+    table = stacked(answers)
+    if None in answers:
+        return table
+    compared = [name for name in compared if name in table]
+    codes = np.zeros(len(table) // len(answers), dtype=np.int64)
+    for bit, name in enumerate(compared):
+        values = pd.factorize(table[name])[0].reshape(len(answers), -1)
+        codes += (values != values[0]).any(axis=0) << bit
+    names = [
+        ",".join(name for bit, name in enumerate(compared) if code >> bit & 1) for code in range(1, 2 ** len(compared))
+    ]
+    table["differs"] = pd.Categorical.from_codes(np.tile(codes - 1, len(answers)), names).remove_unused_categories()
+    return table.sort_index(kind="stable")
+
+
+def unless(reasons: pd.Categorical, answers: Mapping[str, object]) -> pd.DataFrame:
+    """A table of answers, left empty in the rows that have a `reason`."""
+    table = pd.DataFrame(answers, copy=False)
+    nullable = {"int64": "Int64", "bool": "boolean"}
+    columns = {
+        name: each.astype(nullable.get(str(each.dtype), each.dtype)).where(reasons.isna())
+        for name, each in table.items()
+    }
+    return pd.DataFrame(columns | {"reason": reasons}, copy=False)
