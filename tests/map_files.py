@@ -119,6 +119,32 @@ TEXT_FORMATS = {
     "pairs": (lambda m: pairs_header(m) + [(".", CHROM, a, CHROM, b) for a, b in reads(m)], {"resolution": BIN}),
     "pairs, no header": (lambda m: [("r1", 7, b, 7, a, "+", "-") for a, b in reads(m)], {"resolution": BIN}),
     "valid pairs": (lambda m: [("r1", CHROM, a, "+", CHROM, b, "-", 300) for a, b in reads(m)], {"resolution": BIN}),
+    "bedgraph2, balanced": (
+        lambda m: [(7, *interval(i)[1:], 7, *interval(j)[1:], v, v / 9 if i > 1 else "") for i, j, v in cells(m)],
+        {},
+    ),
+    "pairs, marked": (
+        lambda m: [
+            row
+            for a, b in reads(m)
+            for row in (
+                ("r", 7, a, 7, b, "+", "-", "UU"),
+                ("d", 7, a, 7, b, "+", "-", "DD"),
+                ("u", "!", 0, 7, b, "-", "-", "NU"),
+            )
+        ],
+        {"resolution": BIN},
+    ),
+    "juicer, short": (lambda m: [(0, 7, a, 0, 16, 7, b, 1) for a, b in reads(m)], {"resolution": BIN}),
+    "juicer, scored": (lambda m: [(0, CHROM, i * BIN, 0, 0, CHROM, j * BIN, 1, v) for i, j, v in cells(m)], {}),
+    "juicer, medium": (
+        lambda m: [("r1", 16, CHROM, b, 9, 0, CHROM, a, 3, 60, 0) for a, b in reads(m)],
+        {"resolution": BIN},
+    ),
+    "juicer, long": (
+        lambda m: [(0, 7, a, 3, 16, 7, b, 9, 60, "4M", "ACGT", 60, "4M", "GGCA", "r/1", "r/2") for a, b in reads(m)],
+        {"resolution": BIN},
+    ),
     "dip-c": (lambda m: [(f"7,{a},0", f"7,{b},.") for a, b in reads(m)], {"resolution": BIN}),
 }
 
@@ -142,6 +168,21 @@ def write_cool(uri, matrices, resolution=BIN, **options):
         str(uri), bins, pixels, dtypes={"count": pixels["count"].dtype if len(pixels) else int}, **options
     )
     return uri
+
+
+def write_hicexplorer(path, bins, matrix):
+    """HiCExplorer's .h5: the upper triangle by rows, compressed by blosc."""
+    import h5py
+    import hdf5plugin
+    import scipy.sparse
+
+    upper = scipy.sparse.csr_array(np.triu(matrix))
+    lists = {f"matrix/{name}": getattr(upper, name) for name in ("data", "indices", "indptr", "shape")}
+    lists |= {"intervals/start_list": bins.start, "intervals/end_list": bins.end}
+    with h5py.File(path, "w") as file:
+        for name, values in (lists | {"intervals/chr_list": np.array(bins.chrom.tolist(), dtype="S")}).items():
+            file.create_dataset(name, data=np.asarray(values), **hdf5plugin.Blosc())
+    return path
 
 
 def write_scool(path, matrices_by_cell):

@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from map_files import counts, tadloom_command, write_cool
+from map_files import counts, save, tadloom_command, text, write_cool
 
 import tadloom
 
@@ -102,3 +102,33 @@ def test_the_output_is_checked_before_the_input(tmp_path, earlier):
     for output, cause in (("out", "already holds a result"), ("m.cool/x", "is not a folder")):
         outcome = tadloom_command("call", tmp_path / "absent.cool", "-o", tmp_path / output)
         assert outcome.exit_code == 2 and cause in outcome.stderr
+
+
+def test_a_closed_terminal_leaves_no_temporary_file(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    save(tmp_path / "m.cool.txt", text(counts().tolist()))
+    (tmp_path / "hold").touch()
+    arguments = ["call", "m.cool.txt", "--chrom", "chr3", "-r", "50kb", "-o", "out"]
+    code = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)" + HELD_COMMAND  # Tests may run under nohup.
+    with subprocess.Popen([sys.executable, "-c", code, *arguments], cwd=tmp_path) as process:
+        while process.poll() is None and not (tmp_path / "waiting").exists():
+            time.sleep(0.05)
+        assert list(scratch.iterdir())
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 130 and not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("room", [3000, 60_000])
+def test_simulate_on_a_full_disk_is_one_message(tmp_path, room):
+    code = SMALL_DISK.replace("1000", str(room)) + "\nimport tadloom.cli; tadloom.cli.main()"
+    command = [sys.executable, "-c", code, "simulate", "--length", "20Mb", "--contacts", "1e6", "-o", "out"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith("error: could not write out")
+    assert "Traceback" not in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_full_disk_under_the_cache_of_kernels_does_not_end_a_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    code = f"{SMALL_DISK}\nfrom tadloom.compiled import kernel\n@kernel\ndef twice(x): return 2 * x\nprint(twice(21))"
+    assert subprocess.check_output([sys.executable, save(tmp_path / "script.py", code)]) == b"42\n"

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from map_files import save, text
 
 from tadloom import InputError
+from tadloom.comparing.design import over_time
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.samples import read_samples
+from tadloom.io.tables import warnings_of
 
 BED = [("1", 0, 500, "007", 3, "+"), ("X", 8_000_000, 9_000_000, "NA", 4, "-"), ("1", 70, 90, "c", 5, ".")]
 SHEET = [("Sample", "CONDITION", "Path"), ("NA", "wild type", "my maps/a.cool"), ("01", "ko", "/data/b.cool")]
@@ -107,3 +109,61 @@ def test_a_table_keeps_its_names_as_text_and_reads_its_numbers(tmp_path, content
 def test_a_faulty_sample_sheet(tmp_path, rows, cause):
     with pytest.raises(InputError, match=cause):
         read_samples(save(tmp_path / "s.tsv", text(rows)))
+
+
+def feature(kind, start, end, attributes, strand="+"):
+    return ("1", "x", kind, start, end, ".", strand, ".", attributes)
+
+
+def exon(start, transcript, strand="+"):
+    return feature("exon", start + 1, start + 90, f'gene_id "M"; transcript_id "{transcript}";', strand)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([feature("gene", 1, 90, "ID=g;Name=a%2Cb%3B"), ["##FASTA"], [">1"], ["ACGT"]], [(0, 90, "a,b;")]),
+        ([feature("gene", 1, 90, 'gene_id "FBgn1"; gene_symbol "CG1";')], [(0, 90, "CG1")]),
+        (
+            [
+                feature("region", 1, 999, "ID=1"),
+                feature("mRNA", 1, 90, "ID=t;Name=A"),
+                feature("exon", 1, 9, "Parent=t"),
+            ],
+            [(0, 90, "A")],
+        ),
+        ([feature("mRNA", 1, 50, "ID=t;Parent=g"), feature("mRNA", 9, 90, "ID=u;Parent=g")], [(0, 90, "g")]),
+        ([exon(0, "t"), exon(700_000, "t"), exon(500, "u")], [(0, 700_090, "M")]),
+        ([exon(0, "t"), exon(400_000, "t_2")], [(0, 90, "M"), (400_000, 400_090, "M")]),
+        ([exon(0, "t"), exon(900, "u", "-")], [(0, 90, "M"), (900, 990, "M")]),
+        ([feature("gene", 1, 50, 'gene_id "G";'), exon(900, "t")], [(0, 50, "G"), (900, 990, "M")]),
+    ],
+)
+def test_genes_of_gff_files(tmp_path, rows, expected):
+    genes = read_genes(save(tmp_path / "x.gff", text(rows)))
+    assert list(genes[["start", "end", "symbol"]].itertuples(index=False, name=None)) == expected
+
+
+def test_a_sheet_keeps_its_columns_and_says_which_row_it_left_out(tmp_path):
+    rows = [("sample", "condition", "path", "Age"), *((name, "wt", "x", 7) for name in ("#2", "%5", "track 1", "#old"))]
+    samples = read_samples(save(tmp_path / "s.tsv", text([*rows, ["# the rest failed"]])))
+    assert samples[["sample", "Age"]].to_numpy().tolist() == [["#2", "7"], ["%5", "7"], ["track 1", "7"]]
+    (warning,) = warnings_of(samples)
+    assert "line 5 begins with #" in warning
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "times"),
+    [
+        ("time", "day-0 day-2 day-10", [0, 2, 10]), ("time", "day-1 day-2 day-3", [1, 2, 3]),
+        ("time", "day.1 day.2 day.10", [1, 2, 10]), ("time", "t_0.5h t_1h t_2h", [0.5, 1, 2]),
+        ("time", "E9.5 E10.5 E12", [9.5, 10.5, 12]), ("time", "D-2 D0 D3", [-2, 0, 3]),
+        ("time", "-30 0 .5", [-30, 0, 0.5]), ("time", "0,5 1 1,5", [0.5, 1, 1.5]),
+        ("Time (min)", "0 5 60", [0, 5, 60]), ("time_h", "0 5 60", [0, 5, 60]), ("Timepoint", "0 5 60", [0, 5, 60]),
+        ("Day", "0 5 60", [0, 5, 60]),
+    ],
+)  # fmt: skip
+def test_times_are_read_in_their_order(tmp_path, column, labels, times):
+    rows = [("sample", column, "path"), *((f"s{label}", label, "x") for label in labels.split()[::-1])]
+    design = over_time(read_samples(save(tmp_path / "s.tsv", text(rows)), need_condition=False))
+    assert (design.times, design.conditions) == (times, labels.split())

@@ -1,5 +1,4 @@
 import re
-from itertools import cycle
 
 import numpy as np
 import pytest
@@ -48,7 +47,10 @@ STYLES = {
 }
 
 
-@pytest.mark.parametrize(("name", "style"), list(zip(2 * list(TEXT_FORMATS), cycle(STYLES))))
+@pytest.mark.parametrize(
+    ("name", "style"),
+    [(name, style) for at, name in enumerate(TEXT_FORMATS) for style in (2 * list(STYLES))[at % 5 :: 3][:2]],
+)
 def test_every_format_as_people_save_it_gives_the_same_counts(tmp_path, name, style):
     rows, options = TEXT_FORMATS[name]
     path = save(tmp_path / ("map.txt.gz" if style == "tabs" else "map.txt"), STYLES[style](rows(MATRIX)))

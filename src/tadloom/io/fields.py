@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -37,9 +37,12 @@ class Row(NamedTuple):
     @property
     def kinds(self) -> str:
         """A letter for each of the first fields: n a number or NA, s a strand, e empty and t other text."""
-        fields = self.fields[:HEAD_FIELDS]
-        letters = ("e" if not f else "s" if f in ("+", "-", ".") else "n" if is_value(f) else "t" for f in fields)
-        return "".join(letters).ljust(min(self.width, HEAD_FIELDS), "e")
+        return _kinds(*self.fields[:HEAD_FIELDS]).ljust(min(self.width, HEAD_FIELDS), "e")
+
+
+@lru_cache(4 * HEAD_LINES)  # The test of every format asks.
+def _kinds(*fields: str) -> str:
+    return "".join("e" if not f else "s" if f in ("+", "-", ".") else "n" if is_value(f) else "t" for f in fields)
 
 
 class Fields(NamedTuple):

@@ -15,7 +15,7 @@ from tadloom.io.annotations.choosing import read_as
 from tadloom.io.annotations.formats import armatus, gff, insulation, ontad, tadbit, topdom
 from tadloom.io.fields import TableSource
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.tables import describe, warned
+from tadloom.io.tables import describe, numbers_if_all, warned
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,10 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
 
 def are_bins_of_a_track(table: pd.DataFrame) -> bool:
     """Whether many rows adjoin and are of one length, with a value for each."""
-    lengths, has_values = table["end"] - table["start"], len(table.select_dtypes("float").columns) > 0
+    lengths, has_values = (
+        table["end"] - table["start"],
+        any(numbers_if_all(table[name]).dtype == float for name in table.columns[3:4]),
+    )
     return (
         has_values
         and len(table) >= 20

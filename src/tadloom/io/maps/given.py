@@ -125,3 +125,5 @@ class MapFormat(Format[MapInput, ContactMap]):
     """Those that the file's header lists."""
     has_parts: bool = False
     """Whether `::` can address a part of the file."""
+    could_be: Callable[[MapInput], object] = lambda given: True
+    """For a binary format, what even `--format` cannot overrule."""

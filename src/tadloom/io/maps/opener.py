@@ -140,7 +140,9 @@ def _read(given: MapInput) -> ContactMap:
 
 def _format_of(given: MapInput) -> MapFormat:
     if (name := given.options.get("format")) and not FOLDER.fits(given):  # For a folder, it is the format of its files.
-        return named(FORMATS, name)
+        if not (chosen := named(FORMATS, name)).could_be(given):
+            raise InputError(f"{given} is not in the format {chosen.name}; check --format.")
+        return chosen
     return fitting(FORMATS, given, given, "--format") or _refuse_unknown(given)
 
 

@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import h5py
@@ -207,7 +208,7 @@ def _read(given: MapInput) -> ContactMap:
 
 def _resolutions(given: MapInput) -> list[int]:
     with open_hdf5(given.file) as file:
-        cells = _cells(given)[:1] if SCOOL.fits(given) else [given]
+        cells = _cells(given)[:1] if _is_scool(given) else [given]
         return sorted(size for each in cells for size in _zoom_levels(file, each) if size)
 
 
@@ -232,23 +233,22 @@ def _holds_levels(given: MapInput) -> bool:
 
 
 def _is_one(given: MapInput) -> bool:
-    return "pixels" in (given.hdf5 or ()) and not SCOOL.fits(given)
+    return "pixels" in (given.hdf5 or ()) and not _is_scool(given)
 
 
 def _is_level(given: MapInput) -> bool:
     return "resolutions" in given.inside.split("/")
 
 
-COOL = MapFormat(
-    "cool", lambda given: _is_one(given) and not _is_level(given), _read, resolutions=_resolutions, has_parts=True
-)
-MCOOL = MapFormat(
-    "mcool",
-    lambda given: _holds_levels(given) or (_is_one(given) and _is_level(given)),
-    _read,
-    resolutions=_resolutions,
-    has_parts=True,
-)
-SCOOL = MapFormat(
-    "scool", lambda given: "cells" in (given.hdf5 or ()), _read_cells, resolutions=_resolutions, has_parts=True
-)
+def _is_mcool(given: MapInput) -> bool:
+    return _holds_levels(given) or (_is_one(given) and _is_level(given))
+
+
+def _is_scool(given: MapInput) -> bool:
+    return "cells" in (given.hdf5 or ())
+
+
+_cooler_format = partial(MapFormat, resolutions=_resolutions, has_parts=True, could_be=lambda given: given.hdf5)
+COOL = _cooler_format("cool", lambda given: _is_one(given) and not _is_level(given), _read)
+MCOOL = _cooler_format("mcool", _is_mcool, _read)
+SCOOL = _cooler_format("scool", _is_scool, _read_cells, could_be=_is_scool)

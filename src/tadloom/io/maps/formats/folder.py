@@ -21,8 +21,7 @@ _UNNAMED = "(unnamed)"
 
 def _read(given: MapInput) -> ContactMap:
     """Files that do not name their chromosome inside take it from their names: `wt_chr1.txt.gz` or `1.matrix`."""
-    if not (folder := given.file).is_dir():
-        raise InputError(f"{given} is not a folder; check --format.")
+    folder = given.file
     if (folder / "run.json").exists():
         raise InputError(f"{folder} is a result folder, not a map; give the contact map itself.")
     files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
@@ -71,4 +70,8 @@ def _keep_only(chrom: str, opened: ContactMap) -> ContactMap:
     return replace(opened, chromsizes={chrom: opened.chromsizes[chrom]})
 
 
-FOLDER = MapFormat("folder", lambda given: given.path and given.path.is_dir(), _read)
+def _fits(given: MapInput) -> bool:
+    return given.path is not None and given.path.is_dir()
+
+
+FOLDER = MapFormat("folder", _fits, _read, could_be=_fits)

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from tadloom.errors import InputError
 from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
 from tadloom.io.maps.given import HIC_SIGNATURE, MapFormat, MapInput
 from tadloom.io.maps.options import stored_resolution
@@ -127,8 +126,6 @@ def _check_matrix(data: mmap.mmap, chrom: int, at: int, path: Path) -> Iterator[
 def _resolutions(given: MapInput) -> list[int]:
     import hictkpy
 
-    if not given.signature.startswith(HIC_SIGNATURE):
-        raise InputError(f"{given} does not begin as a .hic file does; check --format.")
     path = str(given.file)
     with _checked(path):
         return sorted(map(int, hictkpy.MultiResFile(path).resolutions()))
@@ -145,4 +142,8 @@ def _read(given: MapInput) -> ContactMap:
     return ContactMap("", None, "", resolution, sizes, assembly, source)
 
 
-HIC = MapFormat("hic", lambda given: given.signature.startswith(HIC_SIGNATURE), _read, resolutions=_resolutions)
+def _fits(given: MapInput) -> bool:
+    return given.signature.startswith(HIC_SIGNATURE)
+
+
+HIC = MapFormat("hic", _fits, _read, resolutions=_resolutions, could_be=_fits)

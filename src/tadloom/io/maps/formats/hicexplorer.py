@@ -34,4 +34,8 @@ def _read(given: MapInput) -> ContactMap:
         return BinTable.of(chroms, starts, ends, given, where).store(cells(), given, where)
 
 
-HICEXPLORER = MapFormat("hicexplorer", lambda given: {"matrix", "intervals"} <= (given.hdf5 or set()), _read)
+def _fits(given: MapInput) -> bool:
+    return {"matrix", "intervals"} <= (given.hdf5 or set())
+
+
+HICEXPLORER = MapFormat("hicexplorer", _fits, _read, could_be=_fits)

@@ -89,8 +89,7 @@ def _arrays_in(given: MapInput) -> list[str]:
 
 
 def _read_npz(given: MapInput) -> ContactMap:
-    if not (names := _arrays_in(given)):
-        raise InputError(f"{given} is not an archive of NumPy arrays; check --format.")
+    names = _arrays_in(given)
     if given.inside and given.inside not in names:
         raise InputError(f"{given.file} has no {given.inside}. It has {listing(names)}.")
     names = [given.inside] if given.inside else names
@@ -120,5 +119,9 @@ def _read_npz(given: MapInput) -> ContactMap:
     return replace(pooled, options={key: value for key, value in pooled.options.items() if key != "chrom"})
 
 
-NPY = MapFormat("npy", lambda given: given.signature.startswith(NPY_SIGNATURE), _read_npy)
-NPZ = MapFormat("npz", _arrays_in, _read_npz, has_parts=True)
+def _is_npy(given: MapInput) -> bool:
+    return given.signature.startswith(NPY_SIGNATURE)
+
+
+NPY = MapFormat("npy", _is_npy, _read_npy, could_be=_is_npy)
+NPZ = MapFormat("npz", _arrays_in, _read_npz, has_parts=True, could_be=_arrays_in)
