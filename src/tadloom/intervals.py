@@ -49,6 +49,17 @@ def touching(table: pd.DataFrame, region: Region, margin: int = 0) -> pd.DataFra
     return rows[(rows["end"] > region.start - margin) & (rows["start"] < region.end + margin)]
 
 
+def by_region(table: pd.DataFrame, regions: Sequence[Region]) -> list[np.ndarray]:
+    """For each region, the numbers of the rows that are `touching` it. The table is gone through once."""
+    is_point = "position" in table
+    starts, ends = (table["position" if is_point else side].to_numpy() for side in ("start", "end"))
+    rows_on, found = table.groupby("chrom", observed=True).indices, []
+    for chrom, start, end in regions:
+        rows = rows_on.get(chrom, np.zeros(0, dtype=int))
+        found.append(rows[(ends[rows] > start - is_point) & (starts[rows] < end + is_point)])
+    return found
+
+
 def in_regions(table: pd.DataFrame, regions: Sequence[Region], *, wholly: bool) -> pd.DataFrame:
     """The rows that lie wholly in one of the regions, or else those that are `touching` any."""
     is_point = "position" in table
@@ -103,8 +114,7 @@ def count_overlaps(sides: tuple[np.ndarray, np.ndarray], starts: np.ndarray, end
 
 def covered_bases(sides: tuple[np.ndarray, np.ndarray], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """How many bases of each window lie in any interval. `sides` are as for `count_overlaps`."""
-    apart = sides[0][1:] > sides[1][:-1]
-    merged = np.column_stack([sides[0][np.append(True, apart)], sides[1][np.append(apart, True)]])
+    merged = joined(sides)
     covered = np.repeat(np.append(0, np.cumsum(np.diff(merged))), 2)[1:-1]
     return np.rint(np.interp(ends, merged.ravel(), covered) - np.interp(starts, merged.ravel(), covered))
 
@@ -131,3 +141,9 @@ def overlapping(
     pairs += np.concatenate([starting_within, starting_before])
     pairs.sort()
     return np.divmod(pairs, max(len(other_starts), 1))
+
+
+def joined(sides: tuple[np.ndarray, np.ndarray], gap: float = 0) -> np.ndarray:
+    """Rows of start and end: the intervals, with those at most `gap` apart as one. `sides` are as above."""
+    apart = sides[0][1:] > sides[1][:-1] + gap
+    return np.column_stack([sides[0][np.append(True, apart)], sides[1][np.append(apart, True)]])

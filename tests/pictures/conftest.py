@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import tadloom
 from tadloom.cli import tadloom as command
+from tadloom.reporting import figures
 from tadloom.simulation.changes import plant_changes
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.cool import write_cool
@@ -49,3 +50,9 @@ def run():
         return outcome.output
 
     return invoke
+
+
+@pytest.fixture
+def no_summaries(monkeypatch):
+    """Drawing the summary figures takes most of a small report's time."""
+    monkeypatch.setattr(figures, "_CAPTIONS", {})

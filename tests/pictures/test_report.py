@@ -1,176 +1,141 @@
-"""The report, as headless Chromium shows it."""
+"""What the report holds and says. test_report_page.py uses it in browsers."""
 
+import base64
+import html
+import json
+import re
+import shlex
 import shutil
+import zlib
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.reporting import assembly, figures, tables
+from tadloom.reporting import annotations, assembly, tables
+from tadloom.reporting.glossary import explain
+from tadloom.reporting.methods import describe
+from tadloom.reporting.places import holders
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
-RED_PIXELS = """() => {
-  const canvas = document.getElementById("map");
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  return data.filter((red, i) => i % 4 === 0 && red > 200 && data[i + 2] < 150 && data[i + 3] === 255).length;
-}"""
+RELEASED = sorted(Path(__file__).parents[1].glob("released/*/results/*/run.json"))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=QUIET)
+def text_of(path):
+    return html.unescape(re.sub("<[^>]*>", "", re.search("<main>(.*)</main>", path.read_text(), re.S)[1]))
 
 
-@pytest.fixture
-def show(browser):
-    """Open a report offline. Afterwards, it must have raised no error and asked for nothing."""
-    page, problems = browser.new_page(offline=True), []
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
-
-    def open_page(path):
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield open_page
-    page.close()
-    assert not problems
+def data_of(path, part):
+    packed = json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text())[1])[part]
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
 
 
-@pytest.fixture
-def no_summaries(monkeypatch):
-    """Drawing the summary figures takes most of a small report's time."""
-    monkeypatch.setattr(figures, "_CAPTIONS", {})
-
-
-@pytest.fixture(scope="module")
-def comparison(study):
-    return tadloom.report(study.folders["compare"], nproc=1)
-
-
-def column(page, name):
-    place = page.locator("#table th").all_inner_texts().index(name) + 1
-    return page.locator(f"#table td:nth-child({place})").all_inner_texts()
-
-
-def numbers(page, name):
-    return [float(text.replace(",", "")) for text in column(page, name)]
-
-
-def test_markup_in_names_stays_text(study, comparison, show):
-    page = show(comparison)
-    assert page.inner_text("h1") == "Changes from {} to {}".format(*study.conditions)
-    assert page.title().startswith(page.inner_text("h1"))
-    assert [column(page, "reference")[0], column(page, "condition")[0]] == study.conditions
-    assert study.conditions[0] in page.inner_text("#legend")
-    assert page.locator("img").count() == page.locator("figure").count() == 7
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 300)")
-
-
-def test_it_says_what_was_run(study, comparison, show):
-    text = show(comparison).inner_text("main")
+def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeypatch):
+    folder = shutil.copytree(study.folders["compare"], tmp_path / "my changes")
+    path = tadloom.report(folder, nproc=1)
     summary = study.results["compare"].summary.iloc[0]
-    assert f"{summary.changed} of {summary.tested} tested boundaries change" in text
     for words in (
+        f"{summary.changed} of {summary.tested} tested boundaries change",
         "Every map is deep enough",
-        "times the contacts",
         "false discovery rate of 0.05",
         "doi:10.3389",
         str(study.maps[2]),
     ):
-        assert words in text
+        assert words in text_of(path)
+    commands = [shlex.split(html.unescape(each)) for each in re.findall('"command">(.*?)<', path.read_text())]
+    assert len(commands) == path.read_text().count("<figure") >= 7
+    monkeypatch.chdir(tmp_path)
+    for program, *arguments in (commands[0], commands[-3]):
+        assert program == "tadloom"
+        run(*arguments, "-p", 1)
+        assert Path(arguments[-1]).read_bytes().startswith(b"%PDF")
 
 
-def test_sorting_searching_and_paging(study, comparison, show):
-    page, changes = show(comparison), study.results["compare"].changes
-    for expected in (changes.log2_change.nsmallest(10), changes.log2_change.nlargest(10)):
-        page.click("#table th >> text='log2_change'")
-        assert numbers(page, "log2_change") == pytest.approx(expected.tolist(), rel=0.01)
-    page.click("#next")
-    assert page.inner_text("#count") == f"11 to 20 of {len(changes)}"
-    searches = {
-        "SPLIT": changes.change == "split",
-        "chr1": changes.chrom == "chr1",
-        "chr10:2Mb-9,000,000": (changes.chrom == "chr10") & changes.position.between(2e6, 9e6),
-        "qvalue < 0.01 chr10": (changes.qvalue < 0.01) & (changes.chrom == "chr10"),
-    }
-    for words, found in searches.items():
-        page.fill("#search", words)
-        assert page.inner_text("#count").endswith(f" of {found.sum()}"), words
-    page.fill("#search", "nothing-like-this")
-    assert page.inner_text("#count") == "No rows"
+def test_the_methods_are_true_to_the_run(study):
+    result = tadloom.compare(*study.maps[:2], domains=study.truth, region="chr1:1-9Mb", window=14, nproc=1)
+    result.run["assembly"] = "hg38"
+    given, own = describe(result)[0], describe(study.results["compare"])[0]
+    for words in ("chr1:1,000,000-9,000,000", "assembly hg38", "14 bins (350 kb)", "domains given"):
+        assert words in given
+    assert "neural network" not in given
+    assert "neural network" in own
+    assert "on chr1 and chr10 " in own
+    assert not any("the default " in describe(each)[0] for each in study.results.values())
 
 
-def test_choosing_a_row_shows_it_on_the_map(comparison, show):
-    page = show(comparison)
-    before = page.evaluate("document.getElementById('map').toDataURL()")
-    page.fill("#search", "chr10:4Mb-9Mb")
-    position = column(page, "position")[1]
-    page.click("#table tbody tr:nth-child(2)")
-    page.wait_for_selector(f"text=Chosen: chr10:{position}")
-    chrom, _, span = page.input_value("#location").replace(",", "").partition(":")
-    assert (chrom, sum(map(int, span.split("-"))) / 2) == ("chr10", int(position.replace(",", "")))
-    assert page.evaluate("document.getElementById('map').toDataURL()") != before
-    assert page.evaluate(RED_PIXELS) > 50_000
-
-    page.fill("#location", "chr99")
-    page.press("#location", "Enter")
-    assert "Not an analysed region" in page.inner_text("#status")
+def unexplained(result):
+    missing = [name for name in result.tables if "scores" not in name and not explain("tables", name, result.kind)]
+    for name, table in result.tables.items():
+        missing += [(name, each) for each in table if "scores" not in name and not explain("columns", each, name)]
+    figures = [name.removesuffix(".png").partition("_by_")[0] for name in result.attachments if name.endswith(".png")]
+    missing += [name for name in figures if not explain("figures", name, result.kind)]
+    return missing + [name for name in result.run.get("parameters", ()) if not explain("settings", name)]
 
 
-@pytest.mark.parametrize("kind", ["call", "tadcompare", "consensus", "timecourse"])
-def test_every_kind_of_result_along_the_genome(study, show, run, kind):
-    run("report", study.folders[kind], "-p", 1)
-    page = show(study.folders[kind] / "report.html")
-    assert page.evaluate(RED_PIXELS) > 50_000
-    assert page.locator("figure").count() >= 3
-    assert "the default" not in page.inner_text("#methods")
+def test_every_table_column_figure_and_setting_is_explained(study):
+    results = [*study.results.values(), *(tadloom.load(record.parent) for record in RELEASED)]
+    assert len(results) > 20
+    assert {each.kind: found for each in results if each.kind != "simulate" and (found := unexplained(each))} == {}
 
 
-def test_a_result_without_any_call(show, tmp_path):
-    decay = np.round(1000 / (1 + abs(np.subtract.outer(np.arange(150), np.arange(150)))))
-    result = tadloom.compare(decay, 2 * decay, resolution=25_000, chrom="chr1", nproc=1)
-    page = show(tadloom.report(result, tmp_path / "page.html", map=[decay, 2 * decay], nproc=1))
-    assert page.inner_text("#count") == "No rows"
-    assert "No boundary was found" in page.inner_text("#summary")
+def test_a_row_holds_in_the_conditions_that_have_it():
+    changes = pd.DataFrame(
+        [
+            (1, "b", "split", 0.0, 1.0),
+            (1, "c", "unchanged", 0.0, 0.1),
+            (2, "b", "strength", 0.5, 1.0),
+            (2, "c", "merge", 0.5, 0.0),
+        ],
+        columns=["position", "condition", "change", "strength_reference", "strength_condition"],
+    ).assign(chrom="chr1", reference="a")
+    result = tadloom.Result("compare", {"changes": changes}, {"conditions": ["a", "b", "c"]})
+    assert holders("changes", changes, result) == [[1], [0, 2], [0, 1], [0]]
+    assert holders("boundaries", pd.DataFrame({"chrom": "chr1", "position": [1, 2]}), result) == [[1], [0, 1]]
 
 
-def test_a_result_with_figures_of_its_own(study, show, tmp_path):
-    result = tadloom.evaluate(study.results["call"], against=study.truth, map=study.maps[0], nproc=1)
-    page = show(tadloom.report(result, tmp_path / "page.html"))
-    assert f"F1 is {result.agreement.boundary_f1[0]:.3f}" in page.inner_text("#summary")
-    assert page.locator("figure").count() == 1
-    assert numbers(page, "tolerance") == [0, 25_000]
+def test_a_boundary_holds_at_the_times_of_its_pattern():
+    strengths = pd.DataFrame({"chrom": "chr1", "position": 1, "condition": list("abcd"), "strength": [0, 0.3, 0.8, 1]})
+    result = tadloom.Result("timecourse", {"strengths": strengths}, {"conditions": list("abcd"), "parameters": {}})
+    boundaries = pd.DataFrame({"chrom": "chr1", "position": 1, "pattern": ["late appearing", "unresolved"]})
+    assert holders("boundaries", boundaries, result) == [[2, 3], [0, 1, 2, 3]]
 
 
-def test_a_moved_map_still_gives_a_report(study, show, run, tmp_path, no_summaries):
+def test_a_moved_map_still_gives_a_report(study, run, tmp_path, no_summaries):
     copy = shutil.copy(study.maps[0], tmp_path / "copy.cool")
     folder = tadloom.call(copy, region="chr1", nproc=1).write(tmp_path / "calls")
     copy.rename(tmp_path / "moved.cool")
     assert "--map" in run("report", folder, "-p", 1)
-    page = show(folder / "report.html")
-    assert "no longer at" in page.inner_text("#explore")
-    assert page.evaluate(RED_PIXELS) == 0
+    assert "no longer at" in text_of(folder / "report.html")
+    assert not data_of(folder / "report.html", "scene")["layers"][0]["mapped"]
     run("report", folder, "--map", tmp_path / "moved.cool", "-p", 1)
-    assert show(folder / "report.html").evaluate(RED_PIXELS) > 50_000
+    assert data_of(folder / "report.html", "scene")["layers"][0]["mapped"]
 
 
-def test_a_page_short_of_room_coarsens_its_maps_and_cuts_its_tables(study, show, tmp_path, monkeypatch, no_summaries):
-    whole = tadloom.report(study.results["compare"], tmp_path / "whole.html", nproc=1).stat().st_size
+def test_a_page_short_of_room_coarsens_its_maps_and_peaks_and_cuts_its_tables(
+    study, tmp_path, monkeypatch, no_summaries
+):
+    starts = np.sort(np.random.default_rng(0).integers(0, 12_000_000, 20_000))
+    peaks = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 100})
+    whole = tadloom.report(study.results["compare"], tmp_path / "whole.html", peaks=peaks, nproc=1)
     monkeypatch.setattr(assembly, "MAX_BYTES", 50_000)
     monkeypatch.setattr(assembly, "MIN_MAP_BYTES", 0)
-    monkeypatch.setattr(tables, "ROOM", 6_000)
-    path = tadloom.report(study.results["compare"], tmp_path / "small.html", nproc=1)
-    assert path.stat().st_size < 50_000 + 30_000 < whole  # The page's own code takes under 30 kB.
-    text = show(path).inner_text("#explore")
-    assert "To keep this page small" in text
-    assert "Only the first" in text
+    monkeypatch.setattr(tables, "ROOM", 12_000)
+    monkeypatch.setattr(annotations, "MAX_SITES", 1000)
+    small = tadloom.report(study.results["compare"], tmp_path / "small.html", peaks=peaks, nproc=1)
+    code = sum(each.stat().st_size for each in Path(assembly.__file__).with_name("page").iterdir())
+    assert small.stat().st_size < 50_000 + code + 15_000 < whole.stat().st_size
+    assert "its maps have bins of" in text_of(small)
+    assert "are joined" in text_of(small)
+    assert any(len(table["rows"]) < table["total"] for table in data_of(small, "tables"))
+
+
+def test_annotations_of_another_genome_or_for_another_kind_of_result_are_refused(study, tmp_path):
+    genes = pd.DataFrame({"chrom": ["2L"], "start": 1, "end": 9, "name": "a"})
+    with pytest.raises(tadloom.InputError, match="no chromosome in common"):
+        tadloom.report(study.results["call"], tmp_path / "x.html", genes=genes)
+    with pytest.raises(tadloom.InputError, match="--genes has no effect"):
+        tadloom.report(tadloom.evaluate(study.truth, against=study.truth), tmp_path / "x.html", genes=genes)
 
 
 def test_another_file_is_not_replaced_unasked(study, run, tmp_path):

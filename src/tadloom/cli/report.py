@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 @click.argument("result")
 @click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="[default: RESULT/report.html]")
 @files_option("--map", metavar="MAP...", help="The maps, if they have moved.")
+@click.option("--genes", metavar="FILE", help="Genes, from BED or GTF, to show and to search for.")
+@files_option("--peaks", help="A row under the map for each BED file.")
 @click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
 @click.option("--force", is_flag=True, help="Replace an earlier report named by -o.")
 def report(result: str, **options: Any) -> None:
@@ -23,7 +25,7 @@ def report(result: str, **options: Any) -> None:
 
     \b
     Example:
-      tadloom report calls
+      tadloom report calls --genes genes.gtf --peaks CTCF.bed
     """
     from tadloom.api.report import report
 

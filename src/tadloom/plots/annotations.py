@@ -10,7 +10,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.intervals import touching
+from tadloom.intervals import joined, touching
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.tables import TableSource, describe
@@ -32,12 +32,27 @@ def read_tracks(
     window: Region, genes: TableSource | None, peaks: Mapping[str, TableSource], signals: Mapping[str, str | Path]
 ) -> Tracks:
     return Tracks(
-        None
-        if genes is None
-        else _in_window(read_genes(genes), window, genes).drop_duplicates(["start", "end", "symbol"]),
+        None if genes is None else _in_window(whole_genes(read_genes(genes)), window, genes),
         [(name, _in_window(read_intervals(source), window, source)) for name, source in peaks.items()],
         [(name, _signal(path, window)) for name, path in signals.items()],
     )
+
+
+def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
+    """One row for the transcripts of a gene: those of one name and strand that overlap, from first to last base."""
+    key = ["chrom", "symbol", "strand"]
+    genes = genes.sort_values([*key, "start"], ignore_index=True)
+    reached = genes.groupby(key).end.cummax().shift()
+    first = ~genes.duplicated(key) | (genes.start > reached)
+    return genes[first].assign(end=genes.end.groupby(first.cumsum()).transform("max"))
+
+
+def visible_sites(peaks: pd.DataFrame, grain: float) -> dict[str, np.ndarray]:
+    """For `+`, `-` and `.`, rows of start and end: one chromosome's peaks, joined where they are `grain` apart."""
+    strand = peaks.strand.where(peaks.strand.isin(["+", "-"]), ".") if "strand" in peaks else np.full(len(peaks), ".")
+    return {
+        sign: joined((np.sort(rows.start), np.sort(rows.end)), grain) for sign, rows in peaks.groupby(strand, sort=True)
+    }
 
 
 def _spelling(window: Region, chroms: Iterable[str], source: TableSource) -> str:

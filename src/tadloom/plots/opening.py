@@ -11,7 +11,7 @@ from tadloom.io.text import listing
 from tadloom.plots.annotations import read_tracks
 from tadloom.plots.kinds import PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
-from tadloom.plots.scene import KINDS, Scene, build_scene, showcase
+from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
 from tadloom.plots.style import Picture
 from tadloom.results.loading import Source, load_calls, result_in
 from tadloom.runs.arguments import as_list, by_name, refuse
@@ -48,7 +48,7 @@ def open_scene(
         calls = placed_on(calls, own_map, record)
     scene = build_scene(calls, names)
     if region and kind in (*PILEUP_KINDS, *TABLE_KINDS):
-        scene = scene.restricted(intersection(scene.calls.regions, [_window(scene, region)]))
+        scene = scene.restricted(intersection(scene.calls.regions, [_window(scene, region, whole=True)]))
     check_kind(scene, kind or default_kind(scene))
     if kind in TABLE_KINDS:
         return scene
@@ -57,13 +57,14 @@ def open_scene(
     return scene.with_maps({0: own_map} if own_map else result_maps(calls, scene.inputs, maps, reading))
 
 
-def _window(scene: Scene, region: str) -> Region:
-    """The region; a chromosome's bare name stands for the part of it that was analysed."""
+def _window(scene: Scene, region: str, whole: bool = False) -> Region:
+    """The region; a position stands for its surroundings, and a chromosome, unless `whole`, for its measured part."""
     sizes = scene.calls.chromsizes
-    window = parse_region(region, sizes, "the result")
+    window = parse_region(region, sizes, "the result", around=usual_span(scene))
     if not (parts := intersection(scene.calls.regions, [window])):
         raise InputError(f"{window} was not analysed; the result covers {listing(map(str, scene.calls.regions))}.")
-    if find_chrom(region, sizes):
+    if find_chrom(region.strip(), sizes) and not whole:
+        parts = intersection(scene.measured, [window])
         return Region(window.chrom, min(part.start for part in parts), max(part.end for part in parts))
     return window
 

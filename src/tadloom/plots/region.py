@@ -22,7 +22,7 @@ from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
 from tadloom.plots.panels import colour_bar, divide, legend_columns
 from tadloom.plots.scene import Layer, Scene
-from tadloom.plots.style import CONTACTS, DIVERGING, GREEN, INK, PAGE, PURPLE, Picture, genomic_axis
+from tadloom.plots.style import CONTACTS, DIVERGING, INK, PAGE, TRACK_COLOURS, Picture, genomic_axis
 from tadloom.signal.contacts import Contacts, log_ratio, read_window
 
 log = logging.getLogger(__name__)
@@ -223,7 +223,7 @@ def _levels(layer: Layer, window: Region, named: bool) -> Panel:
 
 
 def _annotation_tracks(annotations: Tracks, window: Region) -> list[Panel]:
-    colours = cycle([GREEN, PURPLE, INK])
+    colours = cycle(TRACK_COLOURS)
     panels: list[Panel] = [
         (0.14, partial(tracks.draw_peaks, peaks=peaks, name=name, colour=next(colours)))
         for name, peaks in annotations.peaks

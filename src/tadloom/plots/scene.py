@@ -10,7 +10,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.intervals import SPAN, touching
+from tadloom.intervals import SPAN, by_region, count_points
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES
@@ -82,6 +82,21 @@ class Scene:
         height = table.log2_change if self.calls.kind == "compare" else np.nan
         return table[["chrom", "position", "kind", "track"]].astype({"kind": str}).assign(log2_change=height)
 
+    @cached_property
+    def measured(self) -> list[Region]:
+        """Each region less any long end without contacts, as in a capture map."""
+        calls, positions = self.calls, self.calls.edges.position.to_numpy()
+        if not calls.is_result:
+            return list(calls.regions)
+        parts, slack = [], 10 * calls.resolution
+        for (chrom, start, end), rows in zip(calls.regions, by_region(calls.edges, calls.regions), strict=True):
+            if len(rows) > 2:
+                first, last = positions[rows[[0, -1]]].tolist()
+                start = start if first - start <= slack else first - calls.resolution
+                end = end if end - last <= slack else last + calls.resolution
+            parts.append(Region(chrom, start, end))
+        return parts
+
     def restricted(self, regions: Sequence[Region]) -> "Scene":
         """The scene as if only these regions had been analysed."""
         calls = self.calls.touching(regions)
@@ -93,7 +108,9 @@ class Scene:
         return [i for layer in self.layers for i in layer.inputs]
 
     def with_maps(self, maps: dict[int, ContactMap]) -> "Scene":
-        return replace(self, layers=[replace(each, maps=tuple(maps[i] for i in each.inputs)) for each in self.layers])
+        """`maps` are by their place among the inputs. A layer with none among them stays without."""
+        layers = [replace(each, maps=tuple(maps[i] for i in each.inputs if i in maps)) for each in self.layers]
+        return replace(self, layers=layers)
 
 
 def build_scene(calls: CallSet, names: Sequence[str] = ()) -> Scene:
@@ -110,27 +127,34 @@ def build_scene(calls: CallSet, names: Sequence[str] = ()) -> Scene:
     return Scene(calls, [replace(layer, colour=colour) for layer, colour in zip(layers, colours, strict=True)])
 
 
+def usual_span(scene: Scene) -> int:
+    """The length of a window that shows several domains."""
+    sizes, step = scene.domains.end - scene.domains.start, scene.calls.resolution
+    return int(max(110, 8 * sizes.median() // step if len(sizes) else 0)) * step
+
+
 def showcase(scene: Scene) -> Region:
     """A window worth a first look: rich in changes or, failing those, in boundaries, and with few gaps."""
-    sizes, step = scene.domains.end - scene.domains.start, scene.calls.resolution
-    span = int(max(110, 8 * sizes.median() // step if len(sizes) else 0)) * step
+    span, step = usual_span(scene), scene.calls.resolution
     changing = scene.marks.kind.isin(CHANGES) | scene.marks.kind.str.endswith("appearing")
     marks = scene.marks[changing] if changing.any() else scene.marks
 
-    def best_of(region: Region) -> tuple[float, Region]:
+    def positions(table: pd.DataFrame) -> list[np.ndarray]:
+        values = table.position.to_numpy()
+        return [np.unique(values[rows]) for rows in by_region(table, scene.measured)]
+
+    def best_of(region: Region, marked: np.ndarray, scored: np.ndarray) -> tuple[float, Region]:
         starts = np.arange(region.start, max(region.end - span, region.start) + 1, step)
 
-        def count(table: pd.DataFrame, margin: float) -> np.ndarray:
-            positions = np.unique(touching(table, region).position)
-            return np.searchsorted(positions, starts + span - margin) - np.searchsorted(positions, starts + margin)
+        def count(points: np.ndarray, margin: float) -> np.ndarray:
+            return count_points(points, starts + margin, starts + span - margin)
 
-        worth = (count(marks, 0.1 * span) + 0.1 * count(marks, 0.35 * span) + 0.1) * (
-            count(scene.layers[0].scores, 0) + 1.0
-        ) ** 3
+        worth = (count(marked, 0.1 * span) + 0.1 * count(marked, 0.35 * span) + 0.1) * (count(scored, 0) + 1.0) ** 3
         start = int(starts[worth.argmax()])
         return worth.max(), Region(region.chrom, start, min(start + span, region.end))
 
-    return max(map(best_of, scene.calls.regions), key=lambda found: found[0])[1]
+    found = map(best_of, scene.measured, positions(marks), positions(scene.layers[0].scores))
+    return max(found, key=lambda each: each[0])[1]
 
 
 def _inputs(calls: CallSet) -> list[dict[str, Any]]:

@@ -28,6 +28,7 @@ COLUMN, PAGE = 3.5, 7.2
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY, FAINT = "#1a1a1a", "#8c8c8c", "#dcdcdc"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
+TRACK_COLOURS = (GREEN, PURPLE, INK)
 
 CONTACTS = LinearSegmentedColormap.from_list(
     "contacts", ["#ffffff", "#fff4cc", "#fedc80", "#fda34d", "#f4562e", "#c81a24", "#750022"]

@@ -1,6 +1,7 @@
 """Putting the page together, within its size."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -8,33 +9,43 @@ import jinja2
 from tadloom import __version__
 from tadloom.errors import InputError
 from tadloom.genome import format_size
+from tadloom.io.tables import TableSource
 from tadloom.parallel import Runner
+from tadloom.plots.region import MAX_MAPS
 from tadloom.plots.scene import KINDS, Scene, build_scene
-from tadloom.reporting import facts, figures, methods, summary, viewer
+from tadloom.reporting import facts, figures, glossary, methods, summary, viewer
+from tadloom.reporting.annotations import pack_annotations
 from tadloom.reporting.packing import pack_json
 from tadloom.reporting.tables import pack_tables
 from tadloom.results.call_set import CallSet
 from tadloom.results.loading import calls_of
 from tadloom.results.result import Result
-from tadloom.runs.arguments import as_list
+from tadloom.runs.arguments import Inputs, as_list
+from tadloom.runs.record import Record
 from tadloom.runs.revisit import result_maps
 
 log = logging.getLogger(__name__)
 
-MAX_CONDITIONS = 6
 MAX_BYTES = 18_000_000
 """The maps take what the rest leaves of this."""
 MIN_MAP_BYTES = 1_000_000
 
 
-def write_page(result: Result, maps: Any, runner: Runner) -> str:
-    """The page's HTML. `maps` are the result's, if they have moved."""
+def write_page(
+    result: Result, folder: Path | None, maps: Any, genes: TableSource | None, peaks: Inputs | None, runner: Runner
+) -> str:
+    """The page's HTML. `folder` is where the result lies, if anywhere, and `maps` are its maps if they have moved."""
     scene, notes = _open_scene(calls_of(result, "the result"), maps) if result.kind in KINDS else (None, [])
-    drawn = figures.attached(result) + (figures.summaries(scene, runner) if scene else [])
-    data: dict[str, Any] = {"tables": pack_tables(result)}
+    record = Record(warnings=list(result.run.get("warnings", [])))
+    data: dict[str, Any] = {"tables": pack_tables(result), "terms": glossary.terms()}
+    data["resolution"] = result.run.get("resolution")
+    if scene is not None:
+        data["annotations"], remarks = pack_annotations(scene.calls, genes, peaks, record)
+        notes += remarks
+    drawn = figures.attached(result) + (figures.summaries(scene, runner, folder, as_list(maps)) if scene else [])
     depths = summary.sample_depths(scene) if scene else {}
     if scene is not None:
-        room = MAX_BYTES - len(data["tables"]) - sum(len(figure.data) for figure in drawn)
+        room = MAX_BYTES - len(data["tables"]) - len(data["annotations"]) - sum(len(figure.data) for figure in drawn)
         viewer_data, factor = _viewer_data(scene, room, runner)
         data |= viewer_data
         if factor > 1:
@@ -51,7 +62,9 @@ def write_page(result: Result, maps: Any, runner: Runner) -> str:
         version=result.run.get("tadloom_version", __version__),
         headlines=summary.headlines(result),
         findings=[*summary.findings(result), *summary.depth_in_words(depths, result.run)],
-        warnings=result.run.get("warnings", []),
+        warnings=record.warnings,
+        has_genes=genes is not None,
+        explain=glossary.explain,
         has_viewer=scene is not None,
         notes=notes,
         figures=drawn,
@@ -65,12 +78,13 @@ def write_page(result: Result, maps: Any, runner: Runner) -> str:
 def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
     """The scene, with its maps if they can be had, and what to tell the reader about it."""
     scene, notes = build_scene(calls), []
-    if (count := len(scene.layers)) > MAX_CONDITIONS:
-        shown = [scene.layers[round(i * (count - 1) / (MAX_CONDITIONS - 1))].name for i in range(MAX_CONDITIONS)]
-        scene = build_scene(calls, shown)
-        notes.append(f"The maps are those of {MAX_CONDITIONS} of the {count} conditions; tadloom plot draws any.")
+    count = len(scene.layers)
+    mapped = {round(i * (count - 1) / (MAX_MAPS - 1)) for i in range(MAX_MAPS)}
+    if count > MAX_MAPS:
+        notes.append(f"The maps are those of {MAX_MAPS} of the {count} conditions; tadloom plot draws any.")
     try:
-        return scene.with_maps(result_maps(calls, scene.inputs, maps, {})), notes
+        opened = result_maps(calls, [i for place in sorted(mapped) for i in scene.layers[place].inputs], maps, {})
+        return scene.with_maps(opened), notes
     except InputError as error:
         if as_list(maps):
             raise
@@ -84,10 +98,10 @@ def _viewer_data(scene: Scene, room: int, runner: Runner) -> tuple[dict[str, Any
     described = viewer.describe_scene(scene)
     curves, reading = viewer.score_tiles(scene)
     room -= len(pack_json(described)) + sum(len(curve or "") for region in curves for curve in region)
-    has_maps = bool(scene.layers[0].maps)
+    has_maps = any(layer.maps for layer in scene.layers)
     tiling = viewer.choose_tiling(scene, max(room, MIN_MAP_BYTES))
-    cells = viewer.contact_tiles(scene, tiling, runner) if has_maps else [[] for _ in curves]
+    cells = viewer.contact_tiles(scene, tiling, runner)
     size = tiling.factor * scene.calls.resolution
-    described |= reading | {"has_maps": has_maps, "bin": size, "diagonals": tiling.diagonals}
-    tiles = [{"cells": each, "scores": scores} for each, scores in zip(cells, curves, strict=True)]
+    described |= reading | {"bin": size, "diagonals": tiling.diagonals}
+    tiles = [each | {"scores": scores} for each, scores in zip(cells, curves, strict=True)]
     return {"scene": pack_json(described), "tiles": tiles}, tiling.factor if has_maps else 1

@@ -1,16 +1,20 @@
 """The page's figures: those that a result holds, and the summaries that can be drawn of it."""
 
 import base64
+import shlex
 import struct
 import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tadloom.parallel import Runner
 from tadloom.plots.kinds import PILEUP_KINDS, lacking, summary_picture
-from tadloom.plots.scene import Scene, build_scene
+from tadloom.plots.scene import Scene
 from tadloom.plots.style import DPI, render
+from tadloom.reporting.glossary import explain
 from tadloom.results.result import Result
 
 PILEUP_BINS = 50_000
@@ -32,23 +36,38 @@ class Embedded(NamedTuple):
     data: str
     inches: float
     caption: str
-    option: str | None
+    command: str | None
+    """What draws it again."""
 
 
-def summaries(scene: Scene, runner: Runner) -> list[Embedded]:
-    """Tables are drawn for all conditions, even if the scene holds the maps of only some."""
-    drawn, whole, part = [], build_scene(scene.calls), _first_regions(scene)
+def summaries(scene: Scene, runner: Runner, folder: Path | None, maps: Sequence[Any]) -> list[Embedded]:
+    """Tables are drawn for all conditions, and pileups for those with maps. `maps` are those that the user named."""
+    drawn, mapped = [], [layer for layer in scene.layers if layer.maps]
+    part = _first_regions(replace(scene, layers=mapped))
     for kind, caption in _CAPTIONS.items():
-        if kind in PILEUP_KINDS and not scene.layers[0].maps:
+        subject = part if kind in PILEUP_KINDS else scene
+        if not subject.layers or lacking(subject, kind):
             continue
-        subject = part if kind in PILEUP_KINDS else whole
-        if not lacking(subject, kind):
-            if len(subject.calls.regions) < len(scene.calls.regions):
-                caption += f" From the first {len(subject.calls.regions)} of {len(scene.calls.regions)} regions."
-            figure = summary_picture(subject, kind, runner).figure()
-            content = render(figure, "png", dpi=170)
-            drawn.append(_embed(content, figure.get_figwidth(), caption, f"tadloom plot --kind {kind}"))
+        if len(subject.calls.regions) < len(scene.calls.regions):
+            caption += f" From the first {len(subject.calls.regions)} of {len(scene.calls.regions)} regions."
+        options: dict[str, Sequence[Any]] = {"map": maps} if kind in PILEUP_KINDS and maps else {}
+        if len(subject.layers) < len(scene.layers):
+            options["condition"] = [layer.name for layer in mapped]
+        figure = summary_picture(subject, kind, runner).figure()
+        content = render(figure, "png", dpi=170)
+        drawn.append(_embed(content, figure.get_figwidth(), caption, _command(folder, kind, options)))
     return drawn
+
+
+def _command(folder: Path | None, kind: str, options: dict[str, Sequence[Any]]) -> str:
+    """A command that runs from anywhere; or, for what was never a file, a call in Python."""
+    if folder is None or not all(isinstance(each, str | Path) for each in options.get("map", ())):
+        further = [f", {name}={'maps' if name == 'map' else values}" for name, values in options.items()]
+        return f'tadloom.plot(result, kind="{kind}"{"".join(further)})'
+    words = ["tadloom", "plot", str(folder.absolute()), "--kind", kind]
+    for name, values in options.items():
+        words += [f"--{name}", *(str(Path(each).absolute()) if name == "map" else each for each in values)]
+    return shlex.join([*words, "-o", f"{kind}.pdf"])
 
 
 def attached(result: Result) -> list[Embedded]:
@@ -59,12 +78,14 @@ def attached(result: Result) -> list[Embedded]:
                 save(path := Path(scratch, "figure.png"))
                 content = path.read_bytes()
                 (pixels,) = struct.unpack(">I", content[16:20])  # Where a PNG states its width.
-                drawn.append(_embed(content, pixels / DPI, name, None))
+                subject, _, grouping = name.removesuffix(".png").partition("_by_")
+                words = [explain("figures", subject, result.kind), grouping and f"By {grouping}.", f"From {name}."]
+                drawn.append(_embed(content, pixels / DPI, " ".join(filter(None, words)), None))
     return drawn
 
 
-def _embed(content: bytes, inches: float, caption: str, option: str | None) -> Embedded:
-    return Embedded(base64.b64encode(content).decode(), inches, caption, option)
+def _embed(content: bytes, inches: float, caption: str, command: str | None) -> Embedded:
+    return Embedded(base64.b64encode(content).decode(), inches, caption, command)
 
 
 def _first_regions(scene: Scene) -> Scene:

@@ -1,12 +1,15 @@
 """A paragraph that describes a run, to adapt for a paper, with its references."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from tadloom import __version__
 from tadloom.genome import format_size
+from tadloom.reporting.facts import name_regions
 from tadloom.results.result import Result
 
+_MAX_NAMED = 30
 _REFERENCES = {
     "Liu et al. 2025": (
         "Liu, Liu and Liu (2025). BINDER achieves accurate identification of hierarchical TADs by comprehensively "
@@ -22,8 +25,13 @@ _CALLING = (
     "Its default method scores every edge between two bins with neural networks that read observed over expected "
     "contacts, chooses nested domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
 )
+_GIVEN = "The boundaries were the ends of the domains given in {lists}, each moved to the nearest edge between bins."
 _STRENGTH = (
-    "A boundary's strength is the log2 ratio of observed over expected contacts within its flanks to those across it."
+    "A boundary's strength is the log2 ratio of observed over expected contacts within its flanks to those across it, "
+    "at equal distances; a flank reaches to the next boundary that insulates, and at most {window} bins ({span})."
+)
+_CELLS = (
+    "The calls are those of the sum of {cells:,} single cells. Each cell was also called alone, without imputation."
 )
 _TEST = (
     "Differences in strength were tested against a minimum change of {min_change} log2, at a false discovery rate of "
@@ -63,9 +71,10 @@ _SENTENCES = {
     ("timecourse", "tadcompare"): [_SPECTRAL, "A boundary is present at a score of {boundary_cutoff}.", _PATTERNS],
 }
 _ANALYSES = {
-    "enrich peaks": "Annotations at boundaries were compared with those at other measurable edges, by {permutations} "
-    "permutations, after Cresswell and Dozmorov 2020.",
-    "enrich profile": "Annotations were averaged by their distance from the boundaries, after Liu et al. 2025.",
+    "enrich peaks": "Annotations within {flank} of boundaries were compared with those at other measurable edges, by "
+    "{permutations} permutations, after Cresswell and Dozmorov 2020.",
+    "enrich profile": "Annotations were averaged by their distance from the boundaries, up to {flank}, "
+    "after Liu et al. 2025.",
     "enrich motifs": "Motifs at boundaries, and their orientation, were counted, after Liu et al. 2025.",
     "enrich genesets": "Gene sets were tested for over-representation, after Cresswell and Dozmorov 2020.",
     "genes depth": "A gene's depth is the highest level of a domain that holds it (Liu et al. 2025).",
@@ -87,17 +96,48 @@ _EVIDENCE = {
 
 def describe(result: Result) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites."""
-    run, parameters = result.run, result.run.get("parameters", {})
-    opening = _OPENINGS.get(result.kind, "The analysis was done")
-    opening += f" at {format_size(run['resolution'])} resolution" if run.get("resolution") else ""
-    opening += f" with tadloom {run.get('tadloom_version', __version__)}."
-    if result.kind == "evaluate":
-        sentences = [_EVIDENCE[name] for name in result.tables if name in _EVIDENCE]
-    else:
-        sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
-    values: dict[str, Any] = defaultdict(lambda: "the default", parameters)
-    values["noise"] = (run.get("noise") or {}).get("description", "")
-    values["enough"] = "any sample" if parameters.get("union") else "most samples"
-    values["where"] = "any sample" if parameters.get("union") else "the median over samples"
-    paragraph = " ".join([opening, *(sentence.format_map(values) for sentence in sentences)])
+    values = _values(result)
+    paragraph = " ".join([_opening(result), *(sentence.format_map(values) for sentence in _sentences(result))]).strip()
     return paragraph, [reference for key, reference in _REFERENCES.items() if key in paragraph]
+
+
+def _opening(result: Result) -> str:
+    run = result.run
+    words = [_OPENINGS.get(result.kind, "The analysis was done")]
+    if regions := name_regions(run):
+        words.append(f"on {_in_prose(regions)}")
+    if run.get("assembly"):
+        words.append(f"{'of' if regions else 'on'} the assembly {run['assembly']}")
+    if run.get("resolution"):
+        words.append(f"at {format_size(run['resolution'])} resolution")
+    return " ".join([*words, f"with tadloom {run.get('tadloom_version', __version__)}."])
+
+
+def _in_prose(regions: list[str]) -> str:
+    if len(regions) > _MAX_NAMED:
+        return f"{len(regions):,} {'regions' if any(':' in each for each in regions) else 'chromosomes or scaffolds'}"
+    return " and ".join(filter(None, [", ".join(regions[:-1]), regions[-1]]))
+
+
+def _sentences(result: Result) -> list[str]:
+    parameters = result.run.get("parameters", {})
+    if result.kind == "evaluate":
+        return [_EVIDENCE[name] for name in result.tables if name in _EVIDENCE]
+    sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
+    if result.kind == "compare" and parameters.get("domains"):
+        sentences = [_GIVEN, *(sentence for sentence in sentences if sentence != _CALLING)]
+    return [*sentences, _CELLS] if "cells" in result.tables else sentences
+
+
+def _values(result: Result) -> dict[str, Any]:
+    """What the sentences' blanks are filled with."""
+    run, parameters = result.run, result.run.get("parameters", {})
+    return defaultdict(lambda: "the default", parameters) | {
+        "noise": (run.get("noise") or {}).get("description", ""),
+        "enough": "any sample" if parameters.get("union") else "most samples",
+        "where": "any sample" if parameters.get("union") else "the median over samples",
+        "span": format_size((parameters.get("window") or 0) * (run.get("resolution") or 0)),
+        "flank": format_size(parameters.get("flank") or 0),
+        "lists": ", ".join(Path(each).name.replace("in memory", "a table") for each in parameters.get("domains") or []),
+        "cells": len(result.tables.get("cells", ())),
+    }

@@ -55,7 +55,9 @@ def headlines(result: Result) -> list[tuple[str, str]]:
         if len(domains):
             lines.append((format_size(round((domains.end - domains.start).median(), -3)), "median domain size"))
             lines.append((str(domains.level.max()), "deepest level"))
-    if (samples := len(result.run["inputs"])) > 1:
+    if "cells" in result.tables:
+        lines.append((f"{len(result.cells):,}", "cells"))
+    elif (samples := len(result.run["inputs"])) > 1:
         lines.append((str(samples), "samples"))
     return [*lines, (format_size(result.run["resolution"]), "resolution")]
 
@@ -72,6 +74,14 @@ def findings(result: Result) -> Iterator[str]:
             if row.trend in ("stronger", "weaker"):
                 sentence += f" Taken together, boundaries are {row.trend} ({row.log2_change:+.2f} log2)."
             yield sentence
+    if result.kind == "timecourse" and "verdict" in result.boundaries:
+        unresolved = result.boundaries.verdict[result.boundaries.pattern == "unresolved"]
+        if len(unresolved):
+            steady = (unresolved == "no change shown").sum()
+            yield (
+                f"Of the {len(unresolved):,} unresolved boundaries, {steady:,} show no change, and "
+                f"{len(unresolved) - steady:,} change with an unclear pattern."
+            )
     if (table := result.tables.get("enrichment")) is not None:
         sure = table[table.qvalue < 0.05]
         yield f"{len(sure):,} of {table.qvalue.notna().sum():,} tests have a q-value under 0.05."

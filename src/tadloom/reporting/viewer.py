@@ -1,5 +1,6 @@
 """What the page's map viewer needs: the scene, and for each region its contacts and scores as bytes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -8,20 +9,21 @@ import numpy as np
 import pandas as pd
 
 from tadloom.genome import Region
-from tadloom.intervals import touching
-from tadloom.parallel import Runner, Tables
+from tadloom.intervals import by_region
+from tadloom.parallel import Outcome, Runner
 from tadloom.plots.heatmap import LEVEL_COLOURS, colour_range
-from tadloom.plots.marks import MARKS
-from tadloom.plots.scene import Scene, showcase
+from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.scene import Layer, Scene, showcase
 from tadloom.plots.style import CONTACTS
-from tadloom.reporting.packing import pack_bytes
+from tadloom.reporting.packing import pack_bytes, rows_by_chrom
 from tadloom.signal.contacts import Replicates, on_chromosome, read_matched
 
-SHADES = 32
+SHADES = 64
 """Colour codes: 0 for a cell that was not measured, then the logarithmic scale."""
-BYTES_PER_CELL = 0.9
-"""The most that a cell takes: 5 bits, the overhead of deflate, and base64."""
+BYTES_PER_CELL = 1.05
+"""The most that a cell takes: 6 bits, the overhead of deflate, and base64."""
 MAX_SCORES = 1_500_000
+FLOOR_STEP = 5
 
 
 @dataclass(frozen=True)
@@ -38,26 +40,39 @@ def choose_tiling(scene: Scene, room: int) -> Tiling:
     wanted = max(60 * resolution, 1.3 * sizes.quantile(0.98) if len(sizes) else 0)
     for factor in count(1):
         bins = sum((region.end - region.start) // (factor * resolution) + 2 for region in scene.calls.regions)
-        fitting = int(room / (BYTES_PER_CELL * bins * len(scene.layers)))
+        fitting = int(room / (BYTES_PER_CELL * bins * max(len(_mapped(scene)), 1)))
         diagonals = int(np.clip(wanted // (factor * resolution), 40, 250))
         if fitting >= min(diagonals, 70) or bins == 2 * len(scene.calls.regions):
             break
     return Tiling(factor, min(diagonals, max(fitting, 40)))
 
 
-def contact_tiles(scene: Scene, tiling: Tiling, runner: Runner) -> list[list[str]]:
-    """For each region and layer, the packed colour codes."""
-    groups = [layer.maps for layer in scene.layers]
+def contact_tiles(scene: Scene, tiling: Tiling, runner: Runner) -> list[dict[str, Any]]:
+    """For each region: each layer's packed colour codes, if it has maps, and the scale that they are on."""
+    if not (groups := [layer.maps for layer in _mapped(scene)]):
+        return [{"cells": []} for _ in scene.calls.regions]
     tasks = {str(region): (region, on_chromosome(groups, region.chrom), tiling) for region in scene.calls.regions}
-    return [each.tables["tiles"].packed.tolist() for each in runner.map(_region_tiles, tasks, "Drawing")]
+    tiles = []
+    for outcome in runner.map(_region_tiles, tasks, "Drawing"):
+        packed = iter(outcome.tables["tiles"].packed)
+        scale = {name: [float(f"{each:.3g}") for each in values] for name, values in outcome.arrays.items()}
+        tiles.append({"cells": [next(packed) if layer.maps else None for layer in scene.layers]} | scale)
+    return tiles
 
 
-def _region_tiles(region: Region, groups: list[Replicates], tiling: Tiling) -> Tables:
+def _mapped(scene: Scene) -> list[Layer]:
+    return [layer for layer in scene.layers if layer.maps]
+
+
+def _region_tiles(region: Region, groups: list[Replicates], tiling: Tiling) -> Outcome:
+    """The codes span `range`. `floors` are where white should lie for a view of so many `FLOOR_STEP`s of diagonals."""
     contacts = read_matched(groups, region, tiling.diagonals, tiling.factor)
-    # The scale suits the diagonals that the viewer shows at first.
-    low, high = colour_range(contacts, min(tiling.diagonals, 55) * contacts.resolution)
+    depths = np.arange(1, tiling.diagonals // FLOOR_STEP + 2) * FLOOR_STEP * contacts.resolution
+    floors, highs = np.transpose([colour_range(contacts, depth) for depth in depths.tolist()])
+    low, high = floors.min(), highs.max()
     shares = (np.log(cells.clip(low, high) / low) / np.log(high / low) for cells in contacts.cells)
-    return {"tiles": pd.DataFrame({"packed": [_pack_shares(each, SHADES) for each in shares]})}
+    tiles = pd.DataFrame({"packed": [_pack_shares(each, SHADES) for each in shares]})
+    return Outcome({"tiles": tiles}, {"range": np.array([low, high]), "floors": floors})
 
 
 def _pack_shares(shares: np.ndarray, codes: int) -> str:
@@ -74,31 +89,65 @@ def score_tiles(scene: Scene) -> tuple[list[list[str | None]], dict[str, Any]]:
     )
     step = scene.calls.resolution * (1 + edges // MAX_SCORES)
 
-    def curve(table: pd.DataFrame, region: Region) -> str | None:
-        rows, values = touching(table, region), np.full((region.end - region.start) // step + 2, np.nan)
-        np.fmax.at(values, np.rint((rows.position - region.start) / step).to_numpy(int), rows.score.to_numpy(float))
-        return _pack_shares(((values - low) / (high - low)).clip(0, 1), 256) if len(rows) else None
+    def curves(table: pd.DataFrame) -> Iterator[str | None]:
+        positions, shares = table.position.to_numpy(), ((table.score.to_numpy(float) - low) / (high - low)).clip(0, 1)
+        for region, rows in zip(scene.calls.regions, by_region(table, scene.calls.regions), strict=True):
+            values = np.full((region.end - region.start) // step + 2, np.nan)
+            np.fmax.at(values, np.rint((positions[rows] - region.start) / step).astype(int), shares[rows])
+            yield _pack_shares(values, 256) if len(rows) else None
 
-    tiles = [[curve(layer.scores, region) for layer in scene.layers] for region in scene.calls.regions]
+    tiles = list(map(list, zip(*(curves(layer.scores) for layer in scene.layers), strict=True)))
     return tiles, {"score_step": step, "score_range": [low, high], "score_name": "Score" if len(scores) else None}
 
 
 def describe_scene(scene: Scene) -> dict[str, Any]:
-    """Everything but the tiles. Of several contrasts, the marks are those of the last."""
-    marks = scene.marks[scene.marks.track.isin(scene.marks.track.unique()[-1:])]
-    kinds = [kind for kind in MARKS if (marks.kind == kind).any()]
-    colours = CONTACTS(np.append(np.nan, np.linspace(0, 1, SHADES - 1)), bytes=True)
+    """Everything but the tiles and the annotations."""
+    tracks = _mark_tracks(scene)
+    drawn = {kind for track in tracks for marks in track["marks"].values() for _, kind in marks}
     return {
-        "regions": [region._asdict() for region in scene.calls.regions],
+        "regions": [
+            region._asdict() | {"measured": part[1:]}
+            for region, part in zip(scene.calls.regions, scene.measured, strict=True)
+        ],
         "home": showcase(scene)._asdict(),
+        "resolution": scene.calls.resolution,
         "layers": [
-            {"name": each.name, "colour": each.colour, "domains": each.domains.to_numpy().tolist()}
-            | {"scored": not each.scores.empty}
+            {"name": each.name, "colour": each.colour, "scored": not each.scores.empty, "mapped": bool(each.maps)}
+            | {"domains": rows_by_chrom(each.domains, "start", "end", "level")}
             for each in scene.layers
         ],
-        "marks": marks[["chrom", "position"]].assign(kind=marks.kind.map(kinds.index)).to_numpy().tolist(),
-        "mark_track": marks.track.iloc[0] if scene.marks.track.nunique() > 1 else None,
-        "mark_kinds": [{"name": kind, "glyph": MARKS[kind].glyph, "colour": MARKS[kind].colour} for kind in kinds],
+        "tracks": tracks,
+        "marks": {
+            kind: {"glyph": mark.glyph, "colour": mark.colour, "steady": kind in STEADY}
+            for kind, mark in MARKS.items()
+            if kind in drawn
+        },
         "level_colours": LEVEL_COLOURS,
-        "palette": np.asarray(colours).tolist(),
+        "palette": np.asarray(CONTACTS(np.append(np.nan, np.linspace(0, 1, 255)), bytes=True)).tolist(),
+        "shades": SHADES,
+        "floor_step": FLOOR_STEP,
     }
+
+
+def _mark_tracks(scene: Scene) -> list[dict[str, Any]]:
+    """The rows of symbols: one for each contrast, which has the `values` that its rows have in the tables.
+
+    Calls that are no comparison have a row of their own, before those.
+    """
+    tracks: list[dict[str, Any]] = []
+    if scene.calls.kind != "compare":
+        name = "Pattern" if scene.calls.kind == "timecourse" else "Boundary"
+        tracks.append({"name": name, "table": "boundaries", "marks": rows_by_chrom(scene.marks, "position", "kind")})
+    if (changes := scene.calls.tables.get("changes")) is not None:
+        names = [layer.name for layer in scene.layers]
+        for pair, rows in changes.groupby(["reference", "condition"], sort=False):
+            tracks.append(
+                {
+                    "name": f"{pair[1]} vs {pair[0]}",
+                    "table": "changes",
+                    "values": dict(zip(("reference", "condition"), pair, strict=True)),
+                    "layers": [names.index(name) for name in pair] if set(pair) <= set(names) else None,
+                    "marks": rows_by_chrom(rows, "position", "change"),
+                }
+            )
+    return tracks
