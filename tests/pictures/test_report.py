@@ -79,6 +79,17 @@ def test_every_table_column_figure_and_setting_is_explained(study):
     assert {each.kind: found for each in results if each.kind != "simulate" and (found := unexplained(each))} == {}
 
 
+def test_the_report_of_annotate_and_of_several_sets_explains_and_sums_up(study, tmp_path):
+    place = pd.DataFrame({"chrom": ["chr1"], "start": 300_000, "end": 2_000_000, "name": "v", "type": "DEL"})
+    spans, pairs = place.iloc[:, :4], place[["chrom", "start", "end"] * 2].set_axis(range(6), axis=1)
+    inputs = {"regions": spans, "pairs": pairs, "variants": place, "genes": spans}
+    annotated = tadloom.annotate(study.results["compare"], compartments=spans.assign(name="A"), **inputs)
+    assert unexplained(annotated) == [("variants", "input_type")]
+    assert unexplained(tadloom.evaluate([study.results["call"], study.truth], map=study.maps[0], nproc=1)) == []
+    page = tadloom.report(annotated.write(tmp_path / "annotated")).read_text()
+    assert "Outcomes of 1 variants: fusion 1." in page and "not a diagnosis" in page
+
+
 def test_a_row_holds_in_the_conditions_that_have_it():
     changes = pd.DataFrame(
         [

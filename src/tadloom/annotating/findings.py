@@ -11,7 +11,9 @@ def findings(tables: Mapping[str, pd.DataFrame], is_comparison: bool) -> Iterato
         if (table := tables.get(name)) is None:
             continue
         table = table.filter(["condition", "differs", "reason", "depth", "same_domain", "outcome"])
-        for condition, rows in table.groupby("condition", observed=True) if is_comparison else [(None, table)]:
+        for condition, rows in (
+            table.groupby("condition", observed=True, sort=False) if is_comparison else [(None, table)]
+        ):
             if len(answered := rows[rows["reason"].isna()]):
                 yield ("" if condition is None else f"{condition}: ") + _summary(name, answered)
         if is_comparison:

@@ -93,5 +93,6 @@ def annotate(
         tables |= boundary_tables(calls, layouts, known, eigenvector)
     for sentence in findings(tables, None not in layouts):
         log.info("%s", sentence)
-    record.facts |= {fact: calls.run[fact] for fact in ("chromsizes", "regions", "conditions") if fact in calls.run}
+    record.facts |= {fact: calls.run[fact] for fact in ("chromsizes", "regions") if fact in calls.run}
+    record.facts |= {} if None in layouts else {"conditions": list(layouts)}
     return record.result("annotate", tables, min_strength=min_strength)

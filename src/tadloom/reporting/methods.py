@@ -80,6 +80,8 @@ _ANALYSES = {
     "genes depth": "A gene's depth is the highest level of a domain that holds it (Liu et al. 2025).",
     "genes expression": "Expression was compared between levels and lengths of domains, after Liu et al. 2025.",
     "genes hierarchy": "Genes were classed by the change in their depth between samples, after Liu et al. 2025.",
+    "annotate": "Intervals were placed among the domains and boundaries. Any effect of a variant is a prediction from "
+    "the boundaries that it removes, copies or moves, and not a diagnosis.",
     "genes coregulation": "Domains whose genes move together were counted against permutations, after Liu et al. 2025.",
 }
 _EVIDENCE = {

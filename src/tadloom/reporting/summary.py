@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tadloom.annotating.findings import findings as annotation_findings
 from tadloom.evaluation.evidence import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.io.text import listing
@@ -12,6 +13,7 @@ from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, REACH, sample_depth
 
 _TITLES = {
+    "annotate": "Variants, regions and genes among the domains",
     "evaluate": "Evaluation",
     "enrich peaks": "Annotations at boundaries",
     "enrich profile": "Profiles around boundaries",
@@ -65,6 +67,8 @@ def headlines(result: Result) -> list[tuple[str, str]]:
 def findings(result: Result) -> Iterator[str]:
     if result.kind == "evaluate":
         yield from evaluation_findings(result.tables)
+    if result.kind == "annotate":
+        yield from annotation_findings(result.tables, "conditions" in result.run)
     if result.kind in ("compare", "timecourse") and "summary" in result.tables:
         for row in result.summary.itertuples():
             sentence = (
