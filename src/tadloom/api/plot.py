@@ -7,20 +7,22 @@ from typing import Any, Unpack
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from tadloom.biology.opening import Sources
+from tadloom.errors import InputError
 from tadloom.io.maps.options import ReadOptions
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Runner
 from tadloom.plots.kinds import REGION_KINDS, default_kind, summary_picture
 from tadloom.plots.opening import open_scene, refuse_unused, window_picture
+from tadloom.plots.shares import SHARES, shares_picture
 from tadloom.plots.style import DPI, figure_format, save_figure
 from tadloom.results.files import check_free, replacing
-from tadloom.results.loading import Source
-from tadloom.runs.arguments import Inputs, as_list, check_range, refuse
+from tadloom.runs.arguments import Inputs, as_list, by_name, check_range, refuse
 from tadloom.runs.options import READ_OPTIONS
 
 
 def plot(
-    result: Source,
+    result: Sources,
     *,
     kind: str | None = None,
     region: str | None = None,
@@ -29,6 +31,7 @@ def plot(
     genes: TableSource | None = None,
     peaks: Inputs | None = None,
     signal: Inputs | None = None,
+    variants: TableSource | None = None,
     max_distance: int | str | None = None,
     ax: Axes | None = None,
     output: str | Path | None = None,
@@ -40,16 +43,18 @@ def plot(
     """Draw a result, or a BED file of domains, and return the matplotlib figure.
 
     Args:
-        result: A result, its folder, or a BED file or table of domains.
+        result: A result, its folder, or a BED file or table of domains. The kind `shares` takes one comparison or
+            several, as a list or a dictionary that names them.
         kind: For a region: `map`, `mirror` or `ratio`. For the whole result: `boundary-pileup`, `domain-pileup`,
-            `counts`, `volcano`, `trajectories`, `sizes`, `levels` or `similarity`. By default `mirror` for two
-            conditions, and `map` otherwise.
+            `counts`, `shares`, `volcano`, `trajectories`, `sizes`, `levels` or `similarity`. By default `mirror` for
+            two conditions, and `map` otherwise.
         region: The window to show; by default one rich in changes or boundaries. The other kinds count only this part.
         condition: The conditions or samples to show, in order.
         map: The maps, if they have moved: one for each of the result's inputs. A BED file needs one.
         genes: A BED or GTF file, for a track.
         peaks: BED files, a track each, or a dictionary that names them. Sites with a strand are drawn as arrowheads.
         signal: bigWig files, likewise.
+        variants: Structural variants, as for `annotate`: a track, and their breakpoints on the map.
         max_distance: How far from the diagonal the map reaches.
         ax: Draw here, not on a new figure. A picture of several panels divides the axis's place, and keeps the
             axis itself for the first. The x of a region is in base pairs.
@@ -70,15 +75,21 @@ def plot(
     else:
         figure_format(Path(output))
         check_free(output, force, "figure")
-    tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal}
+    tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal, "variants": variants}
     given = tracks | {"max_distance": max_distance, "map": map, "condition": condition, **reading}
-    refuse_unused(kind, given)
-    scene = open_scene(result, kind, as_list(condition), region, map, reading)
-    kind = kind or default_kind(scene)
-    if kind in REGION_KINDS:
-        picture = window_picture(scene, kind, region, max_distance, tracks)
+    refuse_unused(kind, given | {"region": region})
+    sources = by_name(result, "result")
+    if kind == SHARES and sources:
+        picture = shares_picture(sources)
+    elif len(sources) != 1:
+        raise InputError(f"give one result, not {len(sources)}; only --kind shares draws several.")
     else:
-        picture = summary_picture(scene, kind, Runner(nproc))
+        scene = open_scene(next(iter(sources.values())), kind, as_list(condition), region, map, reading)
+        kind = kind or default_kind(scene)
+        if kind in REGION_KINDS:
+            picture = window_picture(scene, kind, region, max_distance, tracks)
+        else:
+            picture = summary_picture(scene, kind, Runner(nproc))
 
     if ax is None:
         figure = picture.figure()

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 @click.command(cls=Greedy)
-@click.argument("result")
+@click.argument("result", metavar="RESULT...", nargs=-1, required=True)
 @click.option(
     "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE", help="A .png, .svg or .pdf."
 )
@@ -26,12 +26,13 @@ log = logging.getLogger(__name__)
 @click.option("--genes", metavar="FILE", help="A track of genes, from BED or GTF.")
 @files_option("--peaks", help="A track for each BED file.")
 @files_option("--signal", help="A track for each bigWig file.")
+@click.option("--variants", metavar="FILE", help="Structural variants to mark, as VCF, BEDPE or BED.")
 @click.option("--max-distance", metavar="SIZE", help="Height of the map.  [default: fits the domains]")
 @click.option("--dpi", type=int, help="Dots per inch of a PNG, and of the maps in SVG and PDF.  [default: 300]")
 @read_options
 @click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
 @click.option("--force", is_flag=True, help="Replace a figure that tadloom wrote.")
-def plot(result: str, **options: Any) -> None:
+def plot(result: tuple[str, ...], **options: Any) -> None:
     """Draw a result, or any BED file of domains, on its map.
 
     \b
@@ -44,6 +45,7 @@ def plot(result: str, **options: Any) -> None:
       domain-pileup    the average map around rescaled domains
       sizes, levels    domains by size, and by level
       counts           boundaries by type of change, or by pattern
+      shares           the shares of the types of change, over one RESULT or several
       volcano          size of change against q-value
       trajectories     strength over time, by pattern
       similarity       correlation between samples

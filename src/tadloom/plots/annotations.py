@@ -26,6 +26,7 @@ class Tracks:
     genes: pd.DataFrame | None = None
     peaks: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
     signals: list[tuple[str, np.ndarray]] = field(default_factory=list)
+    variants: pd.DataFrame | None = None
 
 
 def read_tracks(

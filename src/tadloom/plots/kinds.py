@@ -38,7 +38,7 @@ def lacking(scene: Scene, kind: str) -> str | None:
 
 def check_kind(scene: Scene, kind: str) -> None:
     if kind not in KINDS:
-        raise InputError(f"there is no kind of picture {kind!r}; choose from {', '.join(KINDS)}.")
+        raise InputError(f"there is no kind of picture {kind!r}; choose from {', '.join(KINDS)}, shares.")
     if need := lacking(scene, kind):
         possible = ", ".join(each for each in KINDS if not lacking(scene, each))
         raise InputError(f"--kind {kind} needs {need}. This result can be drawn as: {possible}.")

@@ -1,6 +1,7 @@
 """From the arguments of `plot` to a scene with its maps, and a window on it."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from tadloom.errors import InputError
@@ -12,7 +13,9 @@ from tadloom.plots.annotations import read_tracks
 from tadloom.plots.kinds import PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
 from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
+from tadloom.plots.shares import SHARES
 from tadloom.plots.style import Picture
+from tadloom.plots.variants import variants_in
 from tadloom.results.loading import Source, load_calls, result_in
 from tadloom.runs.arguments import as_list, by_name, refuse
 from tadloom.runs.options import READ_OPTIONS
@@ -23,7 +26,9 @@ log = logging.getLogger(__name__)
 
 
 def refuse_unused(kind: str | None, given: dict[str, Any]) -> None:
-    unused = ["genes", "peaks", "signal", "max_distance"] if kind in (*PILEUP_KINDS, *TABLE_KINDS) else []
+    if kind == SHARES:
+        refuse(f"with --kind {kind}", **given)
+    unused = ["genes", "peaks", "signal", "variants", "max_distance"] if kind in (*PILEUP_KINDS, *TABLE_KINDS) else []
     unused += ["map", *READ_OPTIONS] if kind in TABLE_KINDS else []
     unused += ["condition"] if kind == "trajectories" else []
     refuse(f"with --kind {kind}", **{name: given.get(name) for name in unused})
@@ -84,4 +89,6 @@ def window_picture(
             f"--max-distance must be from {format_size(least)} to twice the region, {format_size(2 * span)}."
         )
     annotations = read_tracks(window, tracks["genes"], *(by_name(tracks[name], name) for name in ("peaks", "signal")))
+    if tracks["variants"] is not None:
+        annotations = replace(annotations, variants=variants_in(window, tracks["variants"]))
     return region_picture(scene, kind, window, distance, annotations)

@@ -16,7 +16,7 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from tadloom.genome import Region, format_size
 from tadloom.intervals import touching
-from tadloom.plots import heatmap, tracks
+from tadloom.plots import heatmap, tracks, variants
 from tadloom.plots.annotations import Tracks
 from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
@@ -69,6 +69,7 @@ def region_picture(scene: Scene, kind: str, window: Region, distance: int, annot
         if len(positions := _guided(touching(scene.marks, window))) < 80:
             for each in axes[len(maps) :]:
                 tracks.draw_guides(each, positions)
+        variants.trace_breakpoints(axes[: len(maps)], annotations.variants)
         view.finish(axes[-1])
 
     return Picture((PAGE, sum(height + 0.07 for height, _ in panels) + 0.62), draw)
@@ -232,6 +233,8 @@ def _annotation_tracks(annotations: Tracks, window: Region) -> list[Panel]:
         (0.4, partial(tracks.draw_signal, values=values, region=window, name=name, colour=next(colours)))
         for name, values in annotations.signals
     ]
+    if (shown := annotations.variants) is not None:
+        panels.append((variants.track_height(shown), partial(variants.draw_variants, variants=shown)))
     if annotations.genes is not None:
         rows = tracks.gene_rows(tracks.pack_genes(annotations.genes, window))
         panels.append((0.155 * rows, partial(tracks.draw_genes, genes=annotations.genes, region=window)))

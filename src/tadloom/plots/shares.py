@@ -1,0 +1,58 @@
+"""The shares of the types of change, over one comparison or several."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from tadloom.errors import InputError
+from tadloom.plots.labels import short_labels
+from tadloom.plots.marks import CHANGES
+from tadloom.plots.style import FAINT, PAGE, Picture
+from tadloom.results.loading import Source, load_calls
+
+SHARES = "shares"
+"""The one kind of picture that takes several results."""
+
+
+def change_counts(sources: Mapping[str, Source]) -> pd.DataFrame:
+    """Contrasts x types of change: the numbers of tested boundaries."""
+    names, rows = [], []
+    for name, source in sources.items():
+        calls = load_calls(source)
+        if "changes" not in calls.tables:
+            raise InputError(f"--kind shares needs results of compare or timecourse, and {calls.name} has no changes.")
+        contrasts = calls.tables["changes"].groupby(["reference", "condition"], sort=False)
+        for (reference, condition), changes in contrasts:
+            contrast = f"{reference} to {condition}"
+            names.append(contrast if len(sources) == 1 else name if len(contrasts) == 1 else f"{name}: {contrast}")
+            rows.append(changes["change"].value_counts())
+    return pd.DataFrame(rows, names).reindex(columns=[*CHANGES, "unchanged"]).fillna(0).astype(int)
+
+
+def shares_picture(sources: Mapping[str, Source]) -> Picture:
+    """A bar for each contrast, with the share that changes beside it."""
+    counts = change_counts(sources)
+    tested, changed = counts.sum(axis=1), counts.drop(columns=["unchanged", "non-overlap"]).sum(axis=1)
+    shares = counts.loc[:, counts.any() | (counts.columns != "non-overlap")].div(tested.clip(1), axis=0)
+    starts, rows = shares.cumsum(axis=1) - shares, np.arange(len(counts))
+
+    def draw(ax: Axes) -> None:
+        for kind in shares:
+            colour = CHANGES[kind].colour if kind in CHANGES else FAINT
+            ax.barh(rows, shares[kind], 0.7, left=starts[kind], color=colour, label=kind)
+        ax.set_yticks(rows, short_labels(counts.index, 40))
+        totals = ax.secondary_yaxis("right")
+        totals.set_yticks(
+            rows, [f"{a / b:.0%} of {b:,} change" if b else "none tested" for a, b in zip(changed, tested, strict=True)]
+        )
+        totals.spines["right"].set_visible(False)
+        for each in (ax, totals):
+            each.tick_params(axis="y", length=0)
+        ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6), xlabel="Share of the tested boundaries")
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=7, handlelength=1, handletextpad=0.4, columnspacing=1)
+
+    return Picture((PAGE, 0.9 + 0.26 * len(rows)), draw)
