@@ -1,4 +1,4 @@
-"""Fuzz the text readers: damage small valid files at random, and expect a result or an InputError, quickly.
+"""Fuzz the readers: damage small valid files at random, and expect a result or an InputError, quickly.
 
 Where the damage is only to the way the file is saved, the counts must also be the same.
 """
@@ -12,15 +12,21 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
+from tadloom.io.annotations.calls import read_calls
 from tadloom.io.annotations.expression import read_expression
+from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
 from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.annotations.motifs import read_motifs
 from tadloom.io.maps.opener import open_map
+from tadloom.io.maps.renaming import read_renaming
 from tadloom.io.samples import read_samples
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -31,7 +37,39 @@ TOKENS = [
     "1,5", "1_0", "9" * 25, "9" * 5000, "4999999", "9999999999", "chr1", "track ", "X1e.05", "start", "\n\n",
     "#columns: chr1 pos1 chr2 pos2\n", "\n#chromsize: chr7 0\n", "\n#chromsize: chr7 " + "9" * 30 + "\n",
 ]  # fmt: skip
+SPANS = [(10 * i + 3, 10 * i + 13) for i in range(6)]
+CALLS = [
+    [
+        ("#chr1", "x1", "x2", "chr2", "y1", "y2", "score", "score"),
+        *((1, s * 5000, e * 5000, 1, s * 5000, e * 5000, ".", 0.5) for s, e in SPANS),
+    ],
+    [
+        ("chr", "from.id", "from.coord", "to.id", "to.coord", "tag"),
+        *((1, s, s * 5000, e, e * 5000, "domain") for s, e in SPANS),
+    ],
+    [(1, 99, 0, 1.5, 2.5), *((s + 1, e, 1, 1.5, 0.5) for s, e in SPANS)],
+    [("#", "start", "end", "score"), *((1, s + 1, e, 7) for s, e in SPANS)],
+    [(1, s, e - 1) for s, e in SPANS],
+    [(1, s * 5000 + 1, e * 5000) for s, e in SPANS],
+    [("chrom", "start", "end", "is_boundary_5000"), *((1, s * 5000, e * 5000, s > 20) for s, e in SPANS)],
+    [(1, "HiCExplorer", "boundary", s * 5000, e * 5000, 0.5, ".", ".", "ID=B") for s, e in SPANS],
+]
+EXPRESSION = [
+    [("Geneid", "Chr", "Start", "End", "Strand", "Length", "a"), *((f"G{s}", 1, s, e, "+", e, s) for s, e in SPANS)],
+    [("Name", "Length", "EffectiveLength", "TPM", "NumReads"), *((f"G{s}", e, e, s / 7, s) for s, e in SPANS)],
+    [("N_unmapped", 9, 9, 9), *((f"G{s}", e, s, 1) for s, e in SPANS)],
+]
 TABLES = [
+    *((partial(read_calls, options={"resolution": 5000, "chrom": "1"}), rows) for rows in CALLS),
+    *((read_expression, rows) for rows in EXPRESSION),
+    (
+        read_genes,
+        [("1", "x", kind, 5, 90, ".", "+", ".", keys) for kind, keys in (("mRNA", "ID=t"), ("exon", "Parent=t"))],
+    ),
+    (read_gene_list, [("gene", "fold"), ("A", 1), ("B", 2)]),
+    (read_gmt, [("one", "", "A", "B"), ("two", "url", "C")]),
+    (read_motifs, [("MOTIF m",), ("letter-probability matrix: w= 2",), (0, 0.5, 0.5, 0), (1, 0, 0, 0)]),
+    (read_renaming, [("I", "chr1"), ("*_mat", "*")]),
     (read_intervals, [("chr1", 10 * i, 10 * i + 7, f"n{i}", i, "+") for i in range(6)]),
     (read_intervals, [("chr1", "x1", "x2", "chr2", "y1", "y2"), *((1, i, i + 5, 1, i, i + 5) for i in range(5))]),
     (read_genes, [("#chr", "start", "end", "name", "strand"), *(("1", i, i + 5, f"G{i}", "-") for i in range(5))]),
@@ -78,15 +116,44 @@ def read_map(path: Path, options: dict) -> None:
         contact_map.band(Region(chrom, 0, min(size, 200 * contact_map.resolution)), 20)
 
 
+@cache
+def binary_maps() -> list[tuple[bytes, dict]]:
+    """A small file of each binary format, and the options that it needs."""
+    genome = {map_files.CHROM: (matrix := map_files.counts(depth=8, edges=(0, 20)))}
+    with tempfile.TemporaryDirectory() as scratch:
+        map_files.write_cool(Path(scratch, "m.cool"), genome)
+        map_files.write_hic(Path(scratch, "m.hic"), genome)
+        map_files.write_hicexplorer(Path(scratch, "m.h5"), map_files.bins_and_pixels(genome)[0], matrix)
+        np.save(Path(scratch, "m.npy"), matrix)
+        np.savez(Path(scratch, "dense.npz"), matrix)
+        scipy.sparse.save_npz(Path(scratch, "sparse.npz"), scipy.sparse.csr_array(matrix))
+        files = sorted(Path(scratch).glob("*.*"))
+        return [(file.read_bytes(), map_files.UNLABELLED if "np" in file.suffix else {}) for file in files]
+
+
+def binary_case(rng: random.Random, path: Path) -> str:
+    content, options = rng.choice(binary_maps())
+    at, length = rng.randrange(len(content)), rng.choice([1, 4, 60])
+    patch = rng.choice([bytes(length), b"\xff" * length, rng.randbytes(length)])
+    path.write_bytes(content[:at] if rng.random() < 0.1 else content[:at] + patch + content[at + length :])
+    try:
+        read_map(path, options)
+    except InputError:
+        return "binary, refused"
+    return "binary, read"
+
+
 def one_case(seed: int, path: Path) -> str:
     rng = random.Random(seed)
+    if rng.random() < 0.2:
+        return binary_case(rng, path)
     matrix = map_files.counts(seed, rng.choice([1, 8]), (0, n := rng.randint(10, 16))) + np.eye(n, dtype=int)
     make_rows, options = map_files.TEXT_FORMATS[rng.choice(list(map_files.TEXT_FORMATS))]
     if rng.random() < 0.25:
         path.write_bytes(restyle(make_rows(matrix), rng).encode())
         np.testing.assert_array_equal(map_files.matrix_of(open_map(path, **options)), matrix)
         return "restyled, same counts"
-    reader, rows = rng.choice(TABLES) if rng.random() < 0.3 else (lambda p: read_map(p, options), make_rows(matrix))
+    reader, rows = rng.choice(TABLES) if rng.random() < 0.5 else (lambda p: read_map(p, options), make_rows(matrix))
     content = map_files.text(rows)
     for _ in range(rng.randint(1, 4)):
         content = damage(content, rng)
@@ -106,6 +173,8 @@ def main() -> None:
     logging.disable()
     warnings.simplefilter("error", RuntimeWarning)
     outcomes, faults, seed = Counter(), {}, arguments.first_seed
+    messages = {}
+    binary_maps()
     deadline = time.monotonic() + arguments.seconds
     with tempfile.TemporaryDirectory() as scratch:
         while time.monotonic() < deadline:
@@ -120,12 +189,13 @@ def main() -> None:
                 ]
                 place = f"{type(error).__name__} at {Path(frames[-1].filename).name}:{frames[-1].lineno}"
                 faults.setdefault(place, []).append(seed)
+                messages.setdefault(place, str(error)[:200])
             if time.process_time() - start > 2:
                 faults.setdefault("over 2 s", []).append(seed)
             seed += 1
     print(f"{seed - arguments.first_seed:,} cases: {dict(outcomes)}")
     for place, seeds in faults.items():
-        print(f"{place}: {len(seeds)} cases, such as seeds {seeds[:8]}")
+        print(f"{place}: {len(seeds)} cases, such as seeds {seeds[:8]}. {messages.get(place, '')}")
     sys.exit(bool(faults))
 
 
