@@ -81,6 +81,21 @@ def _checked(path: str | Path) -> Iterator[None]:
         raise corrupt(path, error) from None
 
 
+def _check_header(path: Path) -> None:
+    """hictkpy makes room for as many entries as a count in the header says, before it reads any."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        is_wide = int.from_bytes(data[4:8], "little") >= 9
+        at = data.find(b"\0", 16) + 1 + 16 * is_wide
+        # The attributes, the chromosomes and the resolutions: the texts of an entry, and its further bytes.
+        for texts, further in ((2, 0), (1, 8 if is_wide else 4), (0, 4)):
+            count, at = int.from_bytes(data[at : at + 4], "little"), at + 4
+            for _ in range(min(count, len(data))):
+                for _ in range(texts):
+                    at = data.find(b"\0", at) + 1 or len(data)
+                if (at := at + further) >= len(data):
+                    raise corrupt(path, "its header is damaged")
+
+
 def _check_index(path: Path) -> str:
     """The checksum of the file's index, if it is whole. hictkpy takes a matrix that it cannot find for an empty one."""
     parts: list[bytes] = []
@@ -126,6 +141,7 @@ def _check_matrix(data: mmap.mmap, chrom: int, at: int, path: Path) -> Iterator[
 def _resolutions(given: MapInput) -> list[int]:
     import hictkpy
 
+    _check_header(given.file)
     path = str(given.file)
     with _checked(path):
         return sorted(map(int, hictkpy.MultiResFile(path).resolutions()))
