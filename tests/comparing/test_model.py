@@ -1,8 +1,10 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from tadloom.comparing.tadloom.model import FLOOR, fit_model
+from tadloom.comparing.tadloom.model import FLOOR, Layout, fit_model, simes, solve
 from tadloom.signal.strength import Measured
 
 ROWS = 4000
@@ -10,6 +12,15 @@ ROWS = 4000
 
 def design_of(*sizes):
     return np.repeat(np.eye(len(sizes)), sizes, axis=0)
+
+
+def fitted(measured, design, n_conditions):
+    return fit_model(measured, Layout.of(design, np.eye(n_conditions, design.shape[1])))
+
+
+def overall(fit, min_change):
+    pairs = combinations(range(fit.means.shape[1]), 2)
+    return simes(np.array([fit.contrast(j, min_change, i).pvalue for i, j in pairs]))
 
 
 def noisy(design, between, seed=0, rows=ROWS):
@@ -24,9 +35,9 @@ def noisy(design, between, seed=0, rows=ROWS):
 def test_pvalues_are_uniform_with_overdispersed_replicates(sizes, spread):
     design = design_of(*sizes)
     between = 0.15 * np.random.default_rng(1).lognormal(0, spread, (ROWS, 1))
-    fit = fit_model(noisy(design, between), design, len(sizes))
+    fit = fitted(noisy(design, between), design, len(sizes))
     assert fit.noise["library_sd"] == pytest.approx(0.15, rel=0.15)
-    for pvalues in (fit.overall(0), fit.contrast(1, 0).pvalue):
+    for pvalues in (fit.f_test(), fit.contrast(1, 0).pvalue):
         assert stats.kstest(pvalues, "uniform").statistic < 0.035
         assert 0.004 < (pvalues < 0.01).mean() < 0.017
 
@@ -36,7 +47,7 @@ def test_a_change_of_exactly_the_minimum_is_called_at_most_at_the_nominal_rate(s
     design = design_of(*sizes)
     values, counting = noisy(design, 0.1)
     values[:, len(design) // 2 :] += 0.3
-    assert 0.015 < (fit_model(Measured(values, counting), design, len(sizes)).overall(0.3) < 0.05).mean() < 0.065
+    assert 0.015 < (overall(fitted(Measured(values, counting), design, len(sizes)), 0.3) < 0.05).mean() < 0.065
 
 
 def test_the_estimate_is_weighted_least_squares_and_a_batch_term_removes_batch_effects():
@@ -44,21 +55,21 @@ def test_the_estimate_is_weighted_least_squares_and_a_batch_term_removes_batch_e
     design = np.column_stack([plain, batch])
     values, counting = noisy(design, 0.05)
     measured = Measured(values + np.random.default_rng(2).normal(0, 0.3, (ROWS, 1)) * batch, counting)
-    fit = fit_model(measured, design, 2)
+    fit = fitted(measured, design, 2)
     root = (counting[0] + fit.noise["library_sd"] ** 2) ** -0.5
     np.testing.assert_allclose(fit.means[0], np.linalg.lstsq(design * root[:, None], measured.value[0] * root)[0][:2])
-    assert fit.contrast(1, 0).error.mean() < fit_model(measured, plain, 2).contrast(1, 0).error.mean() / 2
-    assert 0.03 < (fit.overall(0) < 0.05).mean() < 0.065
+    assert fit.contrast(1, 0).error.mean() < fitted(measured, plain, 2).contrast(1, 0).error.mean() / 2
+    assert 0.03 < (fit.f_test() < 0.05).mean() < 0.065
 
 
 @pytest.mark.parametrize(("between", "floor"), [(0.03, FLOOR), (0, 0)])
 def test_without_replicates_only_parts_of_one_library_escape_the_floor(between, floor):
     design = design_of(1, 1)
     values, counting = measured = noisy(design, between)
-    fit = fit_model(measured, design, 2)
+    fit = fitted(measured, design, 2)
     assert (fit.noise["model"], fit.noise["library_sd"]) == ("floor", pytest.approx(floor))
     scores = np.diff(values)[:, 0] / np.sqrt(counting.sum(axis=1) + 2 * floor**2)
-    np.testing.assert_allclose(fit.overall(0), 2 * stats.norm.sf(np.abs(scores)), rtol=1e-3)
+    np.testing.assert_allclose(fit.f_test(), 2 * stats.norm.sf(np.abs(scores)), rtol=1e-3)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 5])
@@ -67,5 +78,18 @@ def test_few_rows_and_unmeasured_ones(rows, sizes):
     design = design_of(*sizes)
     values, counting = noisy(design, 0.1, rows=rows)
     values[:1, 0] = np.nan
-    pvalues = fit_model(Measured(values, counting), design, len(sizes)).overall(0.2)
+    pvalues = overall(fitted(Measured(values, counting), design, len(sizes)), 0.2)
     assert np.isnan(pvalues).tolist() == [row == 0 for row in range(rows)]
+
+
+def test_absorbed_blocks_equal_a_term_for_each():
+    individuals, conditions = np.array([0, 0, 1, 1, 2, 2, 3]), np.eye(2)[[0, 1, 0, 1, 0, 1, 0]]
+    values, variances = noisy(conditions, 0.1, rows=3)
+    solved = solve(values, variances, Layout.of(conditions, np.eye(2), individuals))
+    full, means = np.column_stack([conditions, np.eye(4)[individuals]]), np.column_stack([np.eye(2), np.full((2, 4), 0.25)])
+    for row, root in enumerate(variances**-0.5):
+        inverse = np.linalg.pinv(full * root[:, None])
+        coefficients = inverse @ (values[row] * root)
+        np.testing.assert_allclose(solved.means[row], means @ coefficients)
+        np.testing.assert_allclose(solved.covariance[row], means @ inverse @ inverse.T @ means.T)
+        assert solved.squares[row] == pytest.approx((((values[row] - full @ coefficients) * root) ** 2).sum())

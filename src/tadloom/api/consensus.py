@@ -33,7 +33,8 @@ def consensus(
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
-        `boundaries`, `strengths`, `scores` and `sample_scores`; by default also `domains` and `gaps`.
+        `boundaries`, `strengths`, `scores` and `sample_scores`; by default also `domains` and `gaps`, and
+        `variance` for a cohort.
 
     Example:
         shared = tadloom.consensus(samples="samples.tsv", resolution="25kb")
@@ -47,6 +48,6 @@ def consensus(
     }
     chosen = make_method(method, **settings)
     groups = [[source] for given in maps for source in as_list(given)]
-    study, design = open_series(groups, samples, all_alike, options, need_condition=False)
+    study, design = open_series(groups, samples, all_alike, options, chosen.columns("consensus"), need_condition=False)
     used = recorded(chosen, "consensus", study.resolution, settings)
     return study.result("consensus", chosen.consensus(study, design, union), method=method, **used, union=union)

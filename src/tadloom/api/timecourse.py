@@ -3,11 +3,15 @@
 import logging
 from typing import Any, Unpack
 
+import pandas as pd
+
 from tadloom.comparing.design import over_time
 from tadloom.comparing.methods import make_method, recorded
+from tadloom.comparing.patterns import NO_CHANGE, UNCLEAR
 from tadloom.comparing.series import open_series
+from tadloom.comparing.sets import log_sets
 from tadloom.results.result import Result
-from tadloom.runs.arguments import as_list
+from tadloom.runs.arguments import Inputs, as_list, refuse
 from tadloom.runs.options import MapOptions
 
 log = logging.getLogger(__name__)
@@ -17,6 +21,9 @@ def timecourse(
     *maps: Any,
     samples: Any = None,
     method: str = "tadloom",
+    design: str | None = None,
+    sets: Inputs | None = None,
+    set_distance: int | str | None = None,
     fdr: float | None = None,
     min_change: float | None = None,
     window: int | None = None,
@@ -31,19 +38,23 @@ def timecourse(
         maps: One map for each time point, in order, or a list of them.
         samples: In their place, a sample sheet (a path or DataFrame), ordered by `time` or else by its conditions.
         method: `tadloom`, or `tadcompare` as published.
-        fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
+        design: A formula over the sheet's columns, in which `time` stands for the time points (tadloom).
+        sets, set_distance, fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
-        `boundaries` with their `pattern`, `strengths` and `scores`; by default also the other tables of `compare`,
-        for each time against the first.
+        `boundaries` with their `pattern`, `strengths` and `scores`; by default also a `verdict`, and the other tables
+        of `compare` for each time against the first.
 
     Example:
         course = tadloom.timecourse("day0.mcool", "day2.mcool", "day5.mcool", resolution="25kb")
         course.boundaries.pattern.value_counts()
     """
     settings = {
+        "design": design,
+        "sets": sets,
+        "set_distance": set_distance,
         "fdr": fdr,
         "min_change": min_change,
         "window": window,
@@ -53,9 +64,20 @@ def timecourse(
     }
     chosen = make_method(method, **settings)
     groups = [[source] for given in maps for source in as_list(given)]
-    study, design = open_series(groups, samples, over_time, options, need_condition=False)
-    tables = chosen.timecourse(study, design)
-    counts = tables["boundaries"].pattern.value_counts()
-    log.info("Boundaries: %s.", ", ".join(f"{count:,} {pattern}" for pattern, count in counts.items()) or "none")
+    if samples is None:
+        refuse("without --samples", design=design)
+    columns = chosen.columns("timecourse")
+    study, arranged = open_series(groups, samples, over_time, options, columns, need_condition=False)
+    tables = chosen.timecourse(study, arranged)
+    _log_patterns(tables["boundaries"])
+    log_sets(tables)
     used = recorded(chosen, "timecourse", study.resolution, settings)
     return study.result("timecourse", tables, method=method, **used)
+
+
+def _log_patterns(boundaries: pd.DataFrame) -> None:
+    counts = [f"{count:,} {pattern}" for pattern, count in boundaries.pattern.value_counts().items()]
+    log.info("Boundaries: %s.", ", ".join(counts) or "none")
+    if "verdict" in boundaries and len(verdicts := boundaries.verdict[boundaries.pattern == "unresolved"]):
+        parts = (f'{(verdicts == each).sum():,} are "{each}"' for each in (NO_CHANGE, UNCLEAR))
+        log.info("Of the unresolved, %s.", " and ".join(parts))

@@ -15,6 +15,12 @@ from tadloom.cli.series import design_options, score_options, test_options
 @design_options
 @files_option("--domains", metavar="BED...", help="Test the ends of these domains: one list, or one per condition.")
 @test_options
+@click.option(
+    "--contrast",
+    multiple=True,
+    metavar="TERM",
+    help="What to test: condition:PUR:CHS (reference last), or a term such as age. Repeatable.",
+)
 @click.option("--shift", type=int, metavar="BINS", help="The farthest that a shifted boundary moves.  [default: 5]")
 @score_options(1.5)
 @click.option(
@@ -31,6 +37,7 @@ def compare(maps: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom compare control.mcool knockout.mcool -r 25kb -o changes
       tadloom compare --samples samples.tsv -r 25kb -o changes
+      tadloom compare --samples cohort.tsv --design "~ sex + age" --contrast age -o ageing
     """
     from tadloom.api.compare import compare
 

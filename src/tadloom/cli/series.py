@@ -2,15 +2,21 @@
 
 import click
 
+from tadloom.cli.greedy import files_option
 from tadloom.cli.options import Decorator, group
 
 design_options = group(
     click.option(
-        "--samples", metavar="SHEET", help="A table of sample, condition, path, and optionally time and batch."
+        "--samples", metavar="SHEET", help="A table of sample, condition and path; also time, batch, individual."
     ),
     click.option("--method", type=click.Choice(["tadloom", "tadcompare"]), help="Method.  [default: tadloom]"),
 )
 test_options = group(
+    click.option(
+        "--design", metavar="FORMULA", help='Terms from the sheet: "~ sex + condition".  [default: condition and batch]'
+    ),
+    files_option("--sets", metavar="BED...", help="Test whether the boundaries at each file's sites change more."),
+    click.option("--set-distance", metavar="SIZE", help="How far from a site they may lie.  [default: 3.5 bins]"),
     click.option("--fdr", type=float, help="False discovery rate (tadloom).  [default: 0.05]"),
     click.option(
         "--min-change",

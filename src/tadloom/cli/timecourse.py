@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
+from tadloom.cli.greedy import Greedy
 from tadloom.cli.options import columns_option, map_options, output_options, run
 from tadloom.cli.series import design_options, score_options, test_options
 
 
-@click.command()
+@click.command(cls=Greedy)
 @click.argument("maps", nargs=-1, metavar="[MAP]...")
 @output_options
 @design_options

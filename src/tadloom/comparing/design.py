@@ -1,8 +1,8 @@
-"""Which map belongs to which condition, time and batch, and whether that can be tested."""
+"""Which map belongs to which condition and time, and which conditions are compared."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,34 @@ import pandas as pd
 from tadloom.errors import InputError
 
 
+class Contrast(NamedTuple):
+    name: str
+    """As `--contrast` spells it: `condition:PUR:CHS`, or a term."""
+    reference: int
+    condition: int
+    """Both are places among the design's conditions."""
+    units: float = np.nan
+    """For a continuous column: its highest value minus its lowest."""
+    interaction: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     samples: pd.DataFrame
-    """`sample`, `condition`, `time`, `batch` and `row`, in the order of the maps."""
+    """`sample`, `condition`, `time`, `batch`, `row` and the sheet's other columns, in the order of the maps."""
     conditions: list[str]
-    """The first is the reference."""
+    """The sides of the contrasts: the sheet's conditions or, for another column, labels such as `sex=M`."""
+    members: np.ndarray
+    """Conditions x maps: those whose sum shows the condition."""
+    contrasts: list[Contrast]
     times: list[float] | None = None
+
+    @classmethod
+    def of(cls, samples: pd.DataFrame, conditions: list[str], times: list[float] | None = None) -> "Design":
+        """Each further condition against the first."""
+        members = np.equal.outer(np.array(conditions), np.array(samples["condition"].tolist()))
+        names = [f"condition:{name}:{conditions[0]}" for name in conditions[1:]]
+        return cls(samples, conditions, members, [Contrast(name, 0, n) for n, name in enumerate(names, 1)], times)
 
     @property
     def names(self) -> list[str]:
@@ -24,15 +45,19 @@ class Design:
 
     @property
     def groups(self) -> list[str]:
-        """Each map's condition."""
+        """Each map's condition in the sheet."""
         return self.samples["condition"].tolist()
 
-    @cached_property
-    def matrix(self) -> np.ndarray:
-        """Maps x terms: one for each condition, then batch effects that sum to 0."""
-        conditions = np.equal.outer(np.array(self.groups), np.array(self.conditions))
-        batches = pd.get_dummies(self.samples["batch"]).to_numpy(dtype=float)
-        return np.column_stack([conditions, batches[:, 1:] - batches[:, :1]]).astype(float)
+    @property
+    def individuals(self) -> np.ndarray | None:
+        """Each map's individual as a number, if the sheet names them."""
+        return pd.factorize(self.samples["individual"])[0] if "individual" in self.samples else None
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """The `reference` and `condition` of each contrast, by name."""
+        named = [(self.conditions[each.reference], self.conditions[each.condition]) for each in self.contrasts]
+        return pd.DataFrame(named, columns=["reference", "condition"])
 
     def strength_table(self, edges: pd.DataFrame, strength: np.ndarray, error: np.ndarray | float) -> pd.DataFrame:
         """The long form of edges x maps arrays."""
@@ -61,7 +86,13 @@ def between_conditions(samples: pd.DataFrame) -> Design:
             f"{samples['row'].iloc[-1]}: every sample is of the condition {conditions[0]!r}, so there is nothing to "
             "compare; add a second condition, or use `tadloom consensus`."
         )
-    return Design(samples, conditions)
+    return Design.of(samples, conditions)
+
+
+def by_formula(samples: pd.DataFrame) -> Design:
+    """For a formula that does not mention conditions, so that the sheet needs none."""
+    samples = samples.assign(condition=samples["condition"].fillna("all"))
+    return Design.of(samples, samples["condition"].unique().tolist())
 
 
 def all_alike(samples: pd.DataFrame) -> Design:
@@ -69,7 +100,7 @@ def all_alike(samples: pd.DataFrame) -> Design:
     if len(samples) < 2:
         raise InputError(f"{samples['row'][0]}: a consensus needs two samples; add one, or use `tadloom call`.")
     conditions = samples["condition"].fillna(samples["sample"])
-    return Design(samples.assign(condition=conditions), conditions.unique().tolist())
+    return Design.of(samples.assign(condition=conditions), conditions.unique().tolist())
 
 
 def over_time(samples: pd.DataFrame) -> Design:
@@ -77,7 +108,7 @@ def over_time(samples: pd.DataFrame) -> Design:
     if samples["time"].isna().all():
         samples = samples.assign(condition=samples["condition"].fillna(samples["sample"]))
         conditions = between_conditions(samples).conditions
-        return Design(samples, conditions, [float(place) for place in range(1, len(conditions) + 1)])
+        return Design.of(samples, conditions, [float(place) for place in range(1, len(conditions) + 1)])
     times = _as_numbers(samples)
     if times.nunique() < 2:
         raise InputError(f"{samples['row'].iloc[-1]}: every sample is at the same time; a time course needs two.")
@@ -91,7 +122,7 @@ def over_time(samples: pd.DataFrame) -> Design:
     named = samples["condition"].nunique() == times.nunique()
     labels = samples["condition"] if named else samples["time"].groupby(times).transform("first")
     points = labels.groupby(times).first()
-    return Design(samples.assign(condition=labels, time=times), points.tolist(), points.index.tolist())
+    return Design.of(samples.assign(condition=labels, time=times), points.tolist(), points.index.tolist())
 
 
 def _as_numbers(samples: pd.DataFrame) -> pd.Series:
@@ -113,18 +144,3 @@ def _as_numbers(samples: pd.DataFrame) -> pd.Series:
         row = samples.loc[odd[0]]
         raise InputError(f"{row['row']}: cannot place the time {row['time']!r}; give all times as numbers in one unit.")
     return numbers
-
-
-def check_batches(design: Design) -> None:
-    """Refuse batches whose effect cannot be told from that of the conditions."""
-    if np.linalg.matrix_rank(design.matrix) == design.matrix.shape[1]:
-        return
-    samples = design.samples
-    linked = samples["condition"] == design.conditions[0]
-    for _ in design.conditions:
-        linked = samples["condition"].isin(samples["condition"][samples["batch"].isin(samples["batch"][linked])])
-    apart = samples[~linked].iloc[0]
-    raise InputError(
-        f"{apart['row']}: the condition {apart['condition']!r} shares no batch with {design.conditions[0]!r}, so "
-        "condition and batch are confounded; add samples that link them, or remove the batch column."
-    )

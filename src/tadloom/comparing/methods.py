@@ -1,10 +1,8 @@
 """What a comparison method is, choosing one by name, and checking its options."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Protocol
-
-import pandas as pd
 
 from tadloom.calling.methods import configured
 from tadloom.comparing.design import Design
@@ -26,8 +24,11 @@ class Method(Protocol):
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
         """The options in effect for `compare`, `consensus` or `timecourse`, for `run.json`."""
 
-    def compare(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tables:
-        """At least `changes`, `summary`, `boundaries`, `strengths` and `scores`. `given` is from `read_given`."""
+    def columns(self, analysis: str) -> list[str]:
+        """The columns of a sample sheet that the analysis uses, beside `sample` and `path`."""
+
+    def compare(self, study: Study, design: Design, domains: Sequence[Any]) -> Tables:
+        """At least `changes`, `summary`, `boundaries`, `strengths` and `scores`. `domains` go to `read_given`."""
 
     def consensus(self, study: Study, design: Design, union: bool) -> Tables:
         """At least `boundaries`, `strengths`, `scores` and `sample_scores`."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tadloom.signal.strength import PRESENT, SURE, is_present
 
@@ -16,6 +17,7 @@ PATTERNS = (
     "dynamic",
     "unresolved",
 )
+NO_CHANGE, UNCLEAR = "no change shown", "changes, with an unclear pattern"
 
 
 def pattern_of(present: Sequence[bool]) -> str:
@@ -50,6 +52,12 @@ def supported_pattern(strength: np.ndarray, error: np.ndarray, changed: bool) ->
     if vague.any() or not _steps_are_clear(strength, error, present):
         return "unresolved"
     return pattern_of(present.tolist())
+
+
+def verdicts(patterns: ArrayLike, changed: np.ndarray) -> np.ndarray:
+    """Whether each boundary changes at all, which `unresolved` leaves open."""
+    unclear = np.asarray(patterns) == "unresolved"
+    return np.where(changed, np.where(unclear, UNCLEAR, "changes"), NO_CHANGE)
 
 
 def _steps_are_clear(strength: np.ndarray, error: np.ndarray, present: np.ndarray) -> bool:

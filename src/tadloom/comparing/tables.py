@@ -22,15 +22,15 @@ def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **col
     return table.astype(dict.fromkeys(("change", *_WORDS), "str")).mask(table.isna())
 
 
-def summary_table(changes: pd.DataFrame, conditions: list[str], library_errors: list[float] | None) -> pd.DataFrame:
-    """One row for each contrast.
+def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: list[float] | None) -> pd.DataFrame:
+    """One row for each contrast: each of the `pairs` of `reference` and `condition`.
 
-    `library_errors` are the standard errors of the mean change that the replicates give, or None for a method
+    `library_errors` are the standard errors of the mean change that come from whole libraries, or None for a method
     without an absolute scale.
     """
     rows = []
-    for place, condition in enumerate(conditions[1:]):
-        contrast = changes[changes.condition == condition]
+    for place, reference, condition in pairs.itertuples():
+        contrast = changes[(changes.reference == reference) & (changes.condition == condition)]
         tested = contrast[contrast.change != "untested"]
         changed = tested[tested.change.isin(CHANGES)]
         if library_errors is None or tested.empty:
@@ -39,7 +39,7 @@ def summary_table(changes: pd.DataFrame, conditions: list[str], library_errors: 
             overall = _overall(tested, library_errors[place])
         gain = -changed.differential_score if library_errors is None else changed.log2_change
         rows.append(
-            {"reference": conditions[0], "condition": condition, "boundaries": len(contrast), "tested": len(tested)}
+            {"reference": reference, "condition": condition, "boundaries": len(contrast), "tested": len(tested)}
             | {"changed": len(changed), "stronger": (gain > 0).sum(), "weaker": (gain < 0).sum()}
             | {kind: (changed.change == kind).sum() for kind in CHANGES}
             | overall

@@ -1,7 +1,7 @@
 """The maps of a run, and the regions to work on."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,6 +36,8 @@ class Study:
     record: Record
     samples: pd.DataFrame | None = None
     """A row for each map, with at least `sample`, `condition`, `time` and `batch`."""
+    listed: list[ContactMap] | None = None
+    """Where `maps` are sums: the maps as the user listed them. `samples` then has a row for each of these."""
 
     @classmethod
     def open(cls, sources: Sequence[Any], options: MapOptions, samples: pd.DataFrame | None = None) -> "Study":
@@ -67,7 +69,10 @@ class Study:
             name_of(region, self.chromsizes): (region, *(_on(region.chrom, each) for each in arguments))
             for region in self.regions
         }
-        outcomes = dict(zip(self.regions, self.runner.map(function, tasks, doing), strict=True))
+        return self.joined(dict(zip(self.regions, self.runner.map(function, tasks, doing), strict=True)))
+
+    def joined(self, outcomes: Mapping[Region, Outcome]) -> Outcome:
+        """Record what the work on each region says, and join the outcomes."""
         self.record.add("skipped", *(_skip(region, each.skipped) for region, each in outcomes.items() if each.skipped))
         self.regions = [region for region, each in outcomes.items() if not each.skipped]
         if not self.regions:
@@ -92,7 +97,7 @@ class Study:
         return record.result(kind, tables, **parameters, seed=self.seed)
 
     def _inputs(self) -> list[dict[str, Any]]:
-        entries = [describe_map(each) for each in self.maps]
+        entries = [describe_map(each) for each in self.listed or self.maps]
         if self.samples is None:
             return entries
         listed = self.samples[["sample", "condition", "time", "batch"]].astype(object).replace(np.nan, None)

@@ -1,6 +1,6 @@
 """The published method's options, and its three analyses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -11,9 +11,9 @@ import pandas as pd
 from tadloom.calling.tables import boundary_table
 from tadloom.comparing.change_types import name_spans
 from tadloom.comparing.design import Design
-from tadloom.comparing.given import account_for_all, edges_within
+from tadloom.comparing.given import account_for_all, edges_within, read_given
 from tadloom.comparing.patterns import pattern_of
-from tadloom.comparing.series import over_series
+from tadloom.comparing.series import warn_if_empty, warn_if_shallow
 from tadloom.comparing.tables import change_table, consensus_tables, summary_table
 from tadloom.comparing.tadcompare.gaps import eigenvector_gaps
 from tadloom.comparing.tadcompare.types import published_types
@@ -48,20 +48,28 @@ class TADCompare:
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
         return asdict(self) | {"boundary_cutoff": self._cutoff(analysis)}
 
-    def compare(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tables:
+    def columns(self, analysis: str) -> list[str]:
+        return ["condition", "time"] if analysis == "timecourse" else ["condition"]
+
+    def compare(self, study: Study, design: Design, domains: Sequence[Any]) -> Tables:
         """Two maps as in the R package; more through each condition's consensus score."""
-        _warn_of_batches(study, design)
+        given = read_given(domains, design, study) if domains else None
         as_pair, tables_of = len(study.maps) == 2, partial(self._compared, given)
-        tables = over_series(study, design, self._on_region, as_pair, tables_of, doing="Comparing").tables
+        tables = self._over(study, design, as_pair, tables_of, doing="Comparing")
         changes = account_for_all(tables["changes"], given, design, study.resolution)
-        return tables | {"changes": changes, "summary": summary_table(changes, design.conditions, None)}
+        return tables | {"changes": changes, "summary": summary_table(changes, design.pairs, None)}
 
     def consensus(self, study: Study, design: Design, union: bool) -> Tables:
-        return over_series(study, design, self._on_region, False, partial(self._agreed, union), doing="Scoring").tables
+        return self._over(study, design, False, partial(self._agreed, union), doing="Scoring")
 
     def timecourse(self, study: Study, design: Design) -> Tables:
-        _warn_of_batches(study, design)
-        return over_series(study, design, self._on_region, False, self._followed, doing="Scoring").tables
+        return self._over(study, design, False, self._followed, doing="Scoring")
+
+    def _over(self, study: Study, design: Design, *arguments: Any, doing: str) -> Tables:
+        warn_if_shallow(study, design)
+        tables = study.over_regions(self._on_region, study.maps, design, *arguments, doing=doing).tables
+        warn_if_empty(study, tables["boundaries"])
+        return tables
 
     def _cutoff(self, analysis: str) -> float:
         return CUTOFFS[analysis] if self.boundary_cutoff is None else self.boundary_cutoff
@@ -183,11 +191,6 @@ class TADCompare:
             "strengths": design.strength_table(boundaries, scores[kept], np.nan),
             "scores": every,
         }
-
-
-def _warn_of_batches(study: Study, design: Design) -> None:
-    if design.samples["batch"].nunique() > 1:
-        study.record.warn("The batch column is not used: only the default method's tests have a batch term.")
 
 
 def _z_scores(values: np.ndarray) -> np.ndarray:

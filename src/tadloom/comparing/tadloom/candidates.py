@@ -1,6 +1,6 @@
 """Which edges to test, and which are limits: those at which their neighbours' flanks stop.
 
-The pool is the sum of all maps. Nothing here sees the conditions.
+The pool is the sum of all maps.
 """
 
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tadloom.calling.calls import Calls
 from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.signal.strength import MIN_FLANK, Measured, strengths
 
@@ -18,7 +19,7 @@ FAINT_STRENGTH, FAINT_ERRORS = 0.1, 2.0
 POOLED_STRENGTH, POOLED_ERRORS = 0.2, 2.5
 """An edge insulates in the pool if its strength there exceeds the first, in log2, and so many standard errors."""
 EXCESS, EXCESS_ERRORS = 0.3, 4.0
-"""Maps disagree beyond doubt if one exceeds another by the first, plus so many standard errors."""
+"""Conditions disagree beyond doubt if one exceeds another by the first, plus so many standard errors."""
 SHORTEST_FLANK, SHORTEST_WITH_ARTEFACTS = 3, 5
 """The shortest flank, in bins, of an edge that insulates in the pool; longer where ligation artefacts mimic edges."""
 Clarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -28,32 +29,27 @@ Clarity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Candidates:
     """Under no change the pool says nothing about the differences between maps, so selecting on it is safe.
 
-    Only the bar for disagreement looks at single maps. Noise alone does not clear it, and so is not selected.
+    Only the bar for disagreement looks at the conditions. Counting noise does not clear it, and so is not selected.
     """
 
     maps: RegionMaps
 
-    def find(self, called: np.ndarray) -> tuple[np.ndarray, Measured]:
-        """The pool's called boundaries that insulate at all, and those that pooling dilutes or drowns; measured.
+    def find(self, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The called boundaries that insulate at all, and those that pooling dilutes or drowns; and the limits.
 
-        Where maps disagree and none insulates, as under a new loop, an edge ends flanks but is no boundary.
+        Where conditions disagree and none insulates, as under a new loop, an edge ends flanks but is no boundary.
         """
         called = called[self.maps.inside(called)]
         edges = self._centred(self.insulating(called))
         edges = self.insulating(self._extend(self._extend(edges, self._clarity_in_pool), self._disagreement))
-        others = called[snap(called, edges) < 0]
-        strength, variance = self._in_pool(others, self._limits(edges))
+        others, limits = called[snap(called, edges) < 0], self._limits(edges)
+        strength, variance = self._in_pool(others, limits)
         rows = np.union1d(edges, others[strength > np.maximum(FAINT_STRENGTH, FAINT_ERRORS * np.sqrt(variance))])
-        value, variance = self._in_each(rows, self._limits(edges))
-        somewhere = (value > FAINT_STRENGTH).any(axis=1)
-        return rows[somewhere], Measured(value[somewhere], variance[somewhere])
+        return rows[(self._in_each(rows, limits).value > FAINT_STRENGTH).any(axis=1)], limits
 
-    def measure(self, edges: np.ndarray) -> Measured:
-        """Edges x maps: the strengths of sorted edges, NaN for those without two flanks."""
-        inside = self.maps.inside(edges)
-        value, variance = np.full((2, len(edges), len(self.maps.libraries)), np.nan)
-        value[inside], variance[inside] = self._in_each(edges[inside], self._limits(self.insulating(edges[inside])))
-        return Measured(value, variance)
+    def limits_among(self, edges: np.ndarray) -> np.ndarray:
+        """The rims of gaps, and those of the sorted edges that insulate."""
+        return self._limits(self.insulating(edges[self.maps.inside(edges)]))
 
     def insulating(self, edges: np.ndarray) -> np.ndarray:
         """The edges that clear either bar. The others would only shorten flanks; of a run, the weakest go first."""
@@ -68,7 +64,7 @@ class Candidates:
             edges = edges[~(weak & (rank[1:-1] <= np.minimum(rank[:-2], rank[2:])))]
 
     def _limits(self, edges: np.ndarray) -> np.ndarray:
-        return np.union1d(edges, self.maps.stretches)
+        return np.union1d(edges, self.maps.rims)
 
     def _in_pool(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
         return strengths(self.maps.pool, edges, limits, self.maps.window)
@@ -81,12 +77,12 @@ class Candidates:
         """Strength in standard errors where it clears the bar with flanks that are long enough, and 0 elsewhere."""
         strength, variance = self._in_pool(edges, limits)
         clarity = strength / np.sqrt(variance)
-        shortest = SHORTEST_FLANK if self.maps.clean_first_diagonal else SHORTEST_WITH_ARTEFACTS
+        shortest = SHORTEST_FLANK if self.maps.pooled.clean_first_diagonal else SHORTEST_WITH_ARTEFACTS
         near, same = (_limits_within(edges, limits, reach) for reach in (shortest, MIN_FLANK))
         return np.where((strength > POOLED_STRENGTH) & (clarity > POOLED_ERRORS) & (near == same), clarity, 0)
 
     def _disagreement(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
-        """In standard errors, how far the surely strongest map exceeds the surely weakest; 0 if that is in doubt."""
+        """In standard errors, how far the surely strongest condition exceeds the surely weakest; 0 if in doubt."""
         value, variance = self._in_each(edges, limits)
         rows, margin = np.arange(len(edges)), EXCESS_ERRORS * np.sqrt(variance / 2)
         high, low = (rows, (value - margin).argmax(axis=1)), (rows, (value + margin).argmin(axis=1))
@@ -104,7 +100,7 @@ class Candidates:
 
     def _extend(self, edges: np.ndarray, clarity_of: Clarity) -> np.ndarray:
         """Add the clearest further boundary between each two neighbours, and look again where one was added."""
-        free = np.flatnonzero(self.maps.inside(np.arange(self.maps.pooled.n_bins + 1)))
+        free = np.flatnonzero(self.maps.inside(np.arange(self.maps.band.n_bins + 1)))
         for _ in range(SEARCH_ROUNDS):
             limits = self._limits(edges)
             free = free[_limits_within(free, limits, MIN_FLANK) == 0]
@@ -124,3 +120,22 @@ def _limits_within(edges: np.ndarray, limits: np.ndarray, reach: int) -> np.ndar
 def snap(edges: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The target at each edge, or else one bin from it; -1 where there is none."""
     return np.select([np.isin(edges + step, targets) for step in (0, -1, 1)], [edges, edges - 1, edges + 1], -1)
+
+
+def marks(calls: Calls) -> np.ndarray:
+    """Per edge: whether it is a boundary."""
+    return np.isin(np.arange(len(calls.edge_scores)), np.union1d(calls.starts, calls.ends))
+
+
+def gather(first: np.ndarray, votes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The `first` edges, then those with votes that are not within a bin of another, the most often called first."""
+    further, edges = np.flatnonzero(votes), set(first.tolist())
+    for edge in further[np.lexsort((-scores[further], -votes[further]))].tolist():
+        if edges.isdisjoint((edge - 1, edge, edge + 1)):
+            edges.add(edge)
+    return np.array(sorted(edges), dtype=np.int64)
+
+
+def crossing(starts: np.ndarray, ends: np.ndarray, start: int, end: int) -> np.ndarray:
+    """Which spans overlap one span, with neither inside the other."""
+    return (starts < start) & (start < ends) & (ends < end) | (start < starts) & (starts < end) & (end < ends)

@@ -1,20 +1,31 @@
 """The default method's options, and its three analyses."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
+from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
-from tadloom.comparing.design import Design, check_batches
-from tadloom.comparing.given import account_for_all
-from tadloom.comparing.series import over_series
+from tadloom.comparing.design import Design
+from tadloom.comparing.formula import variables_of, with_formula
+from tadloom.comparing.given import account_for_all, edges_within, read_given
+from tadloom.comparing.series import warn_if_shallow
+from tadloom.comparing.sets import NEAR_BINS, read_sets, set_table
 from tadloom.comparing.tables import summary_table
-from tadloom.comparing.tadloom.consensus import consensus_region
-from tadloom.comparing.tadloom.measuring import measure_region
+from tadloom.comparing.tadloom.consensus import consensus_of
+from tadloom.comparing.tadloom.measuring import Measuring, measured_in
+from tadloom.comparing.tadloom.notes import note_cautions, note_design, note_maps, note_noise
+from tadloom.comparing.tadloom.planning import plan_comparison
+from tadloom.comparing.tadloom.strata import Strata
 from tadloom.comparing.tadloom.testing import Tests
+from tadloom.comparing.tadloom.variance import variance_tables
+from tadloom.genome import Region
 from tadloom.parallel import Outcome, Tables
-from tadloom.parallel.tasks import Work
+from tadloom.runs.arguments import as_list, refuse, size_option
 from tadloom.runs.study import Study
 from tadloom.signal.strength import default_window
 
@@ -26,60 +37,83 @@ class Tadloom:
     window: int | None = None
     """None follows the resolution."""
     shift: int = 5
+    design: str | None = None
+    contrast: str | Sequence[str] | None = None
+    sets: Any = None
+    set_distance: int | str | None = None
     score_cuts: ClassVar[tuple[float, float]] = (0.25, 0.75)
     strength_label: ClassVar[str] = "Strength (log₂)"
 
-    def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
-        return asdict(self) | {"window": self._window(resolution)}
+    def __post_init__(self) -> None:
+        if self.sets is None:
+            refuse("without --sets", set_distance=self.set_distance)
+        self._set_distance(1)
 
-    def compare(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tables:
-        return self._tables(self._test(study, design, given), given, study.resolution)
+    def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("fdr", "min_change", "shift", "design")} | {
+            "window": self._window(resolution),
+            "contrast": as_list(self.contrast) or None,
+            "set_distance": None if self.sets is None else self._set_distance(resolution),
+        }
+
+    def columns(self, analysis: str) -> list[str]:
+        if analysis == "consensus":
+            return ["individual", "condition"]
+        terms = ["condition", "batch"] if self.design is None else variables_of(self.design)
+        return ["individual", *terms, *(["condition", "time"] if analysis == "timecourse" else [])]
+
+    def compare(self, study: Study, design: Design, domains: Sequence[Any]) -> Tables:
+        return self._compared(study, design, domains)[1]
 
     def consensus(self, study: Study, design: Design, union: bool) -> Tables:
-        return self._measure(study, design, consensus_region, union).tables
+        warn_if_shallow(study, design)
+        agreed = consensus_of(study, design, self._caller(study), self._window(study.resolution), union)
+        note_maps(study, agreed)
+        tables = {name: table for name, table in agreed.tables.items() if name != "maps"}
+        strengths, no_terms = measured_in(agreed, "strengths"), np.ones((len(design.names), 1))
+        return tables | variance_tables(tables["boundaries"], strengths, design.individuals, no_terms)
 
     def timecourse(self, study: Study, design: Design) -> Tables:
-        tests = self._test(study, design, None)
-        return self._tables(tests, None, study.resolution) | {"boundaries": tests.with_patterns()}
+        tests, tables = self._compared(study, design, [])
+        return tables | {"boundaries": tests.with_patterns()}
 
     def _window(self, resolution: int) -> int:
         return self.window or default_window(resolution)
 
-    def _measure(self, study: Study, design: Design, function: Work, argument: Any) -> Outcome:
-        """Run `function(region, maps, design, caller, window, argument)` on every region."""
-        caller, window = make_caller("tadloom"), self._window(study.resolution)
-        outcome = over_series(study, design, function, caller, window, argument, doing="Measuring")
-        tables = dict(outcome.tables)
-        normalised = tables.pop("normalised")["sample"].unique().tolist()
-        study.record.facts |= {"model": caller.describe()["model"], "normalised": normalised}
-        if normalised:
-            study.record.warn(
-                f"No raw counts in {', '.join(normalised)}: the values are normalised, so counting noise is estimated "
-                "from the scatter between neighbouring cells instead. Raw counts give a more exact test."
-            )
-        return replace(outcome, tables=tables)
+    def _set_distance(self, resolution: int) -> int:
+        if self.set_distance is None:
+            return int(NEAR_BINS * resolution)
+        return size_option("set_distance", self.set_distance)
 
-    def _test(self, study: Study, design: Design, given: pd.DataFrame | None) -> Tests:
-        check_batches(design)
-        _warn_of_repeats(study, design)
-        measurements = self._measure(study, design, measure_region, given)
-        tests = Tests(measurements, design, self.fdr, self.min_change, self.shift * study.resolution)
-        study.record.facts["noise"] = noise = tests.fit.noise
-        if noise["model"] != "replicates":
-            study.record.warn(noise["description"])
-        return tests
+    def _caller(self, study: Study) -> Caller:
+        caller = make_caller("tadloom")
+        study.record.facts["model"] = caller.describe()["model"]
+        return caller
 
-    def _tables(self, tests: Tests, given: pd.DataFrame | None, resolution: int) -> Tables:
+    def _compared(self, study: Study, design: Design, domains: Sequence[Any]) -> tuple[Tests, Tables]:
+        design, terms = with_formula(design, self.design, as_list(self.contrast))
+        strata, sets = Strata.of(design, terms), read_sets(self.sets, study)
+        given = read_given(domains, design, study) if domains else None
+        note_design(study, design)
+        plans = self._measure(study, design, given)
+        withheld = note_maps(study, plans)
+        tests = Tests(plans, strata, study.resolution, self.fdr, self.min_change, self.shift, withheld)
+        note_noise(study, tests.fits)
         tables = tests.tables()
-        changes = account_for_all(tables["changes"], given, tests.design, resolution)
-        summary = summary_table(changes, tests.design.conditions, tests.library_errors())
-        return tables | {"changes": changes, "summary": summary}
+        tables["changes"] = changes = account_for_all(tables["changes"], given, design, study.resolution)
+        tables["summary"] = summary_table(changes, design.pairs, tests.fits.library_errors())
+        if sets:
+            tables["sets"] = set_table(changes, sets, self._set_distance(study.resolution), study)
+        note_cautions(study, changes, tables["stretches"])
+        return tests, tables | variance_tables(tests.boundaries, tests.fits.measured, design.individuals, terms.matrix)
 
+    def _measure(self, study: Study, design: Design, given: pd.DataFrame | None) -> Outcome:
+        caller, resolution = self._caller(study), study.resolution
 
-def _warn_of_repeats(study: Study, design: Design) -> None:
-    sources = design.samples.assign(source=[each.path and (each.path, str(each.options)) for each in study.maps])
-    if len(again := sources[sources.source.notna() & sources.duplicated(["condition", "source"])]):
-        study.record.warn(
-            f"{again.row.iloc[0]}: this map is already in its condition. A copy is no replicate, so the errors "
-            "will be too small."
-        )
+        def planner(region: Region) -> partial[Outcome]:
+            edges = None if given is None else edges_within(given, region, resolution)
+            return partial(plan_comparison, caller, design.conditions, design.contrasts, edges)
+
+        warn_if_shallow(study, design)
+        measuring = Measuring(study, design.members, caller.band_width(resolution), self._window(resolution))
+        return study.joined(measuring.run({region: planner(region) for region in study.regions}))

@@ -1,79 +1,77 @@
-"""Reading the maps of one region once each."""
+"""The maps of one region: each on its own, their sums, and all the sums together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from tadloom.band import Band
-from tadloom.calling.calls import Caller, Calls
-from tadloom.genome import Region
-from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import segments
-from tadloom.signal.library import Library, without_inflated_bins
+from tadloom.signal.library import Library
 from tadloom.signal.strength import MIN_FLANK
 
 
 @dataclass(frozen=True, eq=False)
-class RegionMaps:
-    """All maps on one region: their sum, and what is kept of each."""
+class Summed:
+    """The sum of some maps, in reads."""
 
-    pooled: Band
-    """The sum of all maps."""
-    pool: Library
-    libraries: list[Library]
-    """One for each map, on the bins that all can measure."""
+    band: Band
     measurable: np.ndarray
-    calls: dict[str, Calls]
-    """The own calls of each group of maps."""
-    normalised: list[str]
-    """The names of the maps that do not hold raw counts."""
-    masked: list[dict[str, Any]]
-    window: int
+    """The bins that each of them can measure."""
     clean_first_diagonal: bool
+    raw: bool
+    library: Library | None = None
+    """The band's own, where it is known already."""
+
+    def __add__(self, other: "Summed") -> "Summed":
+        clean = self.clean_first_diagonal and other.clean_first_diagonal
+        return Summed(self.band + other.band, self.measurable & other.measurable, clean, self.raw and other.raw)
+
+
+def summed(parts: Iterable[Summed]) -> Summed:
+    return reduce(add, parts)
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMaps:
+    pooled: Summed
+    """All maps."""
+    sums: list[Summed]
+    """Each condition's."""
+    window: int
 
     @classmethod
-    def of(
-        cls, region: Region, maps: Sequence[ContactMap], groups: Sequence[str], caller: Caller, window: int
-    ) -> "RegionMaps":
-        """Hold three wide bands at a time, however many maps there are."""
-        width = caller.band_width(maps[0].resolution)
-        libraries, calls, normalised, masked = {}, {}, [], []
-        pooled = None
-        for group in dict.fromkeys(groups):
-            together = None
-            for index in np.flatnonzero(np.array(groups) == group).tolist():
-                band = maps[index].band(region, width)
-                masked += band.masked(maps[index].name)
-                band = without_inflated_bins(band)
-                libraries[index] = Library.of(band, window)
-                if libraries[index].unit != 1:
-                    normalised.append(maps[index].name)
-                    band = replace(band, counts=band.counts / np.float32(libraries[index].unit))
-                together = _add(together, band)
-            assert together is not None
-            calls[group], pooled = caller(together), _add(pooled, together)
-        assert pooled is not None
-        common = np.all([library.background.measurable for library in libraries.values()], axis=0)
-        clean = all(library.background.has_clean_first_diagonal for library in libraries.values())
-        ordered = [libraries[index].restricted(common, clean) for index in sorted(libraries)]
-        pool = Library.of(pooled, window).restricted(common, clean)
-        return cls(pooled, pool, ordered, common, calls, normalised, masked, window, clean)
+    def of(cls, groups: Sequence[Summed], members: np.ndarray, window: int) -> "RegionMaps":
+        """From the sums of groups that hold each map once. `members` is conditions x groups."""
+        return cls(summed(groups), [summed(groups[n] for n in np.flatnonzero(row)) for row in members], window)
+
+    @property
+    def band(self) -> Band:
+        return self.pooled.band
 
     @cached_property
-    def stretches(self) -> np.ndarray:
+    def pool(self) -> Library:
+        return self._library(self.pooled)
+
+    @cached_property
+    def libraries(self) -> list[Library]:
+        """One for each condition."""
+        return [self._library(each) for each in self.sums]
+
+    def _library(self, each: Summed) -> Library:
+        library = each.library or Library.of(each.band, self.window)
+        return library.restricted(self.pooled.measurable, self.pooled.clean_first_diagonal)
+
+    @cached_property
+    def rims(self) -> np.ndarray:
         """Start and end, as rows, of the parts between gaps."""
-        return np.array(segments(self.measurable, self.pooled.resolution), dtype=np.int64).reshape(-1, 2)
+        return np.array(segments(self.pooled.measurable, self.band.resolution), dtype=np.int64).reshape(-1, 2)
 
     def inside(self, edges: np.ndarray) -> np.ndarray:
         """Which edges have a flank on either side: those not in a gap, beside one, or at an end."""
-        within = np.zeros(self.pooled.n_bins + 1, dtype=bool)
-        for start, end in self.stretches:
+        within = np.zeros(self.band.n_bins + 1, dtype=bool)
+        for start, end in self.rims:
             within[start + MIN_FLANK : max(end - MIN_FLANK + 1, 0)] = True
         return within[edges]
-
-
-def _add(total: Band | None, band: Band) -> Band:
-    return band if total is None else total + band

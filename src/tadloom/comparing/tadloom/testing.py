@@ -2,144 +2,208 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import classify, name_spans
-from tadloom.comparing.design import Design
-from tadloom.comparing.patterns import supported_pattern
+from tadloom.comparing.design import Contrast, Design
+from tadloom.comparing.patterns import supported_pattern, verdicts
 from tadloom.comparing.tables import change_table
-from tadloom.comparing.tadloom.domain_changes import domain_change_table
+from tadloom.comparing.tadloom.coverage import CoverageRatio
+from tadloom.comparing.tadloom.domains import JointDomains
+from tadloom.comparing.tadloom.joint import Turnover, presence
 from tadloom.comparing.tadloom.measuring import measured_in
-from tadloom.comparing.tadloom.model import Fit, fit_model
+from tadloom.comparing.tadloom.model import Effect, Fit, simes
+from tadloom.comparing.tadloom.strata import Fits, Strata
 from tadloom.fdr import qvalues
+from tadloom.intervals import by_chrom
 from tadloom.parallel import Outcome, Tables
 from tadloom.signal.strength import PRESENT, Measured, is_gone
 
 UNMEASURED = "at an end, or in or beside a gap of at least one map"
-_FAMILY = {"chrom": str, "start": int, "end": int, "whole": bool, "gain_or_loss": int, "pvalue": float, "qvalue": float}
+NO_BOUNDARY = "it insulates in neither condition"
+ATTRACTING = 3
+"""An edge more than so many standard errors below strength 0 lies inside a block or under a loop."""
+
+
+class Tested(NamedTuple):
+    """One contrast, for every boundary."""
+
+    effect: Effect
+    qvalue: np.ndarray
+    means: np.ndarray
+    """Boundaries x the reference and the condition."""
+    errors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    measurements: Outcome
-    """The joined outcomes of `measure_region`."""
-    design: Design
+    plans: Outcome
+    """Those of `plan_comparison`, measured and joined."""
+    strata: Strata
+    resolution: int
     fdr: float
     min_change: float
     shift: int
-    """In base pairs."""
+    """In bins."""
+    withheld: str | None = None
+    """Why nothing is tested."""
 
-    def _fit(self, measured: Measured) -> Fit:
-        return fit_model(measured, self.design.matrix, len(self.design.conditions))
+    @property
+    def design(self) -> Design:
+        return self.strata.design
 
     @cached_property
-    def strengths(self) -> Measured:
-        return measured_in(self.measurements, "boundaries")
+    def fits(self) -> Fits:
+        return Fits(self.strata, measured_in(self.plans, "strengths"))
+
+    def _effect(self, fit: Fit, condition: int, reference: int) -> Effect:
+        """Without a p-value where the change is not one of a boundary."""
+        effect = fit.contrast(condition, self.min_change, reference)
+        means, errors = fit.means[:, [reference, condition]], fit.errors[:, [reference, condition]]
+        no_boundary = (means.max(axis=1) < PRESENT) & (means < -ATTRACTING * errors).any(axis=1)
+        return effect._replace(pvalue=np.where(no_boundary | bool(self.withheld), np.nan, effect.pvalue))
 
     @cached_property
-    def fit(self) -> Fit:
-        return self._fit(self.strengths)
+    def tested(self) -> list[Tested]:
+        found = []
+        for fit, contrast in zip(self.fits.of_contrasts, self.design.contrasts, strict=True):
+            pair = [contrast.reference, contrast.condition]
+            effect = self._effect(fit, contrast.condition, contrast.reference)
+            found.append(Tested(effect, qvalues(effect.pvalue), fit.means[:, pair], fit.errors[:, pair]))
+        return found
+
+    @cached_property
+    def overall(self) -> np.ndarray:
+        """P-values for the null hypothesis that no contrast holds, nor any other between the values of one column.
+
+        Simes's rule combines them. In a time course the first and last point get half of the error rate to themselves,
+        as most trajectories run one way.
+        """
+        contrasts, own = self.design.contrasts, np.array([each.effect.pvalue for each in self.tested])
+        is_star = all(each.reference == 0 and not each.interaction for each in contrasts)
+        if len(contrasts) > 1 and is_star and self.min_change == 0 and len(self.fits.fits) == 1:
+            combined = self.fits.of_contrasts[0].f_test()
+        else:
+            others = combinations(range(1, len(self.design.conditions)) if is_star else (), 2)
+            further = [self._effect(fit, j, i).pvalue for i, j in others if (fit := self.fits.fit(j, i))]
+            combined = simes(np.nan_to_num([*own, *further], nan=1))
+            if self.design.times is not None and len(contrasts) > 1:
+                combined = (2 * np.fmin(combined, own[-1])).clip(max=1)
+        return np.where(np.isnan(own).all(axis=0), np.nan, combined)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Boundaries x conditions."""
+        turnovers = list(map(self._turnover, self.design.contrasts, self.tested))
+        return presence(self.design.contrasts, turnovers, len(self.design.conditions))
+
+    def _turnover(self, contrast: Contrast, tested: Tested) -> Turnover:
+        effect, qvalue, means, errors = tested
+        weaker, stronger = (np.arange(len(means)), (effect.change < 0).astype(int)), means.max(axis=1)
+        in_both_lists = self.plans.arrays["listed"][:, [contrast.reference, contrast.condition]].all(axis=1)
+        may_turn = (qvalue < self.fdr) & (stronger >= PRESENT) & ~in_both_lists & (not contrast.interaction)
+        return Turnover(np.where(may_turn, np.sign(effect.change), 0), is_gone(means[weaker], errors[weaker], stronger))
+
+    @cached_property
+    def domains(self) -> JointDomains:
+        insulating = np.any([(each.means >= PRESENT).any(axis=1) for each in self.tested], axis=0)
+        return JointDomains.of(self.plans, self.design, self.present, insulating)
 
     @cached_property
     def boundaries(self) -> pd.DataFrame:
         """With the overall test."""
-        overall = self.fit.overall(self.min_change, ordered=self.design.times is not None)
-        return self.measurements.tables["boundaries"].assign(qvalue=qvalues(overall), pvalue=overall)
+        table = self.plans.tables["boundaries"]
+        levels = self.domains.boundary_levels(table)
+        return table.assign(qvalue=qvalues(self.overall), boundary_level=levels, pvalue=self.overall)
 
     def tables(self) -> Tables:
-        design, spans = self.design, self.measurements.tables["spans"]
-        contact = self._fit(measured_in(self.measurements, "spans"))
-        changes, domain_changes = [], []
-        for place, condition in enumerate(design.conditions[1:], 1):
-            table, families = self._changes(place)
-            called, change = self.measurements.arrays["called"], contact.contrast(place, self.min_change)
-            domains = domain_change_table(spans, called[:, [0, 1, place + 1]], change, table, families, self.fdr)
-            domains.insert(3, "reference", design.conditions[0])
-            domains.insert(4, "condition", condition)
-            changes.append(table.drop(columns=["gain_or_loss", "only_elsewhere"]))
-            domain_changes.append(domains)
-        chroms = self.measurements.tables["stretches"].chrom.unique()
+        design, planned, strengths = self.design, self.plans.tables, self.fits.measured
+        changes, domain_changes, stretches = [], [], []
+        for place, (contrast, contact) in enumerate(zip(design.contrasts, self._contact_effects(), strict=True)):
+            coverage = CoverageRatio.of(self.plans, contrast.reference, contrast.condition, self.resolution)
+            stretches.append(found := coverage.stretches()[: 0 if self.withheld else None])
+            on_step, broken = coverage.on_steps(self.boundaries, found), self.plans.arrays["breakpoints"][:, place]
+            caution = np.where(on_step, "coverage step", np.where(broken & (not self.withheld), "breakpoint", None))
+            changes.append(table := self._changes(contrast, self.tested[place], caution))
+            turned = self.present[:, contrast.reference] != self.present[:, contrast.condition]
+            domain_changes.append(self.domains.changes(contrast, contact, table[turned], self.fdr))
+            for column, role in enumerate(("reference", "condition"), 3):
+                found.insert(column, role, design.pairs[role][place])
+        chroms = planned["regions"].chrom.unique()
         return {
             "changes": design.sorted(pd.concat(changes), chroms),
             "boundaries": self.boundaries,
-            "strengths": design.strength_table(self.boundaries, self.strengths.value, self.strengths.variance**0.5),
+            "strengths": design.strength_table(self.boundaries, strengths.value, strengths.variance**0.5),
             "domain_changes": design.sorted(pd.concat(domain_changes), chroms),
-            "domains": design.sorted(self.measurements.tables["domains"], chroms),
-            "scores": design.sorted(self.measurements.tables["scores"], chroms),
-            "gaps": self.measurements.tables["gaps"],
+            "domains": design.sorted(self.domains.table(), chroms),
+            "own_domains": design.sorted(planned["own_domains"], chroms),
+            "stretches": design.sorted(pd.concat(stretches), chroms),
+            "scores": design.sorted(planned["scores"], chroms),
+            "gaps": self.domains.gaps(planned["regions"], planned["rims"]),
         }
-
-    def library_errors(self) -> list[float]:
-        """Each contrast's error from the replicates' genome-wide means: libraries can differ everywhere at once."""
-        matrix, values = self.design.matrix, self.strengths.value[np.isfinite(self.fit.means[:, 0])]
-        others = len(self.design.conditions) - 1
-        errors = np.zeros(others)
-        if (spare := len(matrix) - matrix.shape[1]) and len(values):
-            squares = np.linalg.lstsq(matrix, values.mean(axis=0))[1].sum()
-            covariance = np.linalg.inv(matrix.T @ matrix) * squares / spare
-            errors = np.sqrt(covariance.diagonal() + covariance[0, 0] - 2 * covariance[0])[1 : others + 1]
-        return errors.tolist()
 
     def with_patterns(self) -> pd.DataFrame:
         """The boundaries of a time course."""
-        means, changed = self.fit.means, self.boundaries.qvalue < self.fdr
-        patterns = [supported_pattern(*row) for row in zip(means, self.fit.errors, changed, strict=True)]
-        table = self.boundaries.assign(log2_change=means[:, -1] - means[:, 0])
-        table.insert(table.columns.get_loc("pvalue"), "pattern", pd.array(patterns, dtype="str"))
-        return table
-
-    def _changes(self, place: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """One contrast, and the domains of its splits and merges."""
-        contrast = self.fit.contrast(place, self.min_change)
-        means, errors = self.fit.means[:, [0, place]], self.fit.errors[:, [0, place]]
-        qvalue, untested = qvalues(contrast.pvalue), np.isnan(contrast.pvalue)
-        weaker = np.arange(len(means)), (contrast.change < 0).astype(int)
-        stronger = means.max(axis=1)
-        gain_or_loss = np.where(
-            (qvalue < self.fdr) & is_gone(means[weaker], errors[weaker], stronger), contrast.change, 0
+        means, errors = (
+            np.column_stack([getattr(self.tested[0], part)[:, 0], *(getattr(each, part)[:, 1] for each in self.tested)])
+            for part in ("means", "errors")
         )
-        table = change_table(
+        changed = (self.boundaries.qvalue < self.fdr).to_numpy()
+        patterns = [supported_pattern(*row) for row in zip(means, errors, changed, strict=True)]
+        table = self.boundaries.assign(log2_change=self.tested[-1].effect.change)
+        table.insert(table.columns.get_loc("pvalue"), "pattern", pd.array(patterns, dtype="str"))
+        return table.assign(verdict=pd.array(verdicts(table.pattern, changed), dtype="str"))
+
+    def _contact_effects(self) -> list[Effect]:
+        """For each contrast, the change of contact inside the joint domains."""
+        planned, blank = self.domains.spans.planned.to_numpy(), np.full((1, len(self.design.names)), np.nan)
+        measured = Measured(*(np.vstack([each, blank])[planned] for each in measured_in(self.plans, "contacts")))
+        effects = Fits(self.strata, measured).effects(self.min_change)
+        return [each._replace(pvalue=each.pvalue * np.nan) for each in effects] if self.withheld else effects
+
+    def _changes(self, contrast: Contrast, tested: Tested, caution: np.ndarray) -> pd.DataFrame:
+        effect, qvalue, means, _ = tested
+        untested, changed = np.isnan(effect.pvalue), qvalue < self.fdr
+        reason = np.where(np.isnan(effect.change), UNMEASURED, self.withheld or NO_BOUNDARY)
+        change = np.select([untested, changed], ["untested", "strength"], "unchanged").astype(object)
+        in_reference, in_condition = self.present[:, [contrast.reference, contrast.condition]].T
+        gain_or_loss = (in_condition.astype(int) - in_reference) * changed
+        types, *families = self._types(gain_or_loss, self.domains.anchors & in_reference & in_condition)
+        return change_table(
             self.boundaries,
-            self.design.conditions[0],
-            self.design.conditions[place],
-            change=np.select([untested, qvalue < self.fdr], ["untested", "strength"], "unchanged"),
-            log2_change=contrast.change,
-            pvalue=contrast.pvalue,
+            self.design.conditions[contrast.reference],
+            self.design.conditions[contrast.condition],
+            change=np.where(gain_or_loss != 0, types, change),
+            log2_change=effect.change,
+            pvalue=effect.pvalue,
             qvalue=qvalue,
             strength_reference=means[:, 0],
             strength_condition=means[:, 1],
-            reason=np.where(untested, np.array(UNMEASURED, dtype=object), np.nan),
-            standard_error=contrast.error,
+            domains_reference=families[0],
+            domains_condition=families[1],
+            reason=np.where(untested, reason, None),
+            standard_error=effect.error,
             overall_pvalue=self.boundaries.pvalue,
             overall_qvalue=self.boundaries.qvalue,
-            gain_or_loss=np.sign(gain_or_loss).astype(int),
-            # A boundary that only other conditions have.
-            only_elsewhere=(self.boundaries.qvalue < self.fdr) & (qvalue >= self.fdr) & (stronger < PRESENT),
+            caution=pd.array(caution, dtype="str"),
+            contrast=contrast.name,
+            log2_per_unit=effect.change / contrast.units,
         )
-        return self._typed(table, shared=(gain_or_loss == 0) & (stronger >= PRESENT))
 
-    def _typed(self, table: pd.DataFrame, shared: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
-        change, reference, condition = (
-            table[name].to_numpy(dtype=object, copy=True)
-            for name in ("change", "domains_reference", "domains_condition")
-        )
-        position, gain_or_loss, tests = (
-            table[name].to_numpy() for name in ("position", "gain_or_loss", ["pvalue", "qvalue"])
-        )
-        named = []
-        for chrom, stretches in self.measurements.tables["stretches"].groupby("chrom"):
-            rows = np.flatnonzero(table.chrom == chrom)
-            rows = rows[np.argsort(position[rows])]
-            limits = stretches[["start", "end"]].to_numpy()
-            types, families = classify(position[rows], gain_or_loss[rows], shared[rows], limits, self.shift)
-            change[rows[types != ""]] = types[types != ""]
+    def _types(self, gain_or_loss: np.ndarray, shared: np.ndarray) -> np.ndarray:
+        """Per gained or lost boundary: its type, and the domains that it names in the reference and the condition."""
+        types, reference, condition = named = np.full((3, len(shared)), None)
+        rims = by_chrom(self.plans.tables["rims"])
+        for chrom, boundaries in by_chrom(self.boundaries).items():
+            rows, limits = boundaries.index.to_numpy(), rims[chrom][["start", "end"]].to_numpy()
+            types[rows], families = classify(
+                boundaries.position.to_numpy(), gain_or_loss[rows], shared[rows], limits, self.shift * self.resolution
+            )
             for place, (whole, parts) in families.items():
-                row = rows[place]
-                undivided, divided = (reference, condition) if gain_or_loss[row] > 0 else (condition, reference)
-                undivided[row], divided[row] = name_spans(chrom, [whole]), name_spans(chrom, parts)
-                named += [(chrom, *span, span == whole, gain_or_loss[row], *tests[row]) for span in (whole, *parts)]
-        typed = {"change": change, "domains_reference": reference, "domains_condition": condition}
-        table = table.assign(**{name: pd.array(words, dtype="str") for name, words in typed.items()})
-        return table, pd.DataFrame(named, columns=list(_FAMILY)).astype(_FAMILY)
+                undivided, divided = (reference, condition) if gain_or_loss[rows[place]] > 0 else (condition, reference)
+                undivided[rows[place]], divided[rows[place]] = name_spans(chrom, [whole]), name_spans(chrom, parts)
+        return named
