@@ -86,7 +86,10 @@ def test_absorbed_blocks_equal_a_term_for_each():
     individuals, conditions = np.array([0, 0, 1, 1, 2, 2, 3]), np.eye(2)[[0, 1, 0, 1, 0, 1, 0]]
     values, variances = noisy(conditions, 0.1, rows=3)
     solved = solve(values, variances, Layout.of(conditions, np.eye(2), individuals))
-    full, means = np.column_stack([conditions, np.eye(4)[individuals]]), np.column_stack([np.eye(2), np.full((2, 4), 0.25)])
+    full, means = (
+        np.column_stack([conditions, np.eye(4)[individuals]]),
+        np.column_stack([np.eye(2), np.full((2, 4), 0.25)]),
+    )
     for row, root in enumerate(variances**-0.5):
         inverse = np.linalg.pinv(full * root[:, None])
         coefficients = inverse @ (values[row] * root)

@@ -14,9 +14,9 @@ from tadloom.signal.background import ratio
 
 NEAREST = range(2, 5)
 """The diagonals on which a break shows first."""
-SEVERED, HALVED, LOWERED = 1.8, 0.75, 0.45
+SEVERED, HALVED, LOWERED = 1.8, 0.7, 0.6
 """Falls in contact across an edge, in log2. Every copy is broken if the nearest contacts fall by the first. One of two
-is if they fall by the second at every distance, or by the last where the bins have a new neighbour."""
+is if they fall by the second at every distance, or by the last where the bins on both sides have new neighbours."""
 DISTANCES = (5, 15, 40, 100)
 """The limits, in bins, of the ranges in which `HALVED` must hold."""
 BLOCK = 3
@@ -24,7 +24,7 @@ BLOCK = 3
 JOINED, ENRICHED = 0.25, 2.5
 """A new neighbour adds this share of the contact of adjacent blocks, and has so many times its expected contact."""
 ERRORS = 2
-_REACH = 10
+FLANK = 5
 
 
 def at_breakpoints(maps: RegionMaps, reference: int, condition: int, edges: np.ndarray) -> np.ndarray:
@@ -44,40 +44,47 @@ class _Pair:
         self.scale = ratio(self.decay, due)
         coverage = [maps.libraries[each].coverage for each in (broken, intact)]
         gain = ratio(*coverage) / np.median(ratio(*coverage)[self.usable])
-        flanks = np.median(sliding_window_view(np.pad(np.where(self.usable, gain, 1), 5, "edge"), 5), axis=1)
-        self.copies = np.minimum(flanks[:-5], flanks[5:])
-        """Per edge: the coverage of its poorer flank, relative to the intact condition."""
+        flanks = np.median(sliding_window_view(np.pad(np.where(self.usable, gain, 1), FLANK, "edge"), FLANK), 1)
+        self.poorer, self.richer = np.log2(np.sort([flanks[:-FLANK], flanks[FLANK:]], axis=0).clip(1e-3))
+        """Per edge: log2 of the coverage of its two flanks, relative to the intact condition."""
 
     def breaks(self, edges: np.ndarray) -> np.ndarray:
         around = (edges[:, None] + np.arange(-1, 2)).clip(0, self.n_bins)
         fall, error = self._fall(around, NEAREST)
         best = np.arange(len(edges)), (fall - ERRORS * error).argmax(axis=1)
         at, fall, error = around[best], fall[best], error[best]
-        broken = fall - ERRORS * error > SEVERED
-        suspect = np.flatnonzero(~broken & (fall > np.maximum(LOWERED, ERRORS * error)))
+        broken = fall + self.poorer[at] - ERRORS * error > SEVERED
+        for n in np.flatnonzero(~broken & (fall + self.poorer[at] > np.maximum(LOWERED, ERRORS * error))):
+            broken[n] = self._is_inverted(at[n])
+        suspect = np.flatnonzero(~broken & (fall + self.richer[at] > np.maximum(HALVED, ERRORS * error)))
         ranges = [range(near, min(far, self.width)) for near, far in pairwise(DISTANCES)]
-        halved = np.min([fall[suspect], *(self._fall(at[suspect], each)[0] for each in ranges)], axis=0) > HALVED
-        broken[suspect] = halved | np.array([self._is_rejoined(edge) for edge in at[suspect]], dtype=bool)
+        falls = [[self._fall(at[suspect], each, side)[0] for each in ranges] for side in ("left", "right")]
+        broken[suspect] = np.min(falls, axis=1).max(axis=0) + self.richer[at[suspect]] > HALVED
         return broken
 
-    def _fall(self, edges: np.ndarray, diagonals: range) -> tuple[np.ndarray, np.ndarray]:
-        """In log2, with its error: how far the contact across edges is below expectation, on some diagonals."""
-        pairs = [(back, d) for d in diagonals for back in range(1, d + 1) if min(back, d + 1 - back) <= _REACH]
-        back, d = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    def _fall(self, edges: np.ndarray, diagonals: range, side: str = "left") -> tuple[np.ndarray, np.ndarray]:
+        """In log2, with its error: how far one flank's contact across edges is below expectation on some diagonals."""
+        pairs = [(step, d) for d in diagonals for step in range(1, min(d, FLANK) + 1)]
+        step, d = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+        back = step if side == "left" else d + 1 - step
         rows = edges[..., None] - back
         inside = (rows >= 0) & (rows + d < self.n_bins)
         rows = rows * inside
         used = inside & self.usable[rows] & self.usable[(rows + d) * inside]
         seen, intact = self.seen[rows, d] * used, self.intact[rows, d] * used
-        due = (intact * self.scale[d]).sum(axis=-1) * self.copies[edges]
+        due = (intact * self.scale[d]).sum(axis=-1)
         seen, intact = seen.sum(axis=-1) + 0.5, intact.sum(axis=-1) + 0.5
         return np.log2((due + 0.5) / seen), np.sqrt(1 / seen + 1 / intact) / np.log(2)
 
-    def _is_rejoined(self, edge: int) -> bool:
-        """Whether the block on either side touches a distant one almost as if they were adjacent."""
+    def _is_inverted(self, edge: int) -> bool:
+        """Whether some other edge has swapped flanks with this one: left touches left, and right touches right.
+
+        A loop between two boundaries joins the right of one to the left of the other instead.
+        """
         steps = np.arange(1, 2 * BLOCK)
         adjacent = np.minimum(steps, 2 * BLOCK - steps) @ np.minimum(self.decay[steps], 2.5 * self.decay[2])
         partners = np.arange(max(edge - self.width + BLOCK + 1, 0), min(edge + self.width - BLOCK - 1, self.n_bins))
+        joined = []
         for first in (edge - BLOCK, edge):
             bins = np.arange(max(first, 0), min(first + BLOCK, self.n_bins))[:, None]
             rows, d = np.minimum(bins, partners), np.abs(bins - partners)
@@ -86,8 +93,8 @@ class _Pair:
                 np.convolve((cells * used).sum(axis=0), np.ones(BLOCK))
                 for cells in (self.seen[rows, d], self.intact[rows, d] * self.scale[d])
             )
-            scale = self.scale[2]
-            beyond_noise = np.sqrt(seen) - np.sqrt(due) > ERRORS * np.sqrt(1 + scale)
-            if (beyond_noise & (seen > ENRICHED * due) & (seen - due > JOINED * adjacent * self.copies[edge])).any():
-                return True
-        return False
+            beyond_noise = np.sqrt(seen) - np.sqrt(due) > ERRORS * np.sqrt(1 + self.scale[2])
+            joined.append(
+                beyond_noise & (seen > ENRICHED * due) & (seen - due > JOINED * adjacent * 2 ** self.poorer[edge])
+            )
+        return bool((joined[0][:-BLOCK] & joined[1][BLOCK:]).any())

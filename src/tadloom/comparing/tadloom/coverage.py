@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tadloom.compiled import kernel
 from tadloom.genome import Region
@@ -20,7 +22,11 @@ EVIDENCE = 0.5
 SHORTEST_BINS, SHORTEST = 5, 100_000
 """A stretch needs the full evidence of so many bins, and so many base pairs."""
 STEP, FLANK = 0.2, 5
-"""A boundary is on a step if coverage differs by the first between its flanks, and a stretch ends in one of those."""
+"""Coverage has a step where it differs by at least the first between flanks of so many bins."""
+WAVE_BINS, WAVE, WAVES, STEPS = 20, 1_000_000, 2, 3
+"""Protocols and cell types differ in coverage by waves, which follow GC content and compartments. So a stretch must
+also exceed `WAVES` standard deviations of the difference between places a wave apart, and the steps at its ends `STEPS`
+standard deviations of all steps."""
 _COLUMNS = {"chrom": "str", "start": int, "end": int, "change": "str", "log2_coverage": float}
 
 
@@ -31,7 +37,8 @@ class CoverageRatio:
     by_region: dict[Region, np.ndarray]
     """Per bin, log2 of the condition's coverage over the reference's, less the median; NaN where both are empty."""
     resolution: int
-    bar: float
+    least: float
+    """`COPY` or `VANISHED`."""
 
     @classmethod
     def of(cls, plans: Outcome, reference: int, condition: int, resolution: int) -> "CoverageRatio":
@@ -44,8 +51,35 @@ class CoverageRatio:
         ratio -= np.median(ratio[plans.arrays["measurable"]])
         ratio[relative.max(axis=1) < 0.2] = np.nan
         keys = [Region(*row) for row in regions[["chrom", "start", "end"]].itertuples(index=False)]
-        bar = COPY if plans.arrays["raw"][:, [reference, condition]].all() else VANISHED
-        return cls(dict(zip(keys, np.split(ratio, np.cumsum(regions.bins)[:-1]), strict=True)), resolution, bar)
+        least = COPY if plans.arrays["raw"][:, [reference, condition]].all() else VANISHED
+        return cls(dict(zip(keys, np.split(ratio, np.cumsum(regions.bins)[:-1]), strict=True)), resolution, least)
+
+    @cached_property
+    def _levels(self) -> dict[Region, np.ndarray]:
+        """The median ratio of the flank before each edge, and `FLANK` places further on that of the flank after it."""
+        padded = {
+            region: np.pad(pd.Series(ratio).ffill().bfill(), FLANK, "edge") for region, ratio in self.by_region.items()
+        }
+        return {region: np.median(sliding_window_view(ratio, FLANK), axis=1) for region, ratio in padded.items()}
+
+    def _steps(self, region: Region, apart: int = FLANK) -> np.ndarray:
+        """Per edge, if `apart` is a flank."""
+        return self._levels[region][apart:] - self._levels[region][:-apart]
+
+    def _spread(self, apart: int) -> float:
+        """A robust standard deviation. Copy number alone leaves most differences at 0, even in a tumour."""
+        steps = [
+            self._steps(region, max(min(apart, len(each) // 10), FLANK)) for region, each in self.by_region.items()
+        ]
+        return 1.48 * float(np.nanmedian(np.abs(np.concatenate(steps))))
+
+    @cached_property
+    def _bar(self) -> float:
+        return max(self.least, WAVES * self._spread(max(WAVE_BINS, WAVE // self.resolution)))
+
+    @cached_property
+    def _least_step(self) -> float:
+        return max(STEP, STEPS * self._spread(FLANK))
 
     def stretches(self) -> pd.DataFrame:
         """`chrom`, `start`, `end`, `change` and `log2_coverage`."""
@@ -55,21 +89,29 @@ class CoverageRatio:
     def _stretches(self, region: Region, ratio: np.ndarray) -> Iterator[tuple[str, int, int, str, float]]:
         price = EVIDENCE * max(SHORTEST_BINS, SHORTEST / self.resolution) - 1e-9
         for change, sign in (("lost", -1), ("gained", 1)):
-            evidence = np.nan_to_num(sign * ratio - self.bar, nan=-1e-6).clip(-EVIDENCE, EVIDENCE)
+            evidence = np.nan_to_num(sign * ratio - self._bar, nan=-1e-6).clip(-EVIDENCE, EVIDENCE)
             for first, last in runs(best_runs(evidence, price)):
+                steps = [self._rise(region, edge, way * sign) for edge, way in ((first, 1), (last, -1))]
+                if min(steps) < self._least_step:
+                    continue
                 start, end = (min(region.start + edge * self.resolution, region.end) for edge in (first, last))
                 yield region.chrom, start, end, change, float(np.nanmedian(ratio[first:last]))
 
+    def _rise(self, region: Region, edge: int, sign: int) -> float:
+        """The greatest step near the end of a stretch. An end at a gap, or at that of the region, passes."""
+        beyond = np.pad(self.by_region[region], FLANK, constant_values=np.nan)[edge : edge + 2 * FLANK]
+        step = np.max(sign * self._steps(region)[max(edge - FLANK, 0) : edge + FLANK + 1])
+        return max(step, self._least_step) if np.isnan(beyond).sum() >= FLANK else step
+
     def on_steps(self, boundaries: pd.DataFrame, stretches: pd.DataFrame) -> np.ndarray:
         marked = np.zeros(len(boundaries), dtype=bool)
-        for region, ratio in self.by_region.items():
+        for region in self.by_region:
             ends = stretches.loc[stretches.chrom == region.chrom, ["start", "end"]].to_numpy().ravel()
             if not len(ends):
                 continue
             here = np.flatnonzero((boundaries.chrom == region.chrom) & boundaries.position.between(*region[1:]))
-            positions, padded = boundaries.position.to_numpy()[here], np.pad(np.nan_to_num(ratio), FLANK, "edge")
-            flanks = padded[(positions[:, None] - region.start) // self.resolution + np.arange(2 * FLANK)]
-            step = np.median(flanks[:, FLANK:], axis=1) - np.median(flanks[:, :FLANK], axis=1)
+            positions = boundaries.position.to_numpy()[here]
+            step = self._steps(region)[(positions - region.start) // self.resolution]
             near = np.abs(positions[:, None] - ends).min(axis=1) <= FLANK * self.resolution
             marked[here] = near & (np.abs(step) >= STEP)
         return marked

@@ -12,6 +12,7 @@ from tadloom.comparing.change_types import classify, name_spans
 from tadloom.comparing.design import Contrast, Design
 from tadloom.comparing.patterns import supported_pattern, verdicts
 from tadloom.comparing.tables import change_table
+from tadloom.comparing.tadloom.candidates import FAINT_ERRORS, FAINT_STRENGTH
 from tadloom.comparing.tadloom.coverage import CoverageRatio
 from tadloom.comparing.tadloom.domains import JointDomains
 from tadloom.comparing.tadloom.joint import Turnover, presence
@@ -64,7 +65,8 @@ class Tests:
         """Without a p-value where the change is not one of a boundary."""
         effect = fit.contrast(condition, self.min_change, reference)
         means, errors = fit.means[:, [reference, condition]], fit.errors[:, [reference, condition]]
-        no_boundary = (means.max(axis=1) < PRESENT) & (means < -ATTRACTING * errors).any(axis=1)
+        no_boundary = (means < np.minimum(FAINT_STRENGTH + FAINT_ERRORS * errors, PRESENT)).all(axis=1)
+        no_boundary &= (means < -ATTRACTING * errors).any(axis=1)
         return effect._replace(pvalue=np.where(no_boundary | bool(self.withheld), np.nan, effect.pvalue))
 
     @cached_property

@@ -1,0 +1,81 @@
+"""Rearrangements planted in real maps, which should be cautioned, and changes between cell types, which should not."""
+
+from itertools import product
+
+import cooler
+import numpy as np
+import pandas as pd
+from common import print_table
+from compare_common import PRIMARY, REPLICATE, arguments, changed, halves, map_path
+from scipy import sparse
+
+import tadloom
+from tadloom.simulation.rearrangements import KINDS, rearranged
+
+BINS = 500
+SIZES = 500_000, 3_000_000
+WITHIN = 2
+"""Bins from a breakpoint to its row, or to the end of its stretch."""
+
+
+def window(path: str, region: str) -> np.ndarray:
+    return np.triu(cooler.Cooler(path).matrix(balance=False).fetch(region)[:BINS, :BINS]).astype(np.int64)
+
+
+def planted(pair: tuple[np.ndarray, np.ndarray], resolution: int, kind: str, share: float, seed: int) -> list[dict]:
+    """What the comparison says at each of the two breakpoints."""
+    rng = np.random.default_rng(seed)
+    size = int(rng.integers(*SIZES) // resolution)
+    start = int(rng.integers(30, len(pair[0]) - size - 30))
+    maps = map(sparse.coo_array, (pair[0], rearranged(pair[1], kind, start, start + size, share, rng)))
+    result = tadloom.compare(*maps, resolution=resolution, chrom="chr1", nproc=1)
+    rows, ends = [], result.stretches[["start", "end"]].to_numpy()
+    for position in (start * resolution, (start + size) * resolution):
+        near = result.changes[(result.changes.position - position).abs() <= WITHIN * resolution]
+        flagged = near.caution.notna().any() or (np.abs(ends - position) <= WITHIN * resolution).any()
+        misled = changed(near).caution.isna().any()
+        rows.append({"called a change": len(changed(near)) > 0, "cautioned": flagged and not misled, "misled": misled})
+    return rows
+
+
+def between_cell_types(name: str, maps: list[str]) -> dict:
+    result = tadloom.compare(*maps, nproc=1)
+    cautions = changed(result.changes).caution
+    counts = {kind: (cautions == kind).sum() for kind in ("coverage step", "breakpoint")}
+    return {"comparison": name, "changes": len(cautions), **counts, "stretches": len(result.stretches)}
+
+
+def main() -> None:
+    options = arguments(__doc__, seeds=5)
+    data = options.shared / "data"
+    libraries = tuple(
+        window(map_path(options.shared, name), "chr22:25,000,000-50,000,000") for name in (PRIMARY, REPLICATE)
+    )
+    deep = window(map_path(options.shared, "GM12878.chr20.25kb"), "chr20:35,000,000-50,000,000")
+    backgrounds = [(libraries, 50_000), (halves(deep, np.random.default_rng(0)), 25_000)]
+    found = pd.DataFrame(
+        {"rearrangement": kind, "copies": "all" if share == 1 else "half", **row}
+        for kind, share, seed, background in product(KINDS, (1, 0.5), range(options.seeds), backgrounds)
+        for row in planted(*background, kind, share, seed)
+    )
+    table = found.groupby(["rearrangement", "copies"], sort=False).mean().reset_index().to_dict("records")
+    total = {"rearrangement": f"all {len(found)} breakpoints", "copies": "", **found.iloc[:, 2:].mean()}
+    print_table("Share of planted breakpoints", [*table, total])
+
+    def study(*names: str) -> list[str]:
+        return [str(data / "studies" / f"{name}.cool") for name in names]
+
+    lines = ("GM12878", "IMR90")
+    pairs = {
+        "GM12878 to IMR-90, 100 kb": [map_path(options.shared, f"{name}.100kb") for name in lines],
+        "GM12878 to IMR-90, chr2, 40 kb": [map_path(options.shared, f"{name}.chr2-8-48Mb.40kb") for name in lines],
+        "GM12878 to IMR-90, FOXP1, 5 kb": study("foxp1-GM12878", "foxp1-IMR90"),
+        "B cells to stem cells, Sox2, 5 kb": study("sox2-B", "sox2-PSC"),
+        "Epha4 inversion": study("epha4-wildtype", "epha4-inversion"),
+        "Epha4 deletion": study("epha4-wildtype", "epha4-deletion"),
+    }
+    print_table("Cautions on real changes", [between_cell_types(*pair) for pair in pairs.items()])
+
+
+if __name__ == "__main__":
+    main()
