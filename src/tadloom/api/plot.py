@@ -12,7 +12,7 @@ from tadloom.errors import InputError
 from tadloom.io.maps.options import ReadOptions
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Runner
-from tadloom.plots.kinds import REGION_KINDS, default_kind, summary_picture
+from tadloom.plots.kinds import COHORT_KINDS, REGION_KINDS, default_kind, summary_picture
 from tadloom.plots.opening import open_scene, refuse_unused, window_picture
 from tadloom.plots.shares import SHARES, shares_picture
 from tadloom.plots.style import DPI, figure_format, save_figure
@@ -27,6 +27,7 @@ def plot(
     kind: str | None = None,
     region: str | None = None,
     condition: str | Sequence[str] | None = None,
+    color_by: str | None = None,
     map: Any = None,
     genes: TableSource | None = None,
     peaks: Inputs | None = None,
@@ -50,6 +51,7 @@ def plot(
             two conditions, and `map` otherwise.
         region: The window to show; by default one rich in changes or boundaries. The other kinds count only this part.
         condition: The conditions or samples to show, in order.
+        color_by: The column of the sample sheet that colours the samples of `pca` and `heatmap` (`condition`).
         map: The maps, if they have moved: one for each of the result's inputs. A BED file needs one.
         genes: A BED or GTF file, for a track.
         peaks: BED files, a track each, or a dictionary that names them. Sites with a strand are drawn as arrowheads.
@@ -78,6 +80,8 @@ def plot(
     tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal, "variants": variants}
     given = tracks | {"max_distance": max_distance, "map": map, "condition": condition, **reading}
     refuse_unused(kind, given | {"region": region})
+    if kind not in COHORT_KINDS:
+        refuse("without --kind pca or heatmap", color_by=color_by)
     sources = by_name(result, "result")
     if kind == SHARES and sources:
         picture = shares_picture(sources)
@@ -89,7 +93,7 @@ def plot(
         if kind in REGION_KINDS:
             picture = window_picture(scene, kind, region, max_distance, tracks)
         else:
-            picture = summary_picture(scene, kind, Runner(nproc))
+            picture = summary_picture(scene, kind, Runner(nproc), color_by)
 
     if ax is None:
         figure = picture.figure()

@@ -13,7 +13,7 @@ from tadloom.comparing.patterns import PATTERNS
 from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
-from tadloom.results.call_set import CallSet
+from tadloom.results.call_set import CallSet, contrast_names
 
 DEEPEST = 6
 """Levels from this one on form one class."""
@@ -111,8 +111,8 @@ def _by_change(calls: CallSet) -> Classes:
     changes = calls.tables.get("changes", pd.DataFrame()) if calls.is_result else calls.boundaries
     if "change" not in changes:
         return
-    several = "condition" in changes and changes["condition"].nunique() > 1
-    for condition, rows in changes.groupby("condition", sort=False) if several else [("", changes)]:
+    several = "condition" in changes and contrast_names(changes).nunique() > 1
+    for condition, rows in changes.groupby(contrast_names(changes), sort=False) if several else [("", changes)]:
         suffix = f" ({condition})" if several else ""
         classes = dict(_split(rows, _leading(rows["change"], CHANGES)))
         yield f"unchanged{suffix}", classes.pop("unchanged", rows.iloc[:0])

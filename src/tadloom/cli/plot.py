@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 @files_option(
     "--condition", metavar="NAME...", help="Conditions or samples to show, in order.  [default: all conditions]"
 )
+@click.option("--color-by", metavar="COLUMN", help="Colour samples by this column of the sheet.  [default: condition]")
 @files_option("--map", metavar="MAP...", help="The maps, if they have moved or RESULT is a BED file.")
 @click.option("--genes", metavar="FILE", help="A track of genes, from BED or GTF.")
 @files_option("--peaks", help="A track for each BED file.")
@@ -49,6 +50,7 @@ def plot(result: tuple[str, ...], **options: Any) -> None:
       volcano          size of change against q-value
       trajectories     strength over time, by pattern
       similarity       correlation between samples
+      pca, heatmap     samples by the strengths of their boundaries
 
     \b
     Example:

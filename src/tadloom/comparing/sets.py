@@ -9,9 +9,10 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.fdr import qvalues
-from tadloom.genome import find_chrom
+from tadloom.genome import spellings_in
 from tadloom.intervals import arrays_by_chrom, count_overlaps
 from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.tables import warnings_of
 from tadloom.io.text import listing
 from tadloom.parallel import Tables
 from tadloom.runs.study import Study
@@ -24,12 +25,13 @@ SHIFTS = 9999
 _COLUMNS = ["set", "boundaries", "log2_change", "log2_change_others", "pvalue", "qvalue", "reference", "condition"]
 
 
-def read_sets(sources: Any, study: Study) -> dict[str, dict[str, np.ndarray]]:
+def read_sets(sources: Mapping[str, Any], study: Study) -> dict[str, dict[str, np.ndarray]]:
     """By set and chromosome, the sorted starts and the sorted ends of the sites."""
     sets, compared = {}, list(dict.fromkeys(region.chrom for region in study.regions))
-    for name, source in study.record.named(sources, "set").items():
-        sites = arrays_by_chrom(read_intervals(source), "start", "end")
-        sets[name] = {found: np.sort(sides) for chrom, sides in sites.items() if (found := find_chrom(chrom, compared))}
+    for name, source in sources.items():
+        study.record.warn(*warnings_of(table := read_intervals(source)))
+        sites = arrays_by_chrom(table, "start", "end")
+        sets[name] = {ours: np.sort(sites[theirs]) for theirs, ours in spellings_in(sites, compared).items()}
         if not sets[name]:
             raise InputError(
                 f"the set {name} has no site on the chromosomes compared: it has {listing(sites) or 'none'}, and the "

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.design import Design
@@ -22,11 +23,13 @@ def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **col
     return table.astype(dict.fromkeys(("change", *_WORDS), "str")).mask(table.isna())
 
 
-def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: list[float] | None) -> pd.DataFrame:
+def summary_table(
+    changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: list[tuple[float, float]] | None
+) -> pd.DataFrame:
     """One row for each contrast: each of the `pairs` of `reference` and `condition`.
 
-    `library_errors` are the standard errors of the mean change that come from whole libraries, or None for a method
-    without an absolute scale.
+    `library_errors` are the standard errors of the mean change that come from whole libraries, with their degrees of
+    freedom; or None for a method without an absolute scale.
     """
     rows = []
     for place, reference, condition in pairs.itertuples():
@@ -36,7 +39,7 @@ def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: li
         if library_errors is None or tested.empty:
             overall = {**tested[_MEANS].mean(), "standard_error": np.nan, "trend": None}
         else:
-            overall = _overall(tested, library_errors[place])
+            overall = _overall(tested, *library_errors[place])
         gain = -changed.differential_score if library_errors is None else changed.log2_change
         rows.append(
             {"reference": reference, "condition": condition, "boundaries": len(contrast), "tested": len(tested)}
@@ -47,16 +50,17 @@ def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: li
     return pd.DataFrame(rows)
 
 
-def _overall(tested: pd.DataFrame, library_error: float) -> dict[str, Any]:
+def _overall(tested: pd.DataFrame, library_error: float, freedom: float) -> dict[str, Any]:
     """Means weighted by precision.
 
-    A trend is a mean change of more than two standard errors and a tenth of the mean strength.
+    A trend is a mean change beyond its 95% confidence limits, and of more than a tenth of the mean strength.
     """
     weights = 1 / tested.standard_error**2
     weights /= weights.sum()
     reference, condition, change = means = weights @ tested[_MEANS]
     error = max(float(np.linalg.norm(weights * (tested.log2_change - change))), library_error)
-    notable = max(2 * error, 0.1 * max(reference, condition), 1e-9) if len(tested) > 2 else np.inf
+    notable = max(2 * error, special.stdtrit(freedom, 0.975) * library_error, 0.1 * max(reference, condition), 1e-9)
+    notable = notable if len(tested) > 2 else np.inf
     trend = "stronger" if change > notable else "weaker" if change < -notable else "none"
     return {**means, "standard_error": error, "trend": trend}
 

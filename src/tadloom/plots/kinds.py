@@ -2,13 +2,14 @@
 
 from tadloom.errors import InputError
 from tadloom.parallel import Runner
-from tadloom.plots import pileups, summaries
+from tadloom.plots import cohorts, pileups, summaries
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import Picture
 
 REGION_KINDS = ("map", "mirror", "ratio")
 PILEUP_KINDS = ("boundary-pileup", "domain-pileup")
-TABLE_KINDS = ("counts", "volcano", "trajectories", "sizes", "levels", "similarity")
+COHORT_KINDS = ("pca", "heatmap")
+TABLE_KINDS = ("counts", "volcano", "trajectories", "sizes", "levels", "similarity", *COHORT_KINDS)
 KINDS = (*REGION_KINDS, *PILEUP_KINDS, *TABLE_KINDS)
 
 
@@ -29,9 +30,9 @@ def lacking(scene: Scene, kind: str) -> str | None:
         return "tested changes, from compare or timecourse with the default method"
     if kind == "trajectories" and calls.kind != "timecourse":
         return "a result of timecourse"
-    if kind == "similarity" and "strengths" not in calls.tables:
+    if kind in ("similarity", *COHORT_KINDS) and "strengths" not in calls.tables:
         return "a result of compare, consensus or timecourse"
-    if kind in ("boundary-pileup", "counts", "trajectories", "similarity") and scene.marks.empty:
+    if kind in ("boundary-pileup", "counts", "trajectories", "similarity", *COHORT_KINDS) and scene.marks.empty:
         return "boundaries, and there are none"
     return None
 
@@ -44,8 +45,10 @@ def check_kind(scene: Scene, kind: str) -> None:
         raise InputError(f"--kind {kind} needs {need}. This result can be drawn as: {possible}.")
 
 
-def summary_picture(scene: Scene, kind: str, runner: Runner) -> Picture:
+def summary_picture(scene: Scene, kind: str, runner: Runner, color_by: str | None = None) -> Picture:
     """A picture of any kind but those of a region."""
     if kind in PILEUP_KINDS:
         return (pileups.boundary_pileup if kind == "boundary-pileup" else pileups.domain_pileup)(scene, runner)
+    if kind in COHORT_KINDS:
+        return getattr(cohorts, kind)(scene, color_by)
     return getattr(summaries, kind)(scene)

@@ -64,8 +64,8 @@ class Scene:
     @property
     def changes(self) -> pd.DataFrame:
         """The rows of the contrasts whose condition is shown; with only the reference shown, all rows."""
-        inputs, table = _inputs(self.calls), self.calls.tables["changes"]
-        shown = table.condition.isin({inputs[i].get("condition") for i in self.inputs})
+        table = self.calls.tables["changes"]
+        shown = table.condition.isin({layer.condition for layer in self.layers})
         return table[shown] if shown.any() else table
 
     @cached_property
@@ -167,6 +167,9 @@ def _sample(entry: dict[str, Any]) -> str:
 
 def _named_layer(calls: CallSet, name: str) -> Layer:
     inputs = _inputs(calls)
+    if members := calls.run.get("members", {}).get(name):
+        places = [i for i, entry in enumerate(inputs) if _sample(entry) in members]
+        return Layer(name, places, calls, name, members[0] if len(members) == 1 else None)
     places = [i for i, entry in enumerate(inputs) if entry.get("condition") == name]
     places = places or [i for i, entry in enumerate(inputs) if _sample(entry) == name]
     if not places:

@@ -13,6 +13,13 @@ from tadloom.genome import Region
 from tadloom.intervals import EDGE, arrays_by_chrom, in_regions
 
 
+def contrast_names(changes: pd.DataFrame) -> pd.Series:
+    """Each row's contrast: its condition, with the reference too if there are several."""
+    names = changes["condition"].astype(str)
+    several = "reference" in changes and changes["reference"].nunique() > 1
+    return names + " vs " + changes["reference"].astype(str) if several else names
+
+
 @dataclass(frozen=True, eq=False)
 class CallSet:
     """Made by `load_calls`. Its tables are never changed: each method that narrows it returns another."""

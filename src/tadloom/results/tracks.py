@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tadloom.results.call_set import contrast_names
 from tadloom.results.files import safe_name
 
 Writers = dict[str, Callable[[Path], object]]
@@ -47,10 +48,10 @@ def _signal_track(stem: str, scores: pd.DataFrame, column: str, run: Mapping[str
 def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
     if table is None or not {"chrom", *needed} <= set(table.columns):
         return
-    if "condition" not in table or table["condition"].nunique() <= 1:
+    if "condition" not in table or (names := contrast_names(table)).nunique() <= 1:
         yield "", table
         return
-    groups = {str(condition): rows for condition, rows in table.groupby("condition", sort=False, observed=True)}
+    groups = {str(condition): rows for condition, rows in table.groupby(names, sort=False)}
     alike = len({safe_name(condition).lower() for condition in groups}) < len(groups)
     for number, (condition, rows) in enumerate(groups.items(), 1):
         yield f".{number}-{safe_name(condition)}" if alike else f".{safe_name(condition)}", rows

@@ -117,9 +117,10 @@ def _limits_within(edges: np.ndarray, limits: np.ndarray, reach: int) -> np.ndar
     return np.searchsorted(limits, edges + reach) - np.searchsorted(limits, edges - reach, side="right")
 
 
-def snap(edges: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The target at each edge, or else one bin from it; -1 where there is none."""
-    return np.select([np.isin(edges + step, targets) for step in (0, -1, 1)], [edges, edges - 1, edges + 1], -1)
+def snap(edges: np.ndarray, targets: np.ndarray, reach: int = 1) -> np.ndarray:
+    """The nearest target within `reach` bins of each edge; -1 where there is none."""
+    options = [edges + step for step in sorted(range(-reach, reach + 1), key=abs)]
+    return np.select([np.isin(each, targets) for each in options], options, -1)
 
 
 def marks(calls: Calls) -> np.ndarray:
@@ -127,11 +128,11 @@ def marks(calls: Calls) -> np.ndarray:
     return np.isin(np.arange(len(calls.edge_scores)), np.union1d(calls.starts, calls.ends))
 
 
-def gather(first: np.ndarray, votes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The `first` edges, then those with votes that are not within a bin of another, the most often called first."""
+def gather(first: np.ndarray, votes: np.ndarray, scores: np.ndarray, reach: int = 1) -> np.ndarray:
+    """The `first` edges, then those with votes that are not within `reach` of another, the most often called first."""
     further, edges = np.flatnonzero(votes), set(first.tolist())
     for edge in further[np.lexsort((-scores[further], -votes[further]))].tolist():
-        if edges.isdisjoint((edge - 1, edge, edge + 1)):
+        if edges.isdisjoint(range(edge - reach, edge + reach + 1)):
             edges.add(edge)
     return np.array(sorted(edges), dtype=np.int64)
 

@@ -25,7 +25,7 @@ from tadloom.comparing.tadloom.testing import Tests
 from tadloom.comparing.tadloom.variance import variance_tables
 from tadloom.genome import Region
 from tadloom.parallel import Outcome, Tables
-from tadloom.runs.arguments import as_list, refuse, size_option
+from tadloom.runs.arguments import as_list, by_name, refuse, size_option
 from tadloom.runs.study import Study
 from tadloom.signal.strength import default_window
 
@@ -45,7 +45,9 @@ class Tadloom:
     strength_label: ClassVar[str] = "Strength (log₂)"
 
     def __post_init__(self) -> None:
-        if self.sets is None:
+        if self.sets is not None:
+            object.__setattr__(self, "sets", by_name(self.sets, "set"))
+        else:
             refuse("without --sets", set_distance=self.set_distance)
         self._set_distance(1)
 
@@ -53,6 +55,7 @@ class Tadloom:
         return {name: getattr(self, name) for name in ("fdr", "min_change", "shift", "design")} | {
             "window": self._window(resolution),
             "contrast": as_list(self.contrast) or None,
+            "sets": list(self.sets or ()) or None,
             "set_distance": None if self.sets is None else self._set_distance(resolution),
         }
 
@@ -92,7 +95,7 @@ class Tadloom:
 
     def _compared(self, study: Study, design: Design, domains: Sequence[Any]) -> tuple[Tests, Tables]:
         design, terms = with_formula(design, self.design, as_list(self.contrast))
-        strata, sets = Strata.of(design, terms), read_sets(self.sets, study)
+        strata, sets = Strata.of(design, terms), read_sets(self.sets or {}, study)
         given = read_given(domains, design, study) if domains else None
         note_design(study, design)
         plans = self._measure(study, design, given)

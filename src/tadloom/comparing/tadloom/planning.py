@@ -14,6 +14,8 @@ from tadloom.comparing.tadloom.candidates import Candidates, crossing, gather, m
 from tadloom.comparing.tadloom.region_maps import RegionMaps
 from tadloom.parallel import Outcome
 
+SCATTER = 2
+"""The bins by which noise moves a call, so that calls this close are one boundary."""
 SKIPPED_EDGES = 2
 """Changes make domains that nobody called. So contact is also measured between edges with at most so many between."""
 
@@ -31,7 +33,7 @@ def plan_comparison(
     own = [caller(each.band) for each in maps.sums]
     scores = np.nan_to_num([calls.edge_scores for calls in own]).max(axis=0)
     if given is None:
-        called = gather(np.zeros(0, dtype=np.int64), np.sum([marks(calls) for calls in own], axis=0), scores)
+        called = gather(np.zeros(0, dtype=np.int64), np.sum([marks(calls) for calls in own], axis=0), scores, SCATTER)
         edges, limits = candidates.find(called)
         as_called = snap(edges, called)
         scores[edges] = scores[np.where(as_called < 0, edges, as_called)]
@@ -94,7 +96,7 @@ def _spans(maps: RegionMaps, edges: np.ndarray, own: Sequence[Calls], may_cross:
     targets = np.union1d(edges, maps.rims)
 
     def scores(calls: Calls) -> pd.Series:
-        starts, ends = snap(calls.starts, targets), snap(calls.ends, targets)
+        starts, ends = snap(calls.starts, targets, SCATTER), snap(calls.ends, targets, SCATTER)
         kept = (starts >= 0) & (starts < ends)
         return pd.Series(np.nan_to_num(calls.domain_scores[kept])).groupby([starts[kept], ends[kept]]).max()
 

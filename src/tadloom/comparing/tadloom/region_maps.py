@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import compress
 from operator import add
 
 import numpy as np
@@ -45,7 +46,7 @@ class RegionMaps:
     @classmethod
     def of(cls, groups: Sequence[Summed], members: np.ndarray, window: int) -> "RegionMaps":
         """From the sums of groups that hold each map once. `members` is conditions x groups."""
-        return cls(summed(groups), [summed(groups[n] for n in np.flatnonzero(row)) for row in members], window)
+        return cls(summed(groups), [summed(compress(groups, row)) for row in members], window)
 
     @property
     def band(self) -> Band:

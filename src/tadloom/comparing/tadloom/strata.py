@@ -8,7 +8,7 @@ import numpy as np
 
 from tadloom.comparing.design import Design
 from tadloom.comparing.formula import Terms
-from tadloom.comparing.tadloom.model import Effect, Fit, Layout, between_libraries, fit_model, solve
+from tadloom.comparing.tadloom.model import MANY, Effect, Fit, Layout, between_libraries, fit_model, solve
 from tadloom.errors import InputError
 from tadloom.signal.strength import Measured
 
@@ -97,8 +97,8 @@ class Fits:
         pairs = zip(self.of_contrasts, self.strata.design.contrasts, strict=True)
         return [fit.contrast(each.condition, min_change, each.reference) for fit, each in pairs]
 
-    def library_errors(self) -> list[float]:
-        """Each contrast's error in its mean over all rows: whole libraries differ, at every boundary at once."""
+    def library_errors(self) -> list[tuple[float, float]]:
+        """Each contrast's error in its mean over all rows, with degrees of freedom: libraries differ everywhere."""
         known = np.isfinite(self._of_kinds.value).all(axis=1)
         errors = []
         for contrast in self.strata.design.contrasts:
@@ -108,7 +108,8 @@ class Fits:
                 variance = solve(means[None], np.ones((1, len(means))), layout).squares[0] / layout.spare
             else:
                 variance = (LIBRARY_CONTRAST * means.mean()) ** 2
-            errors.append(float(np.sqrt(variance * layout.spread(contrast.condition, contrast.reference))))
+            error = float(np.sqrt(variance * layout.spread(contrast.condition, contrast.reference)))
+            errors.append((error, layout.spare or MANY))
         return errors
 
 

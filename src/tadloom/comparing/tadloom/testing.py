@@ -129,7 +129,7 @@ class Tests:
             coverage = CoverageRatio.of(self.plans, contrast.reference, contrast.condition, self.resolution)
             stretches.append(found := coverage.stretches()[: 0 if self.withheld else None])
             on_step, broken = coverage.on_steps(self.boundaries, found), self.plans.arrays["breakpoints"][:, place]
-            caution = np.where(on_step, "coverage step", np.where(broken & (not self.withheld), "breakpoint", None))
+            caution = np.select([on_step, broken & (not self.withheld)], ["coverage step", "breakpoint"], "")
             changes.append(table := self._changes(contrast, self.tested[place], caution))
             turned = self.present[:, contrast.reference] != self.present[:, contrast.condition]
             domain_changes.append(self.domains.changes(contrast, contact, table[turned], self.fdr))
@@ -187,11 +187,11 @@ class Tests:
             strength_condition=means[:, 1],
             domains_reference=families[0],
             domains_condition=families[1],
-            reason=np.where(untested, reason, None),
+            reason=pd.Series(reason).where(untested),
             standard_error=effect.error,
             overall_pvalue=self.boundaries.pvalue,
             overall_qvalue=self.boundaries.qvalue,
-            caution=pd.array(caution, dtype="str"),
+            caution=pd.Series(caution).where(caution != ""),
             contrast=contrast.name,
             log2_per_unit=effect.change / contrast.units,
         )
