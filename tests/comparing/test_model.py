@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tadloom.comparing.tadloom.model import FLOOR, Layout, fit_model, simes, solve
+from tadloom.comparing.tadloom.model import FLOOR, Regression, fit_model, simes, solve
 from tadloom.signal.strength import Measured
 
 ROWS = 4000
@@ -15,7 +15,7 @@ def design_of(*sizes):
 
 
 def fitted(measured, design, n_conditions):
-    return fit_model(measured, Layout.of(design, np.eye(n_conditions, design.shape[1])))
+    return fit_model(measured, Regression.of(design, np.eye(n_conditions, design.shape[1])))
 
 
 def overall(fit, min_change):
@@ -85,7 +85,7 @@ def test_few_rows_and_unmeasured_ones(rows, sizes):
 def test_absorbed_blocks_equal_a_term_for_each():
     individuals, conditions = np.array([0, 0, 1, 1, 2, 2, 3]), np.eye(2)[[0, 1, 0, 1, 0, 1, 0]]
     values, variances = noisy(conditions, 0.1, rows=3)
-    solved = solve(values, variances, Layout.of(conditions, np.eye(2), individuals))
+    solved = solve(values, variances, Regression.of(conditions, np.eye(2), individuals))
     full, means = (
         np.column_stack([conditions, np.eye(4)[individuals]]),
         np.column_stack([np.eye(2), np.full((2, 4), 0.25)]),

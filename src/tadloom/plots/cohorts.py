@@ -65,7 +65,8 @@ def pca(scene: Scene, color_by: str | None = None) -> Picture:
     def draw(ax: Axes) -> None:
         for marker in dict.fromkeys(key.markers):
             rows = key.markers == marker
-            ax.scatter(*points[rows].T, 26, key.colours[rows], marker=marker, edgecolors="white", linewidths=0.4)
+            x, y = points[rows].T
+            ax.scatter(x, y, 26, key.colours[rows], marker=marker, edgecolors="white", linewidths=0.4)
         if len(points) <= MOST_NAMED // 6:
             for name, point in zip(short_labels(centred.columns, 16), points, strict=True):
                 ax.annotate(name, point, (0, 4), textcoords="offset points", ha="center", fontsize="x-small")

@@ -74,7 +74,7 @@ def simes(pvalues: np.ndarray) -> np.ndarray:
     return (np.sort(pvalues, axis=0).T * len(pvalues) / np.arange(1, len(pvalues) + 1)).min(axis=1)
 
 
-class Layout(NamedTuple):
+class Regression(NamedTuple):
     """A linear model in which each block of values has a level of its own: an individual, or all values as one."""
 
     blocks: np.ndarray
@@ -87,7 +87,7 @@ class Layout(NamedTuple):
     """Conditions x terms: the part of their rows that the values say nothing about."""
 
     @classmethod
-    def of(cls, matrix: np.ndarray, means: np.ndarray, blocks: np.ndarray | None = None) -> "Layout":
+    def of(cls, matrix: np.ndarray, means: np.ndarray, blocks: np.ndarray | None = None) -> "Regression":
         """From values x terms, conditions x terms, and each value's block. Terms may be redundant."""
         member = np.ones((len(matrix), 1)) if blocks is None else np.equal.outer(blocks, np.unique(blocks)) * 1.0
         centres = member.T @ matrix / member.sum(axis=0)[:, None]
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
         return cls(member, centred @ basis, means @ basis, means - means @ basis @ basis.T)
 
     @classmethod
-    def levels_only(cls, blocks: np.ndarray) -> "Layout":
+    def levels_only(cls, blocks: np.ndarray) -> "Regression":
         return cls.of(np.zeros((len(blocks), 1)), np.zeros((0, 1)), blocks)
 
     @property
@@ -121,17 +121,17 @@ class Solution(NamedTuple):
     """Per row: the weighted sum of squared residuals."""
 
 
-def fit_model(measured: Measured, layout: Layout) -> Fit:
+def fit_model(measured: Measured, regression: Regression) -> Fit:
     """Fit rows x libraries of values.
 
     A library's variance is its counting variance plus one between libraries. With replicates, the latter is estimated
     from all rows, and each row's own scatter then scales its variance as far as the spread among rows warrants.
     """
     known = np.isfinite(measured.value + measured.variance).all(axis=1)
-    values, counting, spare = measured.value[known], measured.variance[known], layout.spare
+    values, counting, spare = measured.value[known], measured.variance[known], regression.spare
     if spare and known.any():
-        between = between_libraries(values, counting, layout)
-        solution = solve(values, counting + between, layout)
+        between = between_libraries(values, counting, regression)
+        solution = solve(values, counting + between, regression)
         scale, prior = _shrink(solution.squares / spare, spare)
         # No row is steadier than its counts allow.
         scale = np.maximum(scale, (counting / (counting + between)).max(axis=1))
@@ -140,7 +140,7 @@ def fit_model(measured: Measured, layout: Layout) -> Fit:
         description = _WITH_REPLICATES.format(between**0.5)
     else:
         between = FLOOR**2 if _exceeds_counting_noise(values, counting) else 0.0
-        solution, scale, freedom = solve(values, counting + between, layout), np.ones(len(values)), MANY
+        solution, scale, freedom = solve(values, counting + between, regression), np.ones(len(values)), MANY
         noise, description = {"model": "floor"}, _WITH_FLOOR if between else _WITHOUT_FLOOR
 
     def all_rows(part: np.ndarray) -> np.ndarray:
@@ -156,9 +156,9 @@ def fit_model(measured: Measured, layout: Layout) -> Fit:
     )
 
 
-def solve(values: np.ndarray, variances: np.ndarray, layout: Layout) -> Solution:
+def solve(values: np.ndarray, variances: np.ndarray, regression: Regression) -> Solution:
     """Weighted least squares for every row. The blocks' levels are absorbed, so a large paired cohort costs little."""
-    weights, (blocks, matrix, means, _) = 1 / variances, layout
+    weights, (blocks, matrix, means, _) = 1 / variances, regression
     totals = weights @ blocks
     levels = (weights * values) @ blocks / totals
     centres = np.tensordot(weights, blocks[:, :, None] * matrix[:, None, :], axes=1) / totals[:, :, None]
@@ -177,16 +177,16 @@ def solve(values: np.ndarray, variances: np.ndarray, layout: Layout) -> Solution
 
 def _exceeds_counting_noise(values: np.ndarray, counting: np.ndarray) -> bool:
     """False only for maps that, over all rows together, agree as well as random parts of one library do."""
-    squares = solve(values, counting, Layout.levels_only(np.zeros(values.shape[1]))).squares
+    squares = solve(values, counting, Regression.levels_only(np.zeros(values.shape[1]))).squares
     return bool(special.chdtrc(values.size - len(values), squares.sum()) < 0.001)
 
 
-def between_libraries(values: np.ndarray, counting: np.ndarray, layout: Layout) -> float:
+def between_libraries(values: np.ndarray, counting: np.ndarray, regression: Regression) -> float:
     """The added variance at which the median row scatters as much as it should."""
-    due, some = special.chdtri(layout.spare, 0.5), slice(None, None, values.size // _ENOUGH_VALUES + 1)
+    due, some = special.chdtri(regression.spare, 0.5), slice(None, None, values.size // _ENOUGH_VALUES + 1)
 
     def excess(deviation: float) -> float:
-        return float(np.median(solve(values[some], counting[some] + deviation**2, layout).squares) - due)
+        return float(np.median(solve(values[some], counting[some] + deviation**2, regression).squares) - due)
 
     return optimize.brentq(excess, 0, 4 * np.ptp(values), xtol=1e-9) ** 2 if excess(0) > 0 else 0.0
 

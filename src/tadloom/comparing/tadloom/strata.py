@@ -8,7 +8,7 @@ import numpy as np
 
 from tadloom.comparing.design import Design
 from tadloom.comparing.formula import Terms
-from tadloom.comparing.tadloom.model import MANY, Effect, Fit, Layout, between_libraries, fit_model, solve
+from tadloom.comparing.tadloom.model import MANY, Effect, Fit, Regression, between_libraries, fit_model, solve
 from tadloom.errors import InputError
 from tadloom.signal.strength import Measured
 
@@ -19,7 +19,7 @@ LIBRARY_CONTRAST = 0.1
 class Stratum(NamedTuple):
     units: np.ndarray
     """Units x kinds of library: the weights that average the kinds into independent units."""
-    layout: Layout
+    regression: Regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +35,18 @@ class Strata:
         individuals = design.individuals
         if individuals is None or len(set(individuals)) == len(individuals):
             distinct = np.unique(terms.rows[0], axis=0, return_index=True)[1]
-            layout = Layout.of(terms.matrix, terms.rows[:, distinct].mean(axis=1))
-            return cls(design, np.arange(len(terms.matrix)), {"libraries": Stratum(np.eye(len(terms.matrix)), layout)})
+            regression = Regression.of(terms.matrix, terms.rows[:, distinct].mean(axis=1))
+            return cls(
+                design, np.arange(len(terms.matrix)), {"libraries": Stratum(np.eye(len(terms.matrix)), regression)}
+            )
         described = np.column_stack([individuals, terms.varied, terms.matrix])
         _, first, kinds = np.unique(described, axis=0, return_index=True, return_inverse=True)
         whole = _averaging(individuals[first])
         parts = _averaging(np.unique(described[first, :2], axis=0, return_inverse=True)[1])
         matrix, means = terms.matrix[first], np.tensordot(whole.mean(axis=0), terms.rows[:, first], axes=(0, 1))
         by_name = {
-            "pairs": Stratum(parts, Layout.of(parts @ matrix, means, individuals[first][parts.argmax(axis=1)])),
-            "individuals": Stratum(whole, Layout.of(whole @ matrix, means)),
+            "pairs": Stratum(parts, Regression.of(parts @ matrix, means, individuals[first][parts.argmax(axis=1)])),
+            "individuals": Stratum(whole, Regression.of(whole @ matrix, means)),
         }
         strata = cls(design, kinds, by_name)
         for contrast in design.contrasts:
@@ -57,7 +59,7 @@ class Strata:
 
     def best(self, condition: int, reference: int) -> str | None:
         """The stratum that estimates a contrast most precisely, if any does."""
-        spreads = {name: each.layout.spread(condition, reference) for name, each in self.by_name.items()}
+        spreads = {name: each.regression.spread(condition, reference) for name, each in self.by_name.items()}
         return min(spreads, key=lambda name: round(spreads[name], 9)) if min(spreads.values()) < np.inf else None
 
 
@@ -75,7 +77,7 @@ class Fits:
         known = np.isfinite(value + variance).all(axis=1)
         weights = np.ones(len(kinds))
         if kinds.max() + 1 < len(kinds) and known.any():
-            variance = variance + between_libraries(value[known], variance[known], Layout.levels_only(kinds))
+            variance = variance + between_libraries(value[known], variance[known], Regression.levels_only(kinds))
             weights = 1 / np.median(variance[known], axis=0)
         return _averaged(Measured(value, variance), _averaging(kinds, weights))
 
@@ -84,7 +86,7 @@ class Fits:
         """Of the strata that the design's contrasts use."""
         names = (self.strata.best(each.condition, each.reference) for each in self.strata.design.contrasts)
         used = {name: self.strata.by_name[name] for name in names if name}
-        return {name: fit_model(_averaged(self._of_kinds, each.units), each.layout) for name, each in used.items()}
+        return {name: fit_model(_averaged(self._of_kinds, each.units), each.regression) for name, each in used.items()}
 
     def fit(self, condition: int, reference: int) -> Fit | None:
         return self.fits.get(self.strata.best(condition, reference) or "")
@@ -102,14 +104,14 @@ class Fits:
         known = np.isfinite(self._of_kinds.value).all(axis=1)
         errors = []
         for contrast in self.strata.design.contrasts:
-            units, layout = self.strata.by_name[self.strata.best(contrast.condition, contrast.reference) or ""]
+            units, regression = self.strata.by_name[self.strata.best(contrast.condition, contrast.reference) or ""]
             means = units @ self._of_kinds.value[known].sum(axis=0) / max(known.sum(), 1)
-            if layout.spare:
-                variance = solve(means[None], np.ones((1, len(means))), layout).squares[0] / layout.spare
+            if regression.spare:
+                variance = solve(means[None], np.ones((1, len(means))), regression).squares[0] / regression.spare
             else:
                 variance = (LIBRARY_CONTRAST * means.mean()) ** 2
-            error = float(np.sqrt(variance * layout.spread(contrast.condition, contrast.reference)))
-            errors.append((error, layout.spare or MANY))
+            error = float(np.sqrt(variance * regression.spread(contrast.condition, contrast.reference)))
+            errors.append((error, regression.spare or MANY))
         return errors
 
 

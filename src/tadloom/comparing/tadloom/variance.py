@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from tadloom.comparing.tadloom.model import Layout, solve
+from tadloom.comparing.tadloom.model import Regression, solve
 from tadloom.fdr import qvalues
 from tadloom.parallel import Tables
 from tadloom.signal.strength import Measured
@@ -16,14 +16,14 @@ def variance_tables(
     """The table `variance`, by analysis of variance after the terms in `matrix`; none if the design cannot tell."""
     if individuals is None:
         return {}
-    together, apart = (Layout.of(matrix, matrix[:0], blocks) for blocks in (None, individuals))
+    together, apart = (Regression.of(matrix, matrix[:0], blocks) for blocks in (None, individuals))
     if not (within_freedom := apart.spare) or not (between_freedom := together.spare - apart.spare):
         return {}
 
-    def squares(values: np.ndarray, layout: Layout) -> np.ndarray:
-        return solve(values, np.ones(values.shape), layout).squares
+    def squares(values: np.ndarray, regression: Regression) -> np.ndarray:
+        return solve(values, np.ones(values.shape), regression).squares
 
-    total, residual = (squares(strengths.value, layout) for layout in (together, apart))
+    total, residual = (squares(strengths.value, regression) for regression in (together, apart))
     within, among = residual / within_freedom, (total - residual).clip(0) / between_freedom
     # Henderson's third method: the mean square among individuals holds their variance this many times.
     libraries = squares(apart.blocks.T, together).sum() / between_freedom
