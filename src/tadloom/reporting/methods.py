@@ -41,6 +41,11 @@ _SPECTRAL = (
     "Boundary scores are the standardised gaps between the eigenvectors of neighbouring bins, in windows of {window} "
     "bins, as in TADCompare (Cresswell and Dozmorov 2020)."
 )
+_FURTHER = {
+    "design": "Each boundary's strengths were fitted with the linear model {design}.",
+    "sets": "The mean change of the boundaries within {set_distance} bp of each set of sites was compared with that of "
+    "the others, against circular shifts of the sites.",
+}
 _PATTERNS = "Boundaries were classed by the patterns over time of Cresswell and Dozmorov 2020."
 
 _OPENINGS = {
@@ -128,6 +133,7 @@ def _sentences(result: Result) -> list[str]:
     sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
     if result.kind == "compare" and parameters.get("domains"):
         sentences = [_GIVEN, *(sentence for sentence in sentences if sentence != _CALLING)]
+    sentences = [*sentences, *(sentence for option, sentence in _FURTHER.items() if parameters.get(option))]
     return [*sentences, _CELLS] if "cells" in result.tables else sentences
 
 

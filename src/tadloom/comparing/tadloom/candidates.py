@@ -90,13 +90,18 @@ class Candidates:
         return np.where(excess > EXCESS + EXCESS_ERRORS * error, excess / error, 0)
 
     def _centred(self, edges: np.ndarray) -> np.ndarray:
-        """Move an edge by a bin where that insulates better by a standard error: the caller also heeds loops."""
+        """Move an edge by a bin where that insulates better by a standard error: the caller also heeds loops.
+
+        One at which the conditions disagree stays, as the pool mixes it with its neighbours.
+        """
         limits, steps = self._limits(edges), np.array([0, -1, 1])
         options = edges[:, None] + steps
         free = self.maps.inside(options) & ((steps == 0) | ~np.isin(options + steps, limits))
         clarity = np.zeros(options.shape)
         clarity[free] = self._clarity_in_pool(options[free], limits)
-        return np.unique(edges + steps[(clarity + (steps == 0)).argmax(axis=1)])
+        moves = steps[(clarity + (steps == 0)).argmax(axis=1)]
+        moves[moves != 0] *= self._disagreement(edges[moves != 0], limits) == 0
+        return np.unique(edges + moves)
 
     def _extend(self, edges: np.ndarray, clarity_of: Clarity) -> np.ndarray:
         """Add the clearest further boundary between each two neighbours, and look again where one was added."""
