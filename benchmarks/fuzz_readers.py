@@ -21,10 +21,13 @@ import scipy.sparse
 from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.io.annotations.calls import read_calls
+from tadloom.io.annotations.eigenvectors import read_eigenvector
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
 from tadloom.io.annotations.intervals import read_genes, read_intervals
 from tadloom.io.annotations.motifs import read_motifs
+from tadloom.io.annotations.pairs import read_pairs
+from tadloom.io.annotations.variants import read_variants
 from tadloom.io.maps.opener import open_map
 from tadloom.io.maps.renaming import read_renaming
 from tadloom.io.samples import read_samples
@@ -70,6 +73,18 @@ TABLES = [
     (read_gmt, [("one", "", "A", "B"), ("two", "url", "C")]),
     (read_motifs, [("MOTIF m",), ("letter-probability matrix: w= 2",), (0, 0.5, 0.5, 0), (1, 0, 0, 0)]),
     (read_renaming, [("I", "chr1"), ("*_mat", "*")]),
+    (read_pairs, [("1", i, i + 5, "2", 9, 12, f"p{i}", i, "+", "-") for i in range(5)]),
+    (read_variants, [("1", i, i + 5, "1", 90, 92, f"v{i}", i, "+", "-") for i in range(5)]),
+    (read_variants, [("1", i, i + 50, f"v{i}", "DEL") for i in range(5)]),
+    (
+        read_variants,
+        [
+            ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO"),
+            *(("1", 5, ".", "N", alt, ".", ".", "END=90;SVLEN=-85") for alt in ("<DEL>", "N[2:7[", "<INV>")),
+        ],
+    ),
+    (lambda path: read_eigenvector(path, {"1": 5000}), [("1", i, i + 1, i - 2.5) for i in range(5)]),
+    (lambda path: read_eigenvector(path, {"1": 5000}), [(i - 2.5,) for i in range(5)]),
     (read_intervals, [("chr1", 10 * i, 10 * i + 7, f"n{i}", i, "+") for i in range(6)]),
     (read_intervals, [("chr1", "x1", "x2", "chr2", "y1", "y2"), *((1, i, i + 5, 1, i, i + 5) for i in range(5))]),
     (read_genes, [("#chr", "start", "end", "name", "strand"), *(("1", i, i + 5, f"G{i}", "-") for i in range(5))]),

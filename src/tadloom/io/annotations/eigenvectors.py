@@ -28,7 +28,9 @@ def _from_intervals(preview: Preview) -> pd.DataFrame:
         values, unreadable = numbers_in(column)
         if column.isin(["A", "B"]).mean() > 0.5:
             values = column.map({"A": 1.0, "B": -1.0}).to_numpy(float)
-        elif unreadable.any() or not (named or (values < 0).any()):
+        elif named:
+            values = numbers(column, preview.source)
+        elif unreadable.any() or not (values < 0).any():
             continue
         from_one = int((table["start"] % 100 == 1).all())
         return table[["chrom"]].assign(start=table["start"] - from_one, end=table["end"], value=values)
