@@ -104,6 +104,16 @@ def test_every_row_keeps_its_columns_and_order_and_gets_an_answer_or_a_reason(ca
     assert table.depth.isna().tolist() == [False, True, True, True, True]
 
 
+def test_identifiers_that_look_like_numbers_stay_as_they_are(calls, save):
+    found = tadloom.annotate(calls, pairs=save("a.bedpe", "1 5 9 1 15 19 007 1 + - 0012 12345678901234567891"))
+    assert found.pairs.iloc[0, 6:12].tolist() == ["007", 1, "+", "-", "0012", "12345678901234567891"]
+
+
+def test_a_faulty_first_pair_is_not_taken_for_a_header(calls, save):
+    with pytest.raises(tadloom.InputError, match="line 1"):
+        tadloom.annotate(calls, pairs=save("a.bedpe", "chr1 #REF! 9 chr1 15 19", "chr1 5 9 chr1 15 19"))
+
+
 def test_a_comparison_is_answered_for_each_condition():
     result = tadloom.load(RESULTS / "compare")
     changes = result.changes.query("change in ['split', 'merge', 'strength', 'unchanged']").reset_index(drop=True)

@@ -140,3 +140,14 @@ def test_several_sets_get_the_figures_that_each_gets_alone(study, run, tmp_path)
     np.testing.assert_allclose(
         result.fit.query("calls == 'call'").fit_lift, alone.fit.adjusted_r2 - alone.fit.shifted_r2
     )
+
+
+def test_several_results_are_each_thinned_on_their_own_map(study, tmp_path):
+    options = {"region": "chr1:0-4Mb", "nproc": 1}
+    sets = {name: tadloom.call(study.maps[at], **options) for at, name in enumerate(["deep", "shallow"])}
+    result = tadloom.evaluate(sets, downsample=True, fractions=[0.5], repeats=1, nproc=1)
+    whole = result.downsampling.query("fraction == 1")
+    assert (whole.calls.tolist(), whole.boundary_f1.tolist()) == (["deep", "shallow"], [1, 1])
+    result.attachments["downsampling.png"](tmp_path / "figure.png")
+    with pytest.raises(tadloom.InputError, match="cannot do for other"):
+        tadloom.evaluate(sets | {"other": study.truth}, downsample=True)

@@ -42,9 +42,9 @@ def open_genes(source: TableSource, record: Record, biotype: Biotypes = None) ->
 
 def _of_biotypes(genes: pd.DataFrame, wanted: list[str], name: str) -> pd.DataFrame:
     """Letter case does not count, nor whether words are joined by `_`, `-` or a space."""
-    types = genes["biotype"].replace("", None).dropna()
-    if types.empty:
+    if "biotype" not in genes:
         raise InputError(f"{name} does not tell its genes' biotypes; give a GTF, or a table with a column gene_type.")
+    types = genes["biotype"][genes["biotype"] != ""]
     known, asked = (
         pd.Series(each, dtype="str").str.lower().str.replace("[ -]", "_", regex=True) for each in (types, wanted)
     )

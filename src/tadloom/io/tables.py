@@ -124,11 +124,11 @@ def numbers_in(column: pd.Series, *, whole: bool = False) -> tuple[np.ndarray, n
 
 
 def numbers_if_all(column: pd.Series) -> pd.Series:
-    """The column as numbers, if every value is one or is missing."""
+    """The column as numbers, if every value is one or is missing. `007` and endless digits are identifiers."""
     if pd.api.types.is_numeric_dtype(column) or not all(map(is_value, column.iloc[:20].astype(str).fillna(""))):
         return column
     values, unreadable = numbers_in(column)
-    if unreadable.any():
+    if unreadable.any() or column.astype(str).str.fullmatch(r"0\d+|\d{16,}").any():
         return column
     is_whole = ((np.abs(values) < 2**53) & (values == np.floor(values))).all()
     return pd.Series(values.astype(np.int64 if is_whole else np.float64), column.index)

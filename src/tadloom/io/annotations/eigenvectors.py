@@ -14,6 +14,7 @@ from tadloom.io.annotations.choosing import read_as
 from tadloom.io.annotations.formats import bed
 from tadloom.io.fields import Preview, TableSource
 from tadloom.io.formats import Format
+from tadloom.io.numbers import why_unreadable
 from tadloom.io.tables import describe, find_column, numbers, numbers_in, read_fields
 
 _VALUES = ("E1", "PC1", "EV1", "eigenvector", "eigen", "eig", "ev", "value")
@@ -28,9 +29,10 @@ def _from_intervals(preview: Preview) -> pd.DataFrame:
         values, unreadable = numbers_in(column)
         if column.isin(["A", "B"]).mean() > 0.5:
             values = column.map({"A": 1.0, "B": -1.0}).to_numpy(float)
-        elif named:
-            values = numbers(column, preview.source)
-        elif unreadable.any() or not (values < 0).any():
+        elif named and unreadable.any():
+            cause = why_unreadable(str(column[unreadable].iloc[0]))
+            raise InputError(f"{describe(preview.source)}: in column {named}, {cause}")
+        elif unreadable.any() or not (named or (values < 0).any()):
             continue
         from_one = int((table["start"] % 100 == 1).all())
         return table[["chrom"]].assign(start=table["start"] - from_one, end=table["end"], value=values)

@@ -18,9 +18,9 @@ def read_intervals(source: TableSource) -> pd.DataFrame:
 
 
 def read_genes(source: TableSource) -> pd.DataFrame:
-    """Read `chrom`, `start`, `end`, `strand`, `symbol`, `gene_id` and `biotype` from BED, GTF or GFF.
+    """Read `chrom`, `start`, `end`, `strand`, `symbol`, `gene_id` and any `biotype` from BED, GTF or GFF.
 
-    A file with one name for each gene gives it as both symbol and id. An unknown strand is `.`, and biotype empty.
+    A file with one name for each gene gives it as both symbol and id. An unknown strand is `.`.
     """
     table = read_intervals(source)
     symbol = find_column(table, "symbol", "gene_symbol", "gene_name", "name2", "name", "gene")
@@ -30,9 +30,10 @@ def read_genes(source: TableSource) -> pd.DataFrame:
     symbols, ids = (table[name].fillna("").astype(str).str.strip() for name in (symbol or gene_id, gene_id or symbol))
     biotype = find_column(table, "biotype", "gene_biotype", "gene_type")
     strands = {"+": "+", "1": "+", "-": "-", "-1": "-"}
-    return table[["chrom", "start", "end"]].assign(
+    genes = table[["chrom", "start", "end"]].assign(
         strand=table["strand"].astype(str).map(strands).fillna(".") if "strand" in table else ".",
         symbol=symbols.mask(symbols == "", ids),
         gene_id=ids.mask(ids == "", symbols),
-        biotype=table[biotype].astype("str").fillna("").str.strip() if biotype else "",
     )
+    types = table[biotype].astype("str").fillna("").str.strip() if biotype else None
+    return genes if types is None or (types == "").all() else genes.assign(biotype=types)

@@ -57,7 +57,7 @@ def _read(preview: Preview) -> pd.DataFrame:
 
 def _without_header(preview: Preview) -> pd.DataFrame:
     """The columns have BEDPE's names, or those of a line above that has a name for each."""
-    first = _first_pair(preview)
+    first = next((row for row in preview.rows if row.kinds[:6].count("n") > 1), None)  # Even if it is faulty.
     table = read_fields(preview, first.line if first else 1)
     table = table.reindex(columns=range(max(table.shape[1], 6)), fill_value="")
     above = next((row.fields for row in reversed(preview.lines) if first and row.line < first.line), [])
