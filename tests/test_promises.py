@@ -113,13 +113,7 @@ def test_a_command_writes_what_it_wrote(folder, workplaces, monkeypatch):
 
 
 @each_release
-@pytest.mark.parametrize(
-    "method",
-    [
-        pytest.param("tadloom", marks=pytest.mark.xfail(strict=True, reason="simulated maps bypass --model")),
-        "binder",
-    ],
-)
+@pytest.mark.parametrize("method", ["tadloom", "binder"])
 def test_a_stored_model_loads_and_decides_the_scores(release, method):
     """The frozen scores are the model's own, before any other evidence joins them."""
     frozen = pd.read_table(release / f"{method}-scores.tsv", index_col=["chrom", "position"]).score

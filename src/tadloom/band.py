@@ -58,6 +58,13 @@ class Band:
         """Base-pair positions of edges. The last edge is the region's end, which may lie inside a bin."""
         return np.minimum(self.region.start + np.asarray(edges, dtype=np.int64) * self.resolution, self.region.end)
 
+    def narrowed(self, width: int) -> "Band":
+        """The band's first `width` diagonals."""
+        if width >= self.width:
+            return self
+        missing = None if self.missing is None else self.missing[:, :width].copy()
+        return replace(self, counts=self.counts[:, :width].copy(), missing=missing)
+
     def thinned(self, fraction: float, rng: np.random.Generator) -> "Band":
         """The band with each contact kept at the given probability. Needs raw counts."""
         return replace(self, counts=rng.binomial(self.counts.astype(np.int64), fraction).astype(np.float32))

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from sklearn.neural_network import MLPClassifier
 
 import tadloom
-from tadloom.calling.network import Network, load_network
+from tadloom.calling.network import ModelFile, Network
 from tadloom.cli import tadloom as command
 from tadloom.errors import InputError
 from tadloom.runs.study import Study
@@ -67,7 +67,7 @@ def test_the_command_trains_a_model_that_call_accepts(data, tmp_path):
 def test_a_region_applies_to_the_maps_that_have_its_chromosome(data, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "MAX_EPOCHS", 1)
     train(data, tmp_path / "model.npz", ["map.cool", "coarse.cool"], region=["chr1", "chr3"])
-    card = load_network(tmp_path / "model.npz", "binder", 220).card
+    card = ModelFile.read(tmp_path / "model.npz", "binder").card
     assert sorted(card["training_chromosomes"] + card["held_out_chromosomes"]) == ["chr1", "chr3"]
     assert [each["resolution"] for each in card["maps"]] == [RESOLUTION, 2 * RESOLUTION]
 

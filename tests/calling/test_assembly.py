@@ -1,12 +1,15 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import find_peaks, peak_prominences
 
 from tadloom.calling.hierarchy import boundary_levels, hierarchy, uncovered
-from tadloom.calling.tadloom.assembly import CROSSING_CHANCE, assemble, best_nested
+from tadloom.calling.selection import best_flat
+from tadloom.calling.tadloom.assembly import best_nested
+from tadloom.calling.tadloom.candidates import prominences
 
 span_sets = st.sets(st.tuples(st.integers(0, 12), st.integers(1, 8)).map(lambda s: (s[0], sum(s))), max_size=12)
 
@@ -56,10 +59,20 @@ def test_dynamic_programme_equals_exhaustive_search(seed):
     assert not any(cross(*pair) for pair in combinations([(i, i + k) for i, k in np.argwhere(chosen)], 2))
 
 
-@given(st.sets(st.integers(0, 40), min_size=2, max_size=9), st.integers(0, 99))
-def test_every_boundary_gets_a_domain_and_only_likely_ones_cross(edges, seed):
-    spans = np.array(list(combinations(sorted(edges), 2)))
-    chances = np.random.default_rng(seed).random(len(spans)) ** 4
-    chosen = assemble(spans, chances, chances, 0)
-    assert set(spans[chosen].ravel()) == edges
-    assert not any(cross(*pair) for pair in combinations(spans[chosen & (chances < CROSSING_CHANCE)], 2))
+@given(span_sets, st.integers(0, 99))
+def test_the_flat_set_equals_exhaustive_search(spans, seed):
+    spans = list(spans)[:8]
+    gains = dict(zip(spans, np.random.default_rng(seed).normal(0.5, 1, len(spans)), strict=True))
+    subsets = (subset for size in range(len(spans) + 1) for subset in combinations(sorted(spans), size))
+    flat = [subset for subset in subsets if all(one[1] <= other[0] for one, other in pairwise(subset))]
+    chosen = best_flat(*arrays(spans), np.array(list(gains.values())))
+    best = max(flat, key=lambda subset: sum(gains[span] for span in subset))
+    assert sorted(span for span, kept in zip(spans, chosen, strict=True) if kept) == list(best)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_prominences_equal_scipy(seed):
+    values = np.pad(np.random.default_rng(seed).normal(size=200).cumsum(), 1, constant_values=-1e3)
+    peaks, found = np.setdiff1d(find_peaks(values)[0], values.argmax()), prominences(values)
+    np.testing.assert_allclose(found[peaks], peak_prominences(values, peaks)[0])
+    assert np.flatnonzero(found).tolist() == sorted([*peaks, values.argmax()])

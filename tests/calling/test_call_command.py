@@ -40,7 +40,7 @@ def test_call_writes_the_tables_of_the_contract(simulated, tmp_path):
     assert (domains.qvalue < 0.05).mean() > 0.9
     assert (boundaries.qvalue >= boundaries.pvalue).all()
     assert (result.gaps.reason == "unmeasurable").sum() == 3
-    assert json.loads((tmp_path / "out/run.json").read_text())["model"]["name"] == "tadloom-edge-anchors"
+    assert json.loads((tmp_path / "out/run.json").read_text())["model"]["name"] == "tadloom"
 
 
 def test_results_do_not_depend_on_the_number_of_processes(simulated):
@@ -54,6 +54,8 @@ def test_results_do_not_depend_on_the_number_of_processes(simulated):
     [
         (["--normalization", "ice"], "--normalization does not apply to --method tadloom"),
         (["--method", "binder", "--min-score", "0.7"], "--min-score does not apply"),
+        (["--min-size", "1Mb", "--max-size", "200kb"], "swap them"),
+        (["--window", "30kb"], "give 50 kb to"),
         (["--min-score", "1"], "between 0 and 1"),
         (["--model", "absent.npz"], "absent.npz does not exist"),
         (["--region", "chr9"], "no chromosome 'chr9'"),
@@ -71,7 +73,12 @@ def test_a_trained_model_is_used(simulated, tmp_path):
     peaks = [truth.assign(end=truth.start + 1), truth.assign(start=truth.end - 1)]
     report = tadloom.train(simulated / "map.cool", peaks=peaks, output=tmp_path / "mine.npz", nproc=1)
     assert report.auc[report.split == "held out"].iloc[0] > 0.85
-    assert tadloom.call(simulated / "map.cool", model=tmp_path / "mine.npz", nproc=1).run["model"]["name"] == "mine"
+    mine, shipped = (
+        tadloom.call(simulated / "map.cool", model=each, nproc=1) for each in (tmp_path / "mine.npz", None)
+    )
+    assert mine.run["model"]["name"] == "mine"
+    assert (mine.scores.score - shipped.scores.score).abs().max() > 0.2
+    assert len(mine.domains.merge(truth)) > 0.8 * len(truth)
     with pytest.raises(tadloom.InputError, match="trained for --method tadloom"):
         tadloom.call(simulated / "map.cool", model=tmp_path / "mine.npz", method="binder")
 

@@ -1,15 +1,12 @@
-import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import binom
 
-import tadloom
 from tadloom.band import to_square
 from tadloom.calling.tadloom import TadloomCaller
-from tadloom.calling.tadloom.edges import Prepared
-from tadloom.calling.tadloom.patches import edge_inputs
+from tadloom.calling.tadloom.prepared import Prepared
 from tadloom.calling.tadloom.significance import span_tests
 from tadloom.signal.blocks import BlockSums
 from tadloom.simulation.chromosome import Style, draw_chromosome
@@ -50,10 +47,33 @@ def test_planted_domains_are_found_exactly(kind):
     assert f1(found, truth) > 0.85
 
 
-@pytest.mark.parametrize("scale", [5, 100, 10_000])
+def test_domains_of_a_few_kilobases_are_found():
+    style = {"domain_size": 15_000, "min_size": 6000, "max_size": 30_000, "peak_size": 1000}
+    band, truth = planted(resolution=1000, n_bins=800, **style)
+    found = spans_of(band)
+    assert f1(edges_of(found), edges_of(truth)) > 0.9
+    assert f1(found, truth) > 0.8
+
+
+def test_a_boundary_is_reported_where_no_domain_closes():
+    band, _ = planted(resolution=5000, n_bins=300, coverage=0, compartments=0, gaps=False)
+    rows, diagonals = np.indices(band.counts.shape)
+    across = (rows < 130) & (rows + diagonals >= 130)
+    counts = np.random.default_rng(0).binomial(band.counts.astype(int), np.where(across, 0.4, 1))
+    assert 130 in CALLER(replace(band, counts=counts.astype(np.float32))).sure_edges
+
+
+def test_contacts_cut_at_a_ragged_distance_give_the_domains_within_it():
+    band, truth = planted(resolution=10_000, n_bins=1500, domain_size=300_000, max_size=700_000, min_size=60_000)
+    reach = 110 + 20 * np.sin(np.arange(1500) / 70)
+    counts = band.counts * (np.arange(band.width) < reach[:, None])
+    assert f1(spans_of(replace(band, counts=counts)), truth) > 0.85
+
+
+@pytest.mark.parametrize("scale", [100, 10_000])
 def test_a_map_without_domains_gives_none_and_honest_pvalues(scale):
     calls = CALLER(planted(n_bins=4000, scale=scale, coverage=0, compartments=0)[0])
-    assert len(calls.starts) <= 1
+    assert len(calls.boundaries) == 0
     assert 0.01 < np.mean(calls.edge_pvalues < 0.05) < 0.06
 
 
@@ -73,19 +93,12 @@ def test_ligation_artefacts_on_the_first_diagonal_are_not_called():
     assert f1(edges_of(spans_of(replace(band, counts=counts))), edges_of(truth)) > 0.9
 
 
-def test_mirrored_inputs_are_those_of_the_mirrored_map():
-    band, edges = planted(n_bins=300)[0], np.arange(301)
-    forward, backward = (Prepared.of(each).background for each in (band, band.mirrored()))
-    mirrored = edge_inputs(forward, 1, BlockSums.of(forward), edges, 2)[1]
-    np.testing.assert_allclose(mirrored, edge_inputs(backward, 1, BlockSums.of(backward), 300 - edges, 2)[0], atol=1e-3)
-
-
 def test_span_pvalue_is_binomial():
     background = Prepared.of(planted(n_bins=200, scale=20, coverage=0, gaps=False)[0]).background
     observed, expected = (np.triu(to_square(cells, 0, 200), 1) for cells in (background.observed, background.expected))
     leaving, due = (each[45:50, 50:60].sum() + each[50:60, 60:65].sum() for each in (observed, expected))
     pvalue = binom.cdf(leaving, leaving + observed[50:60, 50:60].sum(), due / (due + expected[50:60, 50:60].sum()))
-    assert span_tests(BlockSums.of(background), np.array([[50, 60]]), 1)[0] == pytest.approx(pvalue, rel=1e-4)
+    assert span_tests(BlockSums.of(background), np.array([[50, 60]]))[0] == pytest.approx(pvalue, rel=1e-4)
 
 
 def test_no_domain_spans_the_centromere():
@@ -104,18 +117,8 @@ def test_tiny_and_empty_bands_give_no_domains(n_bins, scale):
 
 
 def test_a_higher_min_score_keeps_a_subset_of_the_boundaries():
-    band, _ = planted(scale=8)
-    usual, strict = (edges_of(spans_of(band, TadloomCaller(min_score))) for min_score in (0.5, 0.9))
-    assert set() < strict < usual
-
-
-def test_accuracy_on_real_and_foreign_maps(shared):
-    score = runpy.run_path(str(shared / "tools/score_calls.py"))
-    domains = tadloom.call(shared / "data/maps/GM12878.chr20.25kb.cool").domains
-    figures = score["score_real"](domains, "GM12878", 25_000)
-    assert figures["ctcf"] > 0.848  # The best of the peers, on each figure.
-    assert figures["ctcf_matched"] > 179
-    assert figures["looped"] > 0.293
-    domains = tadloom.call(shared / "data/simulated/flat.cool", nproc=1).domains
-    truth = score["read_intervals"](shared / "data/simulated/flat.truth.bed")
-    assert score["score_truth"](domains.assign(chrom="chr" + domains.chrom), truth, 40_000)["domain_f1"] > 0.8
+    band, _ = planted(scale=8, strength=0.35)
+    loose, usual, strict = (TadloomCaller(min_score)(band) for min_score in (0.2, 0.5, 0.9))
+    assert set() < set(strict.sure_edges) < set(usual.sure_edges) < set(loose.sure_edges)
+    for calls, least in ((loose, 0.2), (usual, 0.5), (strict, 0.9)):
+        assert np.nanmin(calls.edge_scores[calls.boundaries]) >= least

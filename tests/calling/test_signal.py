@@ -86,11 +86,12 @@ def test_depth_of_a_normalised_map_is_that_of_its_counts():
     assert depth_of(replace(band, counts=band.counts / 977)).per_bin == pytest.approx(depth_of(band).per_bin, rel=0.08)
 
 
-def test_resolution_needed_is_a_round_multiple():
+def test_resolution_needed_is_the_finest_multiple_that_suffices():
     assert resolution_needed(ENOUGH, 25_000) == 25_000
-    assert resolution_needed(ENOUGH / 2.5, 25_000) == 100_000
-    assert resolution_needed(ENOUGH / 2, 7000) == 14_000
+    assert resolution_needed(ENOUGH / 2.5, 25_000) == 75_000
+    assert resolution_needed(ENOUGH / 1.7, 7000) == 14_000
     assert resolution_needed(ENOUGH / 50, 100_000) is None
+    assert resolution_needed(ENOUGH / 25, 1000, coarsest=2000) is None
 
 
 def test_only_long_runs_of_empty_bins_are_gaps():

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-import pandas as pd
-
-from tadloom.calling.calls import Caller
-from tadloom.calling.methods import make_caller
-from tadloom.calling.tables import add_qvalues, call_tables
-from tadloom.genome import Region, format_size
-from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Outcome, Tables
+from tadloom.calling.methods import has_option, make_caller
+from tadloom.calling.region import call_region
+from tadloom.calling.selection import DomainChoice
+from tadloom.calling.tables import with_qvalues, without_tests
+from tadloom.genome import format_size
 from tadloom.results.result import Result
 from tadloom.runs.cells import map_or_cells, with_cells
 from tadloom.runs.options import MapOptions, check_options
+from tadloom.runs.quality import warn_of_quality
 from tadloom.runs.resolution import with_resolution
 from tadloom.runs.study import Study
-from tadloom.signal.depth import ENOUGH, Depth, depth_of, shallow_warning
+from tadloom.signal.depth import ENOUGH, Depth
+from tadloom.signal.insulation import window_in_bins
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +32,9 @@ def call(
     normalization: str | None = None,
     window: int | str | None = None,
     thresholds: Sequence[float] | None = None,
+    min_size: int | str | None = None,
+    max_size: int | str | None = None,
+    flat: bool = False,
     **options: Unpack[MapOptions],
 ) -> Result:
     """Call nested domains on a contact map. The result has `domains`, `boundaries`, `gaps` and `scores`.
@@ -44,8 +46,11 @@ def call(
         min_score: The lowest boundary score (tadloom; 0.5). Higher gives fewer, surer calls.
         model: A file from `train`, in place of the shipped model.
         normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
-        window: The size of the voting windows (binder; 2 Mb).
+        window: The window of the insulation score (tadloom; 10 bins), or that of the votes (binder; 2 Mb).
         thresholds: The score or percentile needed at 0, 1, 2, 3-8 and more votes (binder; 0.77, 85, 80, 30, 0).
+        min_size: Leave out smaller domains, such as `"100kb"`.
+        max_size: Leave out larger domains. A size beyond about 3.6 Mb also makes the search go that far.
+        flat: Keep one set of domains that do not overlap.
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Example:
@@ -53,39 +58,28 @@ def call(
         outermost = calls.domains.query("level == 1")
     """
     check_options(options)
-    caller = make_caller(
-        method,
-        seed=options.get("seed") or 0,
-        min_score=min_score,
-        model=model,
-        normalization=normalization,
-        window=window,
-        thresholds=thresholds,
-    )
+    choice = DomainChoice.of(min_size, max_size, flat)
+    own = {"min_score": min_score, "model": model, "normalization": normalization, "thresholds": thresholds}
+    votes = has_option(method, "window")
+    caller = make_caller(method, seed=options.get("seed") or 0, window=window if votes else None, **own)
     source = map_or_cells(map, samples, options)
     study = Study.open([source], with_resolution(source, options))
-    width = caller.band_width(study.resolution)
-    tables = study.over_regions(_call_region, study.maps[0], caller, doing="Calling").tables
-    depth = Depth(*tables.pop("depth").sum()).per_bin
-    add_qvalues(tables, width)
-    _summarize(study, depth, tables)
-    tables = with_cells(study, caller, tables)
-    parameters = caller.describe()
+    bins = window_in_bins(None if votes else window, study.resolution)
+    tables = study.over_regions(call_region, study.maps[0], caller, choice, bins, doing="Calling").tables
+
+    quality = tables.pop("quality")
+    depth = Depth(*quality[list(Depth._fields)].sum()).per_bin
+    testable = warn_of_quality(study, quality, depth)
+    tables = with_qvalues(tables, caller.band_width(study.resolution)) if testable else without_tests(tables)
+    domains, resolution = len(tables["domains"]), format_size(study.resolution)
+    if not domains and choice.describe():
+        study.record.warn("No domain of the wanted size was found.")
+    elif not domains and testable and depth >= ENOUGH:
+        study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
+    log.info("%s domains and %s boundaries at %s.", f"{domains:,}", f"{len(tables['boundaries']):,}", resolution)
+
+    tables = with_cells(study, caller, choice, tables)
+    parameters = caller.describe() | choice.describe() | {"insulation_window": bins * study.resolution}
     study.record.facts |= {"model": parameters.pop("model"), "depth": depth}
     parameters.pop("seed", None)
     return study.result("call", tables, method=method, **parameters)
-
-
-def _call_region(region: Region, contact_map: ContactMap, caller: Caller) -> Outcome:
-    band = contact_map.band(region, caller.band_width(contact_map.resolution))
-    tables = call_tables(band, caller(band)) | {"depth": pd.DataFrame([depth_of(band)])}
-    return Outcome(tables, masked=band.masked(contact_map.name))
-
-
-def _summarize(study: Study, depth: float, tables: Tables) -> None:
-    domains, resolution = tables["domains"], format_size(study.resolution)
-    if depth < ENOUGH:
-        study.record.warn(shallow_warning("The map", depth, study.resolution))
-    elif domains.empty:
-        study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
-    log.info("%s domains and %s boundaries at %s.", f"{len(domains):,}", f"{len(tables['boundaries']):,}", resolution)

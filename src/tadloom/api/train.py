@@ -89,7 +89,7 @@ def train(
         "report": report.astype(object).where(report.notna(), None).to_dict("records"),
     }
     with replacing(output, "model", force=force) as path:
-        replace(network, card=card).save(path)
+        design.save(replace(network, card=card), path)
     return report
 
 

@@ -1,6 +1,6 @@
 """What a calling method is, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from tadloom.band import Band
 
 @dataclass(frozen=True)
 class Calls:
-    """The domains of one band, in edge numbers. A boundary is an edge at which a domain starts or ends."""
+    """The domains and boundaries of one band, in edge numbers."""
 
     measurable: np.ndarray
     """Per bin: whether the method could use it."""
@@ -23,6 +23,19 @@ class Calls:
     domain_pvalues: np.ndarray | None = None
     edge_columns: dict[str, np.ndarray] = field(default_factory=dict)
     """Further values per edge, for the tables of scores and boundaries."""
+    sure_edges: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    """Edges that are boundaries whether or not a domain ends there."""
+
+    @property
+    def boundaries(self) -> np.ndarray:
+        """Sorted."""
+        return np.unique(np.concatenate([self.starts, self.ends, self.sure_edges])).astype(np.int64)
+
+    def keeping(self, domains: np.ndarray) -> "Calls":
+        """With only the marked domains."""
+        pvalues = None if self.domain_pvalues is None else self.domain_pvalues[domains]
+        starts, ends, scores = self.starts[domains], self.ends[domains], self.domain_scores[domains]
+        return replace(self, starts=starts, ends=ends, domain_scores=scores, domain_pvalues=pvalues)
 
 
 class Caller(Protocol):

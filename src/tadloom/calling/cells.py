@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.calling.calls import Caller
+from tadloom.calling.selection import DomainChoice
 from tadloom.calling.tables import call_tables
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
@@ -18,7 +19,7 @@ _KEPT_COLUMNS = {
 }
 
 
-def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller) -> Outcome:
+def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller, choice: DomainChoice) -> Outcome:
     """One cell's domains and boundaries, with `edges`: a row for each edge of each region in turn.
 
     The rim of a stretch without contacts is not a scored edge: it says where reads were, not where domains end.
@@ -27,13 +28,13 @@ def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller) -> Ou
     contacts, masked = 0.0, []
     for region in regions:
         band = cell.band(region, caller.band_width(cell.resolution))
-        calls = caller(band)
+        calls = choice(band, caller(band))
         tables = call_tables(band, calls)
         for name, columns in _KEPT_COLUMNS.items():
             pieces[name].append(tables[name][columns])
         measurable = np.pad(calls.measurable, 1)
         scored = ~np.isnan(calls.edge_scores) & measurable[:-1] & measurable[1:]
-        called = scored & np.isin(np.arange(len(scored)), [calls.starts, calls.ends])
+        called = scored & np.isin(np.arange(len(scored)), calls.boundaries)
         pieces["edges"].append(pd.DataFrame({"scored": scored, "called": called}))
         contacts += float(band.counts[:, 1:].sum(dtype=np.float64))
         masked += band.masked(cell.name)

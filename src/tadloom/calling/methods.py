@@ -13,10 +13,17 @@ CALLERS = {"tadloom": "tadloom.calling.tadloom:TadloomCaller", "binder": "tadloo
 
 def make_caller(method: str, *, seed: int = 0, **options: Any) -> Caller:
     """The method of that name, with its options, and with the seed if it has random steps."""
+    return configured(_kind(method), method, seed=seed if has_option(method, "seed") else None, **options)
+
+
+def has_option(method: str, option: str) -> bool:
+    return hasattr(_kind(method), option)
+
+
+def _kind(method: str) -> Any:
     if method not in CALLERS:
         raise InputError(f"there is no calling method {method!r}; choose {' or '.join(CALLERS)}.")
-    kind = resolve_name(CALLERS[method])
-    return configured(kind, method, seed=seed if hasattr(kind, "seed") else None, **options)
+    return resolve_name(CALLERS[method])
 
 
 def configured(kind: Any, method: str, **options: Any) -> Any:

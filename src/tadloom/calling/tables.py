@@ -31,10 +31,11 @@ def boundary_table(region: Region, resolution: int, positions: np.ndarray, **col
 
 
 def call_tables(band: Band, calls: Calls) -> Tables:
-    """The tables of one region. Their q-values wait for `add_qvalues`, which needs the whole genome."""
+    """The tables of one region. Their q-values wait for `with_qvalues`, which needs the whole genome."""
     chrom = band.region.chrom
     pvalues = np.full(band.n_bins + 1, np.nan) if calls.edge_pvalues is None else calls.edge_pvalues
-    edges, levels = boundary_levels(calls.starts, calls.ends)
+    edges, levels = calls.boundaries, np.zeros(band.n_bins + 1, dtype=np.int64)
+    np.put(levels, *boundary_levels(calls.starts, calls.ends))
     scored = np.flatnonzero(~np.isnan(calls.edge_scores))
     per_edge = {"pvalue": pvalues, **calls.edge_columns}
     return {
@@ -51,7 +52,7 @@ def call_tables(band: Band, calls: Calls) -> Tables:
             band.positions(edges),
             score=np.nan_to_num(calls.edge_scores[edges]),
             qvalue=np.nan,
-            boundary_level=levels,
+            boundary_level=levels[edges],
             **{name: values[edges] for name, values in per_edge.items()},
         ),
         "gaps": _gap_table(band, calls),
@@ -74,10 +75,16 @@ def _gap_table(band: Band, calls: Calls) -> pd.DataFrame:
     return pd.concat(parts).sort_values("start", ignore_index=True)[["chrom", "start", "end", "reason"]]
 
 
-def add_qvalues(tables: Tables, spans_per_edge: int) -> None:
-    """Fill in q-values. They correct for every edge and span that could have been called, not only those that were."""
+def without_tests(tables: Tables) -> Tables:
+    return {name: table.assign(pvalue=np.nan) if "pvalue" in table else table for name, table in tables.items()}
+
+
+def with_qvalues(tables: Tables, spans_per_edge: int) -> Tables:
+    """The q-values correct for every edge and span that could have been called, not only those that were."""
     domains, boundaries, scores = tables["domains"], tables["boundaries"], tables["scores"]
-    domains["qvalue"] = qvalues(domains.pvalue, tests=len(scores) * spans_per_edge)
     edges = scores[["chrom", "position"]].assign(qvalue=qvalues(scores.pvalue))
     found = boundaries[["chrom", "position"]].merge(edges, how="left").qvalue
-    boundaries["qvalue"] = found.fillna(boundaries.pvalue)  # The rim of a gap has no test: its p-value is 1.
+    return tables | {
+        "domains": domains.assign(qvalue=qvalues(domains.pvalue, tests=len(scores) * spans_per_edge)),
+        "boundaries": boundaries.assign(qvalue=found.fillna(boundaries.pvalue)),  # A gap's rim has a p-value of 1.
+    }

@@ -17,13 +17,20 @@ from tadloom.cli.options import columns_option, map_options, output_options, run
     type=float,
     help="Lowest boundary score, from 0 to 1: higher gives fewer, surer calls (tadloom).  [default: 0.5]",
 )
+@click.option("--min-size", metavar="SIZE", help="Leave out smaller domains.")
+@click.option("--max-size", metavar="SIZE", help="Leave out larger domains; beyond 3.6Mb, also search that far.")
+@click.option("--flat", is_flag=True, default=None, help="Keep one set of domains that do not overlap.")
 @click.option("--model", metavar="FILE", help="A model from `tadloom train`, in place of the shipped one.")
 @click.option(
     "--normalization",
     type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
     help="Normalisation (binder).  [default: scn]",
 )
-@click.option("--window", metavar="SIZE", help="Size of the voting windows (binder).  [default: 2Mb]")
+@click.option(
+    "--window",
+    metavar="SIZE",
+    help="Window of the insulation score (tadloom), or of the votes (binder).  [default: 10 bins; 2Mb]",
+)
 @click.option(
     "--thresholds",
     type=float,

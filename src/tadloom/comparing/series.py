@@ -120,7 +120,9 @@ def warn_if_empty(study: Study, boundaries: pd.DataFrame) -> None:
 def warn_if_shallow(study: Study, design: Design) -> None:
     totals = design.members @ _depths(study.runner, study.maps, study.regions)
     if totals.min() < ENOUGH:
-        study.record.warn(shallow_warning(design.conditions[totals.argmin()], totals.min(), study.resolution))
+        study.record.warn(
+            shallow_warning(design.conditions[totals.argmin()], totals.min(), study.resolution, study.regions)
+        )
 
 
 def _depths(runner: Runner, maps: Sequence[ContactMap], regions: Sequence[Region]) -> np.ndarray:

@@ -23,8 +23,14 @@ _REFERENCES = {
 
 _CALLING = (
     "Its default method scores every edge between two bins with neural networks that read observed over expected "
-    "contacts, chooses nested domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
+    "contacts, chooses nested domains by those networks and by the variance of contacts that the domains explain, "
+    "and assigns levels as in BINDER (Liu et al. 2025)."
 )
+_CHOICES = {
+    "min_size": "Domains under {min_size:,} bp were left out.",
+    "max_size": "Domains over {max_size:,} bp were left out.",
+    "flat": "One set of domains that do not overlap was kept.",
+}
 _GIVEN = "The boundaries were the ends of the domains given in {lists}, each moved to the nearest edge between bins."
 _STRENGTH = (
     "A boundary's strength is the log2 ratio of observed over expected contacts within its flanks to those across it, "
@@ -133,7 +139,8 @@ def _sentences(result: Result) -> list[str]:
     sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
     if result.kind == "compare" and parameters.get("domains"):
         sentences = [_GIVEN, *(sentence for sentence in sentences if sentence != _CALLING)]
-    sentences = [*sentences, *(sentence for option, sentence in _FURTHER.items() if parameters.get(option))]
+    further = _CHOICES if result.kind == "call" else _FURTHER
+    sentences = [*sentences, *(sentence for option, sentence in further.items() if parameters.get(option))]
     return [*sentences, _CELLS] if "cells" in result.tables else sentences
 
 

@@ -31,9 +31,10 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
         changed = changes[~changes["change"].isin(["unchanged", "untested"])]
         tracks[f"changes{suffix}.bed"] = partial(_write_bed, changed, "change")
     for suffix, scores in _by_condition(tables.get("scores"), "position"):
-        column = next((name for name in ("score", "differential_score") if name in scores), None)
-        if column and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
-            tracks |= _signal_track(f"scores{suffix}", scores, column, run)
+        score = "score" if "score" in scores else "differential_score"
+        for stem, column in {"scores": score, "insulation": "insulation"}.items():
+            if column in scores and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
+                tracks |= _signal_track(f"{stem}{suffix}", scores, column, run)
     return tracks
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tadloom.calling.calls import Caller
 from tadloom.calling.cells import Tally, agreement_with, call_cell
+from tadloom.calling.selection import DomainChoice
 from tadloom.errors import InputError
 from tadloom.fdr import qvalues
 from tadloom.io.maps.agreement import pool
@@ -26,14 +27,14 @@ def map_or_cells(source: Any, sheet: Any, options: MapOptions) -> Any:
     return source if sheet is None else open_cell_sheet(sheet, read_options(options))
 
 
-def with_cells(study: Study, caller: Caller, tables: Tables) -> Tables:
+def with_cells(study: Study, caller: Caller, choice: DomainChoice, tables: Tables) -> Tables:
     """The pseudo-bulk's tables with those of its cells. Any other map's tables come back as they are."""
     cells = [_on_all_chromosomes(cell, study) for cell in cells_in(study.maps[0])]
     if not cells:
         return tables
     references = _other_halves(study, cells, caller)
     tally, parts = Tally.over(study.regions, study.resolution), []
-    tasks = {f"cell {cell.name}": (cell, study.regions, caller) for cell in cells}
+    tasks = {f"cell {cell.name}": (cell, study.regions, caller, choice) for cell in cells}
     for number, called in enumerate(study.runner.map(call_cell, tasks, "Calling cells")):
         tally.add(edges := called.tables["edges"])
         reference = references[number % 2] if references else edges.assign(scored=False)
@@ -58,7 +59,7 @@ def _other_halves(study: Study, cells: list[ContactMap], caller: Caller) -> list
     if len(cells) < 2:
         return []
     halves = {name: pool(cells[first::2], name, None, "cells") for name, first in (("odd cells", 1), ("even cells", 0))}
-    tasks = {name: (half, study.regions, caller) for name, half in halves.items()}
+    tasks = {name: (half, study.regions, caller, DomainChoice()) for name, half in halves.items()}
     return [called.tables["edges"] for called in study.runner.map(call_cell, tasks, "Calling halves")]
 
 

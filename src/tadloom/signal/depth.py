@@ -17,8 +17,13 @@ ENOUGH = 300
 """The depth from which boundaries agree with those of a far deeper map to an F1 of 0.85 (docs/benchmarks.md)."""
 COARSEST = 1_000_000
 """Larger bins hold whole domains."""
+COARSE = 500_000
+"""Three bins make the smallest domain, and from this size they exceed nearly all TADs."""
+FEWEST_BINS = 20
+"""Advice on the bin size leaves the longest region at least this many."""
 _SAMPLE_BINS, _SAMPLE_WIDTH = 2000, 64
-_USUAL = [step * 10**power for power in range(3, 7) for step in (1, 2, 2.5, 4, 5)]
+_MARGIN = 1.1
+"""For maps whose depth grows a little more slowly than their bins."""
 
 
 class Depth(NamedTuple):
@@ -54,21 +59,25 @@ def _pieces(regions: Iterable[Region], size: int) -> Iterator[Region]:
         yield from (Region(chrom, first, min(first + size, end)) for first in range(start, end, size))
 
 
-def resolution_needed(per_bin: float, resolution: int) -> int | None:
-    """A round multiple of a map's resolution at which it would be deep enough; None if that is too coarse to use.
+def resolution_needed(per_bin: float, resolution: int, coarsest: int = COARSEST) -> int | None:
+    """The least multiple of a map's resolution at which it would be deep enough; None if that is too coarse to use.
 
     Contact falls about inversely with distance, so depth grows in proportion to the bin size.
     """
-    least = resolution * int(np.ceil(ENOUGH / max(per_bin, 1e-3)))
-    if least > max(COARSEST, resolution):
-        return None
-    round_sizes = [int(size) for size in _USUAL if least <= size <= COARSEST and size % resolution == 0]
-    return round_sizes[0] if round_sizes and least > resolution else least
+    if per_bin >= ENOUGH:
+        return resolution
+    needed = resolution * int(np.ceil(_MARGIN * ENOUGH / max(per_bin, 1e-3)))
+    return needed if needed <= coarsest else None
 
 
-def shallow_warning(name: str, per_bin: float, resolution: int) -> str:
-    needed = resolution_needed(per_bin, resolution)
-    remedy = f"use -r {format_size(needed).replace(' ', '')}" if needed else "pool samples: no bin size is enough"
+def shallow_warning(name: str, per_bin: float, resolution: int, regions: Iterable[Region]) -> str:
+    longest = max(region.end - region.start for region in regions)
+    needed = resolution_needed(per_bin, resolution, min(COARSE - 1, longest // FEWEST_BINS))
+    remedy = (
+        f"use -r {format_size(needed).replace(' ', '')}"
+        if needed
+        else "pool samples: bins large enough would hold whole domains"
+    )
     return (
         f"{name} is shallow at {format_size(resolution)}: a bin has {per_bin:,.0f} contacts nearby, and calls are "
         f"stable from {ENOUGH}. Expect missed and misplaced boundaries, or {remedy}."

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from tadloom.band import Band
+from tadloom.calling.network import Network
 from tadloom.genome import Region, chrom_key
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
@@ -34,6 +36,9 @@ class Recipe(Protocol):
 
     def describe(self) -> dict[str, Any]:
         """Entries for the model's card: `method`, and whatever the caller must know to use the network."""
+
+    def save(self, network: Network, path: Path) -> None:
+        """Write the model file that `call` will read."""
 
 
 def region_examples(

@@ -13,7 +13,7 @@ from tadloom.calling.binder.features import BAND_WIDTH, N_FEATURES
 from tadloom.calling.binder.normalized import MIN_STRETCH, Normalized
 from tadloom.calling.binder.votes import count_votes
 from tadloom.calling.calls import Calls
-from tadloom.calling.network import SHIPPED, Network, load_network
+from tadloom.calling.network import SHIPPED, ModelFile, Network
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 from tadloom.signal.normalization import NORMALIZATIONS, normalization_name
@@ -99,7 +99,7 @@ class BinderCaller:
 def _network(model: str | Path | None, normalization: str | None) -> Network:
     """The user's model, which must suit the normalisation asked for, or the one shipped for that normalisation."""
     path = SHIPPED / f"binder-{normalization or DEFAULT_NORMALIZATION}.npz" if model is None else model
-    network = load_network(path, "binder", N_FEATURES)
+    network = ModelFile.read(path, "binder").network(N_FEATURES)
     trained_on = network.card.get("normalization")
     if trained_on not in list(NORMALIZATIONS):
         raise InputError(f"{path} is damaged: it names no known normalization; retrain it.")

@@ -1,53 +1,100 @@
-"""Choosing domains: the nested set with the highest total gain."""
+"""From the networks' answers to boundaries and a nested set of domains."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.calling.hierarchy import uncovered
+from tadloom.calling.selection import best_flat
+from tadloom.calling.tadloom.candidates import NO_EVIDENCE
+from tadloom.calling.tadloom.explained import Explained
 from tadloom.compiled import kernel
 
-LEAST_CHANCE, LEAST_PLAIN_CHANCE = 0.15, 0.4
-"""A span gains its chance minus this. The bar is lower where loops decide, as many true domains have none."""
-CROSSING_CHANCE = 0.6
-"""A span this likely is a domain even if it crosses another."""
-FILLING_PVALUE = 1e-6
-"""A stretch between neighbouring boundaries that is in no domain becomes one if it is this clearly enriched."""
+ROUNDS = 8
+"""Of adding domains for the variance that they explain. Each round can add one level."""
 
 
-def assemble(spans: np.ndarray, chances: np.ndarray, pvalues: np.ndarray, plainness: float) -> np.ndarray:
-    """Which spans become domains: the best nested set, what that leaves loose or bare, and the sure ones that cross."""
-    if not len(spans):
-        return np.zeros(0, dtype=bool)
-    edges = np.unique(spans)
-    ends = np.searchsorted(edges, spans)
-    first, skip = ends[:, 0], ends[:, 1] - ends[:, 0]
-    gains = np.zeros((len(edges), skip.max() + 1))
-    gains[first, skip] = chances - np.interp(plainness, [0, 1], [LEAST_CHANCE, LEAST_PLAIN_CHANCE])
-    chosen = best_nested(gains)[first, skip]
-    _attach_loose_boundaries(ends, chances, chosen)
-    chosen |= chances >= CROSSING_CHANCE
-    bare = uncovered(ends[chosen, 0], ends[chosen, 1], len(edges))
-    return chosen | ((skip == 1) & bare[first] & (pvalues < FILLING_PVALUE))
+class Bars(NamedTuple):
+    """What joins the evidence. The recipe fits these, and they are stored with the model."""
+
+    offset: float
+    """Added to the log odds of every edge."""
+    rim: float
+    """The log odds that stand in for those of a gap's rim or the map's end, where no boundary can be seen."""
+    support: float
+    """A domain adds this to the log odds of its ends, times the amount by which its score exceeds `supporting`."""
+    supporting: float
+    nested: float
+    """The least chance at which the networks alone make a domain that crosses none."""
+    crossing: float
+    """The same for one that does."""
+    fit: float
+    """The weight of the variance that a span explains, beyond `price` times what it would explain by chance."""
+    price: float
+    explaining: float
+    """The least score of a domain that is chosen with the help of that."""
 
 
-def _attach_loose_boundaries(ends: np.ndarray, chances: np.ndarray, chosen: np.ndarray) -> None:
-    """Give each boundary that no domain uses its likeliest span that crosses none, by marking it in `chosen`."""
-    used = np.zeros(ends.max() + 1, dtype=bool)
-    farthest_left, farthest_right = np.arange(len(used)), np.arange(len(used))
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """Spans, with the networks' chance for each and the variance that it would explain."""
 
-    def take(span: int) -> None:
-        start, end = ends[span]
-        chosen[span] = used[start] = used[end] = True
-        farthest_left[end], farthest_right[start] = min(farthest_left[end], start), max(farthest_right[start], end)
+    explained: Explained
+    chances: np.ndarray
+    bars: Bars
 
-    for span in np.flatnonzero(chosen).tolist():
-        take(span)
-    loose = np.flatnonzero(~used[ends].all(axis=1))
-    for span in loose[np.argsort(-chances[loose], kind="stable")]:
-        start, end = ends[span]
-        if not (used[start] and used[end]):
-            inner = slice(start + 1, end)
-            if (farthest_left[inner] >= start).all() and (farthest_right[inner] <= end).all():
-                take(span)
+    def edge_log_odds(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The edge network's log odds, raised by the best of the domains that end at each edge."""
+        best = np.zeros(len(alone))
+        np.maximum.at(best, self.explained.spans, np.nan_to_num(scores)[:, None])
+        return np.where(alone == NO_EVIDENCE, NO_EVIDENCE, self._raised(alone, best))
+
+    def domains(self, alone: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
+        """Each span's score if it is a domain, and otherwise NaN.
+
+        Both ends must be `allowed` or, without that, have positive log odds once this or another domain raises them.
+        """
+        spans, bars = self.explained.spans, self.bars
+        scores = np.full(len(spans), np.nan)
+
+        def has_ends(offered: np.ndarray) -> np.ndarray:
+            by_itself = self._raised(alone[spans], offered[:, None]) >= 0
+            if allowed is None:
+                sound = by_itself | np.isin(spans, spans[~np.isnan(scores)])
+            else:
+                sound = np.where(alone[spans] == NO_EVIDENCE, by_itself, allowed[spans])
+            return sound[:, 0] & sound[:, 1]
+
+        first = nested_set(spans, np.where(has_ends(self.chances), self.chances - bars.nested, 0))
+        scores[first] = self.chances[first]
+        for _ in range(ROUNDS):
+            beyond_chance = self.explained.gains(~np.isnan(scores)) - bars.price * self.explained.by_chance
+            offered = 1 - (1 - self.chances) * np.exp(-bars.fit * beyond_chance.clip(0))
+            gains = np.where(
+                has_ends(offered) & (offered > bars.explaining), self.chances + bars.fit * beyond_chance, 0
+            )
+            added = best_flat(spans[:, 0], spans[:, 1], gains)  # Spans that overlap would explain the same cells.
+            if not added.any():
+                break
+            scores[added] = offered[added]
+        crossing = np.isnan(scores) & (self.chances >= bars.crossing) & has_ends(self.chances)
+        return np.where(crossing, self.chances, scores)
+
+    def _raised(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        own = np.where(alone == NO_EVIDENCE, self.bars.rim, alone + self.bars.offset)
+        return own + self.bars.support * (scores - self.bars.supporting).clip(0)
+
+
+def nested_set(spans: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Mark the spans, no two crossing, whose gains have the highest sum."""
+    chosen = gains > 0
+    if chosen.any():
+        edges, ranks = np.unique(spans[chosen], return_inverse=True)
+        first, skip = ranks[:, 0], ranks[:, 1] - ranks[:, 0]
+        table = np.zeros((len(edges), skip.max() + 1))
+        table[first, skip] = gains[chosen]
+        chosen[chosen] = best_nested(table)[first, skip]
+    return chosen
 
 
 @kernel

@@ -1,7 +1,6 @@
 """The default method's options, and its stages in order."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,70 +9,64 @@ from scipy.special import expit, logit
 
 from tadloom.band import Band
 from tadloom.calling.calls import Calls
-from tadloom.calling.network import SHIPPED, Network, load_network
-from tadloom.calling.tadloom.assembly import assemble
-from tadloom.calling.tadloom.edges import NO_EVIDENCE, Prepared, score_edges
-from tadloom.calling.tadloom.patches import EDGE_INPUTS, SPAN_INPUTS, band_width
-from tadloom.calling.tadloom.spans import candidate_edges, candidate_spans, score_spans
+from tadloom.calling.tadloom.assembly import Assembly
+from tadloom.calling.tadloom.candidates import NO_EVIDENCE, candidate_edges
+from tadloom.calling.tadloom.explained import Explained
+from tadloom.calling.tadloom.model import Model, load_model, shipped_model
+from tadloom.calling.tadloom.prepared import Prepared
+from tadloom.calling.tadloom.scoring import among_rivals, score_edges, score_spans
 from tadloom.errors import InputError
 
-CANDIDATE_MARGIN = 1.0
-"""Edges this far below the bar, in log odds, may still be lifted over it by a domain that ends there."""
-SUPPORT_WEIGHT, TYPICAL_SUPPORT = 1.5, 0.4
-"""An edge's log odds gain this weight x (the chance of its best span - the typical chance)."""
-RIM_CHANCE = 0.9
-"""A gap or a chromosome's end is no evidence of a boundary, so only a span this likely may end on one."""
+EVEN = 0.5
 
 
-@cache
-def shipped(role: str) -> Network:
-    """One of the four networks: edge-blocks, edge-anchors, span-blocks or span-loops."""
-    return load_network(SHIPPED / f"tadloom-{role}.npz", "tadloom", EDGE_INPUTS if "edge" in role else SPAN_INPUTS)
+def band_width(resolution: int) -> int:
+    """4 Mb, but enough bins to fit biases on coarse maps, and few enough to hold a chromosome at 1 kb."""
+    return min(max(4_000_000 // resolution, 160), 1500)
 
 
 @dataclass(frozen=True)
 class TadloomCaller:
-    min_score: float = 0.5
-    model: str | Path | Network | None = None
-    """Takes the place of the edge-anchors network. A path is read once, here, so that workers need not see it."""
+    min_score: float = EVEN
+    model: str | Path | Model | None = None
+    """A path is read once, here, so that workers need not see it."""
 
     def __post_init__(self) -> None:
         if not 0 < self.min_score < 1:
             raise InputError(f"--min-score is {self.min_score}; give a number between 0 and 1, such as 0.5.")
         if isinstance(self.model, str | Path):
-            object.__setattr__(self, "model", load_network(self.model, "tadloom", EDGE_INPUTS))
+            object.__setattr__(self, "model", load_model(self.model))
 
     @property
-    def anchors(self) -> Network:
-        return self.model if isinstance(self.model, Network) else shipped("edge-anchors")
+    def _model(self) -> Model:
+        return self.model if isinstance(self.model, Model) else shipped_model()
 
     def band_width(self, resolution: int) -> int:
         return band_width(resolution)
 
     def describe(self) -> dict[str, Any]:
-        others = [shipped(role).identity() for role in ("edge-blocks", "span-blocks", "span-loops")]
-        return {"min_score": self.min_score, "model": self.anchors.identity() | {"with": others}}
+        return {"min_score": self.min_score, "model": self._model.identity()}
 
     def __call__(self, band: Band) -> Calls:
-        prepared = Prepared.of(band)
-        scores = score_edges(prepared, shipped("edge-blocks"), self.anchors)
-        least = logit(self.min_score)
-        edges = candidate_edges(prepared, scores, min(least, 0) - CANDIDATE_MARGIN)
-        spans = candidate_spans(prepared, edges)
-        chances, pvalues = score_spans(prepared, scores, edges, spans, shipped("span-blocks"), shipped("span-loops"))
-
-        support = np.zeros(band.n_bins + 1)
-        np.maximum.at(support, spans, chances[:, None])
-        log_odds = scores.log_odds + SUPPORT_WEIGHT * (support - TYPICAL_SUPPORT)
-        unscored = scores.log_odds == NO_EVIDENCE
-        sound = np.where(unscored[spans], chances[:, None] >= RIM_CHANCE, log_odds[spans] >= least).all(axis=1)
-        chosen = np.flatnonzero(sound)[assemble(spans[sound], chances[sound], pvalues[sound], scores.plainness)]
+        prepared, model = Prepared.of(band), self._model
+        alone = score_edges(prepared, model.edges)
+        candidates = candidate_edges(prepared, alone)
+        scored, edge_pvalues = score_spans(prepared, alone, candidates, model.spans)
+        scored, chances = among_rivals(scored, alone, model.rivals)
+        assembly = Assembly(Explained.of(prepared, scored.spans, chances), chances, model.bars)
+        scores = assembly.domains(alone)
+        log_odds = assembly.edge_log_odds(alone, scores)
+        sure = (log_odds >= logit(self.min_score)) & (log_odds != NO_EVIDENCE)
+        if self.min_score != EVEN:  # The edges keep their scores, so a higher bar gives some of the same boundaries.
+            scores = assembly.domains(alone, sure)
+        chosen = ~np.isnan(scores)
         return Calls(
             measurable=prepared.background.measurable,
-            edge_scores=np.where(unscored, np.nan, expit(log_odds)),
-            starts=spans[chosen, 0],
-            ends=spans[chosen, 1],
-            domain_scores=chances[chosen],
-            edge_pvalues=scores.pvalues,
-            domain_pvalues=pvalues[chosen],
+            edge_scores=np.where(log_odds == NO_EVIDENCE, np.nan, expit(log_odds)),
+            starts=scored.spans[chosen, 0],
+            ends=scored.spans[chosen, 1],
+            domain_scores=scores[chosen],
+            edge_pvalues=edge_pvalues,
+            domain_pvalues=scored.pvalues[chosen],
+            sure_edges=candidates[sure[candidates]],
         )

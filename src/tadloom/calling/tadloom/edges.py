@@ -1,141 +1,101 @@
-"""Scoring edges: a network that knows blocks and a network that knows loop anchors must agree."""
+"""Scoring edges: one network reads the map in steps of 32, 16, ... 1 bins, and hands its reading to the next finer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import expit
 
-from tadloom.band import Band
-from tadloom.calling.network import Network
-from tadloom.calling.tadloom.patches import EDGE_CUTS, EDGE_INPUTS, edge_inputs
-from tadloom.calling.tadloom.significance import edge_tests
-from tadloom.signal.background import Background, fit_background, segments
-from tadloom.signal.blocks import in_batches
-from tadloom.signal.depth import depth_of
-from tadloom.signal.noise import count_unit
+from tadloom.calling.network import Arrays, Layer, ModelFile, Network
+from tadloom.calling.tadloom.prepared import Prepared
+from tadloom.calling.tadloom.profiles import INPUTS, MIRRORED, Profiles, steps_for
+from tadloom.compiled import kernel
 
-NATURAL_STEP = 20_000
-"""About the size of a loop anchor. Finer maps are also read in steps of this size."""
-CONTEXT_UP_TO = 60_000
-"""A map is also read in double steps, if they are no longer than this."""
-CONTEXT_WEIGHTS = {100: 0.5, 600: 0.25}
-"""The weight of that reading, by the map's depth: it is less sharp, but has more contacts in each block."""
-BLOCK_WEIGHT, BLOCK_FLOOR = 0.15, -8.0
-"""The say that blocks have against anchors, and the most that they can count against an edge."""
-OFFSETS = {25_000: 0.2, 50_000: 0.8}
-"""Added to the log odds, by bin size: a longer bin is likelier to hold a boundary."""
-SPARSE_PENALTIES = {10: 0.8, 60: 0.0}
-"""Taken off, by depth. With next to no reads, as in one cell, the networks answer even odds, which must not pass."""
-PLAIN = {0.2: 1.0, 0.28: 0.0}
-"""How far blocks decide alone, by their network's doubt. It is over 0.3 on human maps."""
-FEATURELESS, FEATURELESS_PENALTY = {1.5: 1.0, 2.5: 0.0}, 3.0
-"""The same by the mean squared z-score of insulation, which is 1 for noise; and the log odds that this then costs."""
-NO_EVIDENCE = -20.0
-
-
-def natural_scale(resolution: int) -> int:
-    """The bins in one step."""
-    return max(1, round(NATURAL_STEP / resolution))
+TAPS = 8
+"""The steps that an edge reads: four on either side."""
+_BATCH = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
-    """A band with all that the method needs to know about its noise and its gaps."""
+class EdgeReader:
+    """Three layers, the same at every step size."""
 
-    background: Background
-    unit: float
-    stretches: list[tuple[int, int]]
-    edges: np.ndarray
-    """The edges that can be scored: at least two bins inside a stretch."""
+    read: Layer
+    """From the profiles of the steps around an edge."""
+    join: Layer
+    """From that, and the coarser reading at the edge and one step either side."""
+    compare: Layer
+    """From that, at the edge and two steps either side."""
+
+    @property
+    def units(self) -> int:
+        return len(self.compare[1])
+
+    def states(self, prepared: Prepared) -> Iterator[tuple[slice, np.ndarray]]:
+        """Slices of `prepared.edges`, each with the finest reading as (direction, edge, unit).
+
+        The second direction is that of the reversed chromosome; taking the mean makes its direction immaterial.
+        """
+        profiles, steps, edges = Profiles.of(prepared), steps_for(prepared.band.width), prepared.edges
+        margin, first = 3 * sum(steps), 0
+        while first < len(edges):
+            last = int(np.searchsorted(edges, edges[first] + _BATCH))
+            start, stop = max(edges[first] - margin, 0), min(edges[last - 1] + margin, prepared.band.n_bins) + 1
+            forward = backward = np.zeros((stop - start, self.units), dtype=np.float32)
+            for step in steps:
+                inputs = profiles.inputs(step, start - TAPS // 2 * step, stop + (TAPS // 2 - 1) * step)
+                forward = self._refine(forward, inputs, step)
+                backward = self._refine(backward, inputs[::-1, MIRRORED], step)
+            rows = edges[first:last] - start
+            yield slice(first, last), np.stack([forward[rows], backward[::-1][rows]])
+            first = last
+
+    def _refine(self, coarser: np.ndarray, inputs: np.ndarray, step: int) -> np.ndarray:
+        n = len(coarser)
+        read = _relu(_side_by_side(np.ascontiguousarray(inputs), n, 0, TAPS, step), self.read)
+        joined = _relu(np.hstack([read, _side_by_side(coarser, n, -step, 3, step)]), self.join)
+        return joined + _relu(_side_by_side(joined, n, -2 * step, 5, step), self.compare)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeScorer:
+    reader: EdgeReader
+    head: Network
+    """From the finest reading to log odds. This is the part that `tadloom train` fits."""
 
     @classmethod
-    def of(cls, band: Band) -> "Prepared":
-        background = fit_background(band)
-        if not background.has_clean_first_diagonal:
-            background = background.without_first_diagonal()
-        stretches = segments(background.measurable, band.resolution)
-        edges = np.concatenate([np.arange(0), *(np.arange(start + 2, end - 1) for start, end in stretches)])
-        return cls(background, count_unit(background), stretches, edges)
+    def stored_in(cls, file: ModelFile) -> "EdgeScorer":
+        read = file.layer("edges_", 0, TAPS * INPUTS)
+        units = file.arrays.get("edges_biases_1", np.zeros(1)).size
+        join, compare = file.layer("edges_", 1, len(read[1]) + 3 * units), file.layer("edges_", 2, 5 * units, units)
+        return cls(EdgeReader(read, join, compare), file.network(units, "head_"))
 
-    def inputs(self) -> np.ndarray:
-        """The edge networks' inputs at the map's own scale, for training."""
-        reach = EDGE_CUTS[-1]
-        batches = in_batches(self.background, self.unit, self.edges, reach, reach)
-        parts = [edge_inputs(self.background, self.unit, sums, self.edges[batch])[0] for batch, sums in batches]
-        return np.vstack([np.zeros((0, EDGE_INPUTS), dtype=np.float32), *parts])
+    def arrays(self) -> Arrays:
+        weights, biases = zip(self.reader.read, self.reader.join, self.reader.compare, strict=True)
+        return Network(list(weights), list(biases), {}).arrays("edges_") | self.head.arrays("head_")
 
-
-@dataclass(frozen=True, eq=False)
-class EdgeScores:
-    """Per edge, 0 to `n_bins`. Where an edge cannot be scored, log odds are `NO_EVIDENCE` and the p-value is 1."""
-
-    log_odds: np.ndarray
-    block_log_odds: np.ndarray
-    pvalues: np.ndarray
-    plainness: float
-    """From 0 to 1: how far the map is plain blocks, or has no structure, so that loops say nothing about it."""
+    def log_odds(self, prepared: Prepared) -> np.ndarray:
+        """For each of `prepared.edges`."""
+        log_odds = np.zeros(len(prepared.edges))
+        for batch, states in self.reader.states(prepared):
+            log_odds[batch] = np.mean([self.head.log_odds(state) for state in states], axis=0)
+        return log_odds
 
 
-def score_edges(prepared: Prepared, blocks: Network, anchors: Network) -> EdgeScores:
-    """Read the map at each scale with both networks, and join the readings."""
-    background, edges = prepared.background, prepared.edges
-    resolution = background.band.resolution
-    natural = natural_scale(resolution)
-    own = sorted({1, round(natural**0.5), natural})
-    context = [2 * natural] if 2 * natural * resolution <= CONTEXT_UP_TO else []
-    block, anchor = np.zeros((2, len(own + context), len(edges)))
-    pvalues, zscores = np.ones(len(edges)), np.zeros(len(edges))
-    reach = EDGE_CUTS[-1] * max(own + context)
-    for batch, sums in in_batches(background, prepared.unit, edges, reach, reach):
-        pvalues[batch], zscores[batch] = edge_tests(sums, edges[batch], natural)
-        for row, scale in enumerate(own + context):
-            inputs = edge_inputs(background, prepared.unit, sums, edges[batch], scale)
-            block[row, batch], anchor[row, batch] = (both_ways(network, inputs) for network in (blocks, anchors))
-
-    block = np.maximum(block, BLOCK_FLOOR)
-    depth = depth_of(background.band).per_bin * natural
-    weight = _between(CONTEXT_WEIGHTS, depth)
-    weights = [(1 - weight) / len(own)] * len(own) + [weight] * len(context)
-    agreed = np.average((1 - BLOCK_WEIGHT) * anchor + BLOCK_WEIGHT * block, axis=0, weights=weights)
-    agreed += _between(OFFSETS, resolution) - _between(SPARSE_PENALTIES, depth)
-    from_blocks = block[: len(own)].mean(axis=0)
-    featureless = _between(FEATURELESS, (zscores**2).sum() / max(len(edges), 1))
-    plainness = max(featureless, _between(PLAIN, min(map(_doubt, block[: len(own)]))))
-    log_odds = plainness * (from_blocks - FEATURELESS_PENALTY * featureless) + (1 - plainness) * agreed
-
-    def on_all_edges(values: np.ndarray, elsewhere: float) -> np.ndarray:
-        full = np.full(background.band.n_bins + 1, elsewhere)
-        full[edges] = values
-        return full
-
-    return EdgeScores(
-        on_all_edges(log_odds, NO_EVIDENCE),
-        on_all_edges(from_blocks, NO_EVIDENCE),
-        on_all_edges(pvalues, 1.0),
-        plainness,
-    )
+def _relu(values: np.ndarray, layer: Layer) -> np.ndarray:
+    values = values @ layer[0]
+    values += layer[1]
+    return np.maximum(values, 0, out=values)
 
 
-def both_ways(network: Network, inputs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """The mean log odds of the map and its mirror image, so that a chromosome's direction makes no difference."""
-    return (network.log_odds(inputs[0]) + network.log_odds(inputs[1])) / 2
-
-
-def _between(points: Mapping[Any, float], at: float) -> float:
-    """Interpolate between rising points, and stay level beyond them."""
-    return float(np.interp(at, list(points), list(points.values())))
-
-
-def _doubt(log_odds: np.ndarray) -> float:
-    """The share of its boundaries that a network expects to be wrong."""
-    chance = expit(log_odds)
-    return float((chance * (1 - chance)).sum() / (chance.sum() + 1e-9))
-
-
-def local_maxima(values: np.ndarray, radius: int) -> np.ndarray:
-    """Which values are the highest within `radius` places."""
-    windows = sliding_window_view(np.pad(values, radius, constant_values=-np.inf), 2 * radius + 1)
-    return windows.argmax(axis=1) == radius
+@kernel
+def _side_by_side(values: np.ndarray, n: int, offset: int, taps: int, step: int) -> np.ndarray:
+    """Row `i` joins the rows `i + offset`, `i + offset + step` and so on; those that do not exist are 0."""
+    rows, columns = values.shape
+    joined = np.zeros((n, taps, columns), dtype=np.float32)
+    for i in range(n):
+        for tap in range(taps):
+            row = i + offset + tap * step
+            if 0 <= row < rows:
+                for column in range(columns):
+                    joined[i, tap, column] = values[row, column]
+    return joined.reshape(n, taps * columns)

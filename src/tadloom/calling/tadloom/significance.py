@@ -6,32 +6,32 @@ Given the contacts in two sets of cells, the number in the first is then binomia
 import numpy as np
 from scipy.special import betainc
 
-from tadloom.calling.tadloom.patches import flank_size
 from tadloom.signal.background import ratio
 from tadloom.signal.blocks import BlockSums
 
-WINDOWS = (3, 6, 12)
+WINDOWS = (3, 8, 24, 72)
+"""In bins on either side of an edge. Those that the band cannot hold are not tried."""
 
 
-def edge_tests(sums: BlockSums, edges: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whether fewer contacts cross each edge than stay on its sides.
-
-    Returns the p-value of the best window, corrected for trying them all, and the z-score of the widest.
-    """
-    pvalues = []
-    for window in WINDOWS:
-        cuts = edges[:, None] + np.array([-1, 0, 1]) * window * scale
+def edge_tests(sums: BlockSums, edges: np.ndarray) -> np.ndarray:
+    """P-values for fewer contacts across each edge than on its sides: the best window's, corrected for trying all."""
+    windows = [window for window in WINDOWS if 2 * window <= sums.width]
+    least = np.ones(len(edges))
+    for window in windows:
+        cuts = edges[:, None] + np.array([-1, 0, 1]) * window
         observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
-        crossing, total = observed[:, 0, 1], observed.sum(axis=(1, 2))
         share = ratio(expected[:, 0, 1], expected.sum(axis=(1, 2)))
-        pvalues.append(_at_most(crossing, total, share))
-    zscores = ratio(total * share - crossing, np.sqrt(total * share * (1 - share)))
-    return np.minimum(np.min(pvalues, axis=0) * len(WINDOWS), 1), zscores
+        least = np.minimum(least, len(windows) * _at_most(observed[:, 0, 1], observed.sum(axis=(1, 2)), share))
+    return least
 
 
-def span_tests(sums: BlockSums, spans: np.ndarray, scale: int) -> np.ndarray:
-    """P-values for fewer contacts between each span and its flanks than within it."""
-    flank = flank_size(spans, sums.width, scale)
+def span_tests(sums: BlockSums, spans: np.ndarray) -> np.ndarray:
+    """P-values for fewer contacts between each span and its flanks than within it.
+
+    A flank is half as long as the span, as far as the band allows.
+    """
+    size = spans[:, 1] - spans[:, 0]
+    flank = np.minimum(np.maximum(size // 2, 2), sums.width - size)
     cuts = np.column_stack([spans[:, 0] - flank, spans, spans[:, 1] + flank])
     observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
     leaving, due = (each[:, 0, 1] + each[:, 1, 2] for each in (observed, expected))

@@ -1,85 +1,127 @@
-"""The spans between candidate boundaries, and the chance that each is a domain."""
-
-from collections.abc import Iterator
+"""What the span networks see: the blocks in and around a span, and the other spans that compete with it."""
 
 import numpy as np
 from scipy.special import expit
 
-from tadloom.calling.network import Network
-from tadloom.calling.tadloom.edges import NO_EVIDENCE, EdgeScores, Prepared, both_ways, local_maxima, natural_scale
-from tadloom.calling.tadloom.patches import CORNER_CUTS, FLANK, corner_peak, span_inputs
-from tadloom.calling.tadloom.significance import span_tests
-from tadloom.signal.blocks import BlockSums, in_batches
+from tadloom.calling.tadloom.profiles import PSEUDOCOUNT, compressed
+from tadloom.compiled import kernel
+from tadloom.signal.blocks import BlockSums
 
-MIN_BINS = 3
-MAX_SKIPPED = 24
-"""A span passes over at most this many candidate boundaries."""
-PEAK_WEIGHT = 5.0
-"""Of the corner peak in the log odds of a loop. The network, trained at 100 kb, has seen few sharp peaks."""
-BLOCK_SHARE = 0.15
-"""What a sure block without a loop is worth, where loops decide."""
+CORNER_CUTS = np.array([-7, -3, -1, 0, 1, 3, 7])
+"""In steps from a span's corner, where a loop would show. A step is one bin, or an eightieth of a long span."""
+BODY_CUTS = np.array([-1 / 2, -1 / 5, -1 / 16, 0, 1 / 16, 1 / 4])
+"""As shares of a span's size, from its start; they are repeated backward from its end, with one cut in the middle."""
+_BODY_BLOCKS = np.triu(np.ones((12, 12), dtype=bool), 1) | np.diag(np.isin(np.arange(12), [0, 4, 5, 6, 7, 11]))
+WEAKEST, STRONGEST = -4.0, 5.0
+"""Log odds of an edge beyond these make no further difference."""
 
 
-def candidate_edges(prepared: Prepared, scores: EdgeScores, least: float) -> np.ndarray:
-    """The local maxima of the log odds above `least`, and the two ends of each stretch."""
-    scale = natural_scale(prepared.background.band.resolution)
-    peaks = np.flatnonzero(local_maxima(scores.log_odds, scale) & (scores.log_odds > max(least, NO_EVIDENCE)))
-    return np.union1d(peaks, np.ravel(prepared.stretches)).astype(np.int64)
+def span_inputs(sums: BlockSums, spans: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """Enrichment in blocks around the corner and in proportion to the span, its depth, and its `edge_context`."""
+    start, end = spans[:, :1], spans[:, 1:]
+    size = end - start
+    step = 1 + size // 80
+    corner, corner_due = _enrichment(*sums.grid(start + CORNER_CUTS * step, end + CORNER_CUTS * step))
+    offsets = np.sign(BODY_CUTS) * np.maximum(np.rint(np.abs(BODY_CUTS) * size), [3, 2, 1, 0, 1, 1])
+    offsets = np.column_stack([offsets.astype(np.int64), size // 2])
+    cuts = np.hstack([start + offsets, end - offsets[:, ::-1]])
+    # A span of an odd size has a middle bin, which belongs to neither half.
+    kept = np.r_[:6, 7:13]
+    body, body_due = (each[:, kept][:, :, kept] for each in _enrichment(*sums.grid(cuts, cuts)))
+    due = np.column_stack([corner_due[:, 2:4, 2:4].sum(axis=(1, 2)), body_due[:, 3:6, 6:9].sum(axis=(1, 2))])
+    shared = np.column_stack([np.log1p(due / (1 + due / 5000)) / 4, np.log(size) / 2])
+    flanks = np.column_stack([body_due[:, 1, 5:9].sum(axis=1), body_due[:, 3:7, 10].sum(axis=1)])
+    flanks = np.minimum(4 * flanks / (due[:, 1:] + 1e-9), 1)
+
+    return _in_one_row(corner, body, np.concatenate([context, flanks[:, :, None]], axis=2), shared)
 
 
-def candidate_spans(prepared: Prepared, edges: np.ndarray) -> np.ndarray:
-    """Sorted rows of start and end: the pairs of edges in one stretch whose corner the band holds."""
-    band = prepared.background.band
-    scale = natural_scale(band.resolution)
-    first = np.repeat(np.arange(len(edges)), MAX_SKIPPED + 1)
-    second = first + np.tile(np.arange(1, MAX_SKIPPED + 2), len(edges))
-    first, second = first[second < len(edges)], second[second < len(edges)]
-    stretch = np.searchsorted([start for start, _ in prepared.stretches], edges, side="right")
-    size = edges[second] - edges[first]
-    fits = (size >= max(MIN_BINS, 2 * scale)) & (size <= band.width - 2 * CORNER_CUTS[-1] * scale)
-    return edges[np.column_stack([first, second])[fits & (stretch[first] == stretch[second])]]
+def _in_one_row(corner: np.ndarray, body: np.ndarray, sides: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    parts = [corner.reshape(len(body), -1), body[:, _BODY_BLOCKS], sides.reshape(len(body), -1), shared]
+    return np.hstack(parts, dtype=np.float32)
 
 
-def span_batches(
-    prepared: Prepared, scores: EdgeScores, edges: np.ndarray, spans: np.ndarray
-) -> Iterator[tuple[slice, BlockSums, tuple[np.ndarray, np.ndarray]]]:
-    """Slices of `spans`, each with its block sums and the span networks' inputs."""
-    band = prepared.background.band
-    scale = natural_scale(band.resolution)
-    context = _context(scores, edges, spans, band.resolution)
-    for batch, sums in in_batches(prepared.background, prepared.unit, spans[:, 0], FLANK * scale, band.width):
-        yield batch, sums, span_inputs(sums, spans[batch], context[batch], scale)
+def _mirrored_order() -> np.ndarray:
+    corner, body, sides, shared = np.split(np.arange(36 + 144 + 18 + 3)[None], [36, 180, 198], axis=1)
+    corner, body, sides = corner.reshape(1, 6, 6), body.reshape(1, 12, 12), sides.reshape(1, 2, 9)
+    backward = _in_one_row(corner[:, ::-1, ::-1].mT, body[:, ::-1, ::-1].mT, sides[:, ::-1], shared)
+    return np.searchsorted(_in_one_row(corner, body, sides, shared)[0], backward[0])
 
 
-def _context(scores: EdgeScores, edges: np.ndarray, spans: np.ndarray, resolution: int) -> np.ndarray:
-    """The scores of each span's two ends and of the boundaries inside it, and its size in base pairs."""
-    log_odds, from_blocks = np.clip(scores.log_odds[edges], -4, 5), np.clip(scores.block_log_odds[edges], -6, 8)
-    ends = np.searchsorted(edges, spans)
-    inner = ends[:, :1] + np.arange(1, MAX_SKIPPED + 1)
-    inside, inner = inner < ends[:, 1:], np.minimum(inner, len(edges) - 1)
-    return np.column_stack(
-        [
-            log_odds[ends],
-            from_blocks[ends],
-            scores.log_odds[spans] == NO_EVIDENCE,
-            log_odds[inner].max(axis=1, where=inside, initial=-4),
-            from_blocks[inner].max(axis=1, where=inside, initial=-6),
-            np.log1p(expit(log_odds[inner]).sum(axis=1, where=inside)),
-            np.log1p(expit(from_blocks[inner]).sum(axis=1, where=inside)),
-            np.log((spans[:, 1] - spans[:, 0]) * resolution / 400_000).clip(-1.5),
-        ]
-    )
+SPAN_MIRRORED = _mirrored_order()
+RIVALS_MIRRORED = np.r_[11:22, :11, 22:24]
+"""The order of each network's inputs on the reversed chromosome, where start and end change places."""
 
 
-def score_spans(
-    prepared: Prepared, scores: EdgeScores, edges: np.ndarray, spans: np.ndarray, blocks: Network, loops: Network
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each span, the chance that it is a domain and its p-value."""
-    scale = natural_scale(prepared.background.band.resolution)
-    as_block, as_loop, pvalues = np.zeros((3, len(spans)))
-    for batch, sums, inputs in span_batches(prepared, scores, edges, spans):
-        as_block[batch] = expit(both_ways(blocks, inputs))
-        as_loop[batch] = expit(both_ways(loops, inputs) + PEAK_WEIGHT * corner_peak(sums, spans[batch], scale))
-        pvalues[batch] = span_tests(sums, spans[batch], scale)
-    either = 1 - (1 - as_loop) * (1 - BLOCK_SHARE * as_block)
-    return scores.plainness * as_block + (1 - scores.plainness) * either, pvalues
+def _enrichment(observed: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return compressed(np.log((observed + PSEUDOCOUNT) / (expected + PSEUDOCOUNT))), expected
+
+
+def edge_context(edges: np.ndarray, log_odds: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """`[span, start or end]`: the score of that end, and those of the candidate `edges` near it and inside the span."""
+    clipped = np.clip(log_odds[edges], WEAKEST, STRONGEST)
+    return _edge_context(edges, clipped, expit(clipped), np.searchsorted(edges, spans))
+
+
+@kernel
+def _edge_context(edges: np.ndarray, log_odds: np.ndarray, chances: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    context = np.zeros((len(ends), 2, 8), dtype=np.float32)
+    for span in range(len(ends)):
+        size = edges[ends[span, 1]] - edges[ends[span, 0]]
+        for side, inward in ((0, 1), (1, -1)):
+            here, values = ends[span, side], context[span, side]
+            values[0], values[1] = log_odds[here] / 2, log_odds[here] <= WEAKEST
+            for direction, first in ((inward, 2), (-inward, 5)):
+                other = here + direction
+                while 0 <= other < len(edges) and 2 * abs(edges[other] - edges[here]) <= size:
+                    nearness = max(1 - 4 * abs(edges[other] - edges[here]) / size, 0)
+                    values[first] = max(values[first], chances[other] * nearness)
+                    values[first + 1] = max(values[first + 1], (log_odds[other] - WEAKEST) / 4)
+                    values[first + 2] += chances[other]
+                    other += direction
+                values[first + 2] = np.log1p(values[first + 2])
+    return context
+
+
+def rival_inputs(spans: np.ndarray, log_odds: np.ndarray, edge_log_odds: np.ndarray) -> np.ndarray:
+    """A span's first score and those of its ends, and the summed chances of other spans, by how they lie to it."""
+    sums = np.sqrt(_rivals(spans, expit(log_odds), int((spans[:, 1] - spans[:, 0]).max(initial=0))))
+    ends = np.clip(edge_log_odds[spans], WEAKEST, STRONGEST)[:, :, None] / 2
+    sides = np.concatenate([sums, ends], axis=2)
+    shared = np.column_stack([log_odds / 2, np.log(spans[:, 1] - spans[:, 0]) / 2])
+    return np.hstack([sides[:, 0], sides[:, 1], shared], dtype=np.float32)
+
+
+@kernel
+def _rivals(spans: np.ndarray, chances: np.ndarray, longest: int) -> np.ndarray:
+    """`[span, start or end]`, for sorted spans."""
+    sums = np.zeros((len(spans), 2, 10))
+    for one in range(len(spans)):
+        start, end = spans[one]
+        for other in range(np.searchsorted(spans[:, 0], start - longest), len(spans)):
+            first, last = spans[other]
+            if first > end:
+                break
+            if last < start or other == one:
+                continue
+            alike = ((min(end, last) - max(start, first)) / (max(end, last) - min(start, first))) ** 4
+            for side in range(2):
+                # Seen from the end, the chromosome is reversed.
+                a, b, c, d = (start, end, first, last) if side == 0 else (-end, -start, -last, -first)
+                if d == a:
+                    kind = 0  # It ends where the span starts.
+                elif c == a:
+                    kind = 1 if d < b else 2  # It shares the start, and is shorter or longer.
+                elif c < a < d < b:
+                    kind = 3  # It crosses the start.
+                elif c < a and d >= b:
+                    kind = 4  # It holds the span.
+                else:
+                    kind = 5 if a < c and d <= b else -1
+                if kind >= 0:
+                    sums[one, side, kind] += chances[other]
+                if 1 <= kind <= 3:
+                    sums[one, side, kind + 5] += chances[other] * alike
+                elif kind > 3:
+                    sums[one, side, 9] += chances[other] * alike
+    return sums

@@ -130,7 +130,7 @@ def snap(edges: np.ndarray, targets: np.ndarray, reach: int = 1) -> np.ndarray:
 
 def marks(calls: Calls) -> np.ndarray:
     """Per edge: whether it is a boundary."""
-    return np.isin(np.arange(len(calls.edge_scores)), np.union1d(calls.starts, calls.ends))
+    return np.isin(np.arange(len(calls.edge_scores)), calls.boundaries)
 
 
 def gather(first: np.ndarray, votes: np.ndarray, scores: np.ndarray, reach: int = 1) -> np.ndarray:

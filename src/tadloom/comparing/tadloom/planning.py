@@ -85,7 +85,14 @@ def of_condition(domains: pd.DataFrame, condition: str) -> pd.DataFrame:
 def _with_domains(calls: Calls, domains: pd.DataFrame) -> Calls:
     whole = domains.loc[(domains.start >= 0) & (domains.end > domains.start), ["start", "end"]].drop_duplicates()
     starts, ends = whole.to_numpy().T
-    return replace(calls, starts=starts, ends=ends, domain_scores=np.full(len(starts), np.nan), domain_pvalues=None)
+    return replace(
+        calls,
+        starts=starts,
+        ends=ends,
+        domain_scores=np.full(len(starts), np.nan),
+        domain_pvalues=None,
+        sure_edges=starts,
+    )
 
 
 def _spans(maps: RegionMaps, edges: np.ndarray, own: Sequence[Calls], may_cross: bool) -> pd.DataFrame:

@@ -1,0 +1,54 @@
+"""Which examples the networks learn from, and in what numbers."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from example import COARSE, FINE, MEDIUM, Example, Frame, log_uniform
+from extrusion import extruded
+from planted import planted
+from real import RealChromosome
+
+HELD_OUT = "chr18"
+"""In every map. It shows overfitting, and the constants that rest on the networks' scores are fitted on it too."""
+
+Source = Callable[[np.random.Generator], Example]
+
+
+def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
+    """For each kind of example, its number and a function that draws one."""
+
+    def among(*resolutions: int) -> Callable[[np.random.Generator], RealChromosome]:
+        chosen = [each for each in chromosomes if each.band.resolution in resolutions]
+        sizes = np.array([each.band.measurable.sum() for each in chosen])
+        return lambda rng: chosen[rng.choice(len(chosen), p=sizes / sizes.sum())]
+
+    def native(*resolutions: int) -> Source:
+        pick = among(*resolutions)
+        return lambda rng: pick(rng).native(COARSE.bins, rng)
+
+    def zoomed(resolution: int, frame: Frame, least: float, most: float) -> Source:
+        pick = among(resolution)
+        return lambda rng: pick(rng).zoomed(frame, log_uniform(least, most, rng), rng)
+
+    return {
+        "human 25 kb": (1200, native(25_000)),
+        "human 40 and 100 kb": (500, native(40_000, 100_000)),
+        "human, zoomed a little": (300, zoomed(25_000, COARSE, 0.5, 1.7)),
+        "human, zoomed to 10 kb": (350, zoomed(25_000, MEDIUM, 1.8, 3.2)),
+        "human, zoomed to 5 kb": (120, zoomed(25_000, FINE, 4, 6)),
+        "fly 20 kb": (160, native(20_000)),
+        "fly, zoomed": (160, zoomed(20_000, COARSE, 1.2, 4)),
+        "extruded, coarse": (450, partial(extruded, COARSE)),
+        "extruded, medium": (350, partial(extruded, MEDIUM)),
+        "extruded, fine": (130, partial(extruded, FINE)),
+        "planted, coarse": (1100, partial(planted, COARSE)),
+        "planted, medium": (400, partial(planted, MEDIUM)),
+        "planted, fine": (120, partial(planted, FINE)),
+    }
+
+
+def draw(chromosomes: list[RealChromosome], share: float, seed: int) -> Iterator[tuple[str, Example]]:
+    for kind, (name, (number, source)) in enumerate(sources(chromosomes).items()):
+        for index in range(round(number * share)):
+            yield name, source(np.random.default_rng([seed, kind, index]))

@@ -1,0 +1,62 @@
+"""The work of `call` on one region: the method's calls, the user's choice among them, and what is measured on them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tadloom.calling.calls import Caller
+from tadloom.calling.selection import DomainChoice
+from tadloom.calling.tables import call_tables
+from tadloom.genome import Region
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.parallel import Outcome
+from tadloom.signal.background import Background, fit_background, segments
+from tadloom.signal.depth import depth_of
+from tadloom.signal.insulation import insulation
+from tadloom.signal.library import Library
+from tadloom.signal.strength import MIN_FLANK, contacts, default_window, is_present, strengths
+from tadloom.signal.suitability import Flaw, flaws_of
+from tadloom.signal.truncation import cut_distance
+
+
+def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
+    """The tables of a call, and one row of `quality`. `window` is that of the insulation score, in bins."""
+    width = max(caller.band_width(contact_map.resolution), choice.band_width(contact_map.resolution))
+    wide = contact_map.band(region, max(width, 2 * window))
+    band = wide.narrowed(width)
+    found, background = caller(band), fit_background(band)
+    library = Library.of(band, default_window(band.resolution))
+    library = library.restricted(background.measurable, background.has_clean_first_diagonal)
+    strength, error = _strengths(library, found.boundaries)
+    calls = choice(band, found)
+    inside = contacts(library, calls.starts, calls.ends).value
+    scores = insulation(background if wide is band else fit_background(wide), window)
+
+    tables = call_tables(band, replace(calls, edge_columns=calls.edge_columns | {"insulation": scores}))
+    at = np.searchsorted(found.boundaries, calls.boundaries)
+    tables["boundaries"] = tables["boundaries"].assign(strength=strength[at], standard_error=error[at])
+    tables["domains"] = tables["domains"].assign(strength=inside[np.lexsort((calls.ends, calls.starts))])
+    return Outcome(tables | {"quality": _quality(background)}, masked=band.masked(contact_map.name))
+
+
+def _strengths(library: Library, edges: np.ndarray) -> np.ndarray:
+    """Strengths and their standard errors. As in a comparison, only a boundary that insulates ends a flank."""
+    band = library.background.band
+    stretches = np.ravel(segments(library.background.measurable, band.resolution)).astype(np.int64)
+    place = np.searchsorted(stretches, edges - MIN_FLANK, side="right")
+    inside = (place % 2 == 1) & (place == np.searchsorted(stretches, edges + MIN_FLANK))
+    measured, limits = np.full((2, len(edges)), np.nan), edges[inside]
+    for _ in range(2):
+        value, variance = strengths(
+            library, edges[inside], np.union1d(limits, stretches), default_window(band.resolution)
+        )
+        measured[:, inside] = value, np.sqrt(variance)
+        limits = edges[is_present(*measured)]
+    return measured
+
+
+def _quality(background: Background) -> pd.DataFrame:
+    flaws = flaws_of(background)
+    row = depth_of(background.band)._asdict() | {flaw.name: flaw in flaws for flaw in Flaw}
+    return pd.DataFrame([row | {"cut": cut_distance(background.band)}])

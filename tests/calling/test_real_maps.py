@@ -1,0 +1,40 @@
+"""The default method on public maps. The full figures are in `benchmarks/caller_panel.py`."""
+
+import runpy
+
+import pytest
+
+import tadloom
+
+
+@pytest.fixture(scope="module")
+def score(shared):
+    return runpy.run_path(str(shared / "tools/score_calls.py"))
+
+
+def test_boundaries_and_loops_beat_the_best_peers(shared, score):
+    domains = tadloom.call(shared / "data/maps/GM12878.chr20.25kb.cool", nproc=1).domains
+    figures = score["score_real"](domains, "GM12878", 25_000)
+    assert figures["ctcf"] > 0.848
+    assert figures["ctcf_matched"] > 179
+    assert figures["looped"] > 0.293
+
+
+@pytest.mark.parametrize("name", ["flat", "nested"])
+def test_published_simulations(shared, score, name):
+    domains = tadloom.call(shared / f"data/simulated/{name}.cool", nproc=1).domains
+    truth = score["read_intervals"](shared / f"data/simulated/{name}.truth.bed")
+    figures = score["score_truth"](domains.assign(chrom="chr" + domains.chrom), truth, 40_000)
+    assert figures["boundary_f1"] > 0.93
+    assert figures["domain_f1"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "end", "within"),
+    [
+        ("maps/IMR90.chr2-8-48Mb.40kb", 16_950_000, 17_900_000, 120_000),
+    ],
+)
+def test_plain_megabase_domains_are_called(shared, name, start, end, within):
+    domains = tadloom.call(shared / f"data/{name}.cool", nproc=1).domains
+    assert (((domains.start - start).abs() <= within) & ((domains.end - end).abs() <= within)).any()
