@@ -61,7 +61,9 @@ def test_the_cells_of_a_renamed_map_are_renamed(tmp_path):
 
 @pytest.mark.parametrize("kind", ["cool", "hic", "pairs"])
 def test_a_task_carries_only_its_own_scaffold(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("tadloom.io.maps.formats.hic._MANY_CHROMOSOMES", 2)
+    monkeypatch.setattr("tadloom.io.maps.formats.hic.MANY_CHROMOSOMES", 2)
+    monkeypatch.setattr("tadloom.io.maps.formats.cool.MANY_CHROMOSOMES", 2)
+    monkeypatch.setattr("tadloom.io.maps.formats.cool._STRETCH", 4)
     genome = {f"scaffold_{n}": np.full((2, 2), n + 1) for n in range(4 if kind == "hic" else 100)}
     if kind == "pairs":
         rows = [
@@ -76,6 +78,7 @@ def test_a_task_carries_only_its_own_scaffold(tmp_path, monkeypatch, kind):
     message = pickle.dumps(contact_map.on("scaffold_2"))
     assert b"scaffold_3" not in message
     np.testing.assert_array_equal(matrix_of(pickle.loads(message), "scaffold_2"), genome["scaffold_2"])
+    np.testing.assert_equal({name: matrix_of(contact_map, name) for name in genome}, genome)
 
 
 def test_bins_larger_than_the_genome_are_blamed(tmp_path):

@@ -21,7 +21,8 @@ def domain_table(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np
         | {"parent": names.take(parent, allow_fill=True), "score": np.nan, "qvalue": np.nan, "overlaps": overlaps}
         | columns
     )
-    return table.sort_values(["start", "end"], ignore_index=True)
+    order = np.lexsort([ends, starts])
+    return table if (np.diff(order) > 0).all() else table.take(order).reset_index(drop=True)
 
 
 def boundary_table(region: Region, resolution: int, positions: np.ndarray, **columns: object) -> pd.DataFrame:
@@ -68,11 +69,10 @@ def _gap_table(band: Band, calls: Calls) -> pd.DataFrame:
     for start, end in segments(calls.measurable, band.resolution):
         mapped[start:end] = True
     outside = uncovered(calls.starts, calls.ends, band.n_bins)
-    parts = [
-        pd.DataFrame(band.positions(runs(bins)), columns=["start", "end"]).assign(chrom=band.region.chrom, reason=why)
-        for why, bins in (("unmeasurable", outside & ~mapped), ("no domain", outside & mapped))
-    ]
-    return pd.concat(parts).sort_values("start", ignore_index=True)[["chrom", "start", "end", "reason"]]
+    spans = np.concatenate([runs(outside & ~mapped), runs(outside & mapped)])
+    spans = spans[np.argsort(spans[:, 0])]
+    (starts, ends), reasons = band.positions(spans).T, np.where(mapped[spans[:, 0]], "no domain", "unmeasurable")
+    return pd.DataFrame({"chrom": band.region.chrom, "start": starts, "end": ends, "reason": reasons})
 
 
 def without_tests(tables: Tables) -> Tables:

@@ -15,6 +15,13 @@ from tadloom.parallel.tasks import Outcome, Task, Work
 
 log = logging.getLogger(__name__)
 
+_MANY_TASKS, _WORTH_KEEPING = 200, 500
+"""Among so many tasks, one with fewer rows than this is a small scaffold's, which is as quick to redo as to keep."""
+
+
+def _rows(outcome: Outcome) -> int:
+    return sum(map(len, (*outcome.tables.values(), *outcome.arrays.values())))
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -62,7 +69,7 @@ class Runner:
             log.info("Resuming: %d of %d parts are already done.", len(tasks) - len(to_do), len(tasks))
         with closing(self._start(to_do)) as finished:
             for index, outcome in finished:
-                if checkpoint:
+                if checkpoint and (len(tasks) <= _MANY_TASKS or _rows(outcome) >= _WORTH_KEEPING):
                     checkpoint.save(paths[index], outcome)
                 yield index, outcome
 

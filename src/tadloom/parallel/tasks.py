@@ -1,13 +1,15 @@
 """One task, as it runs on a worker, and what it returns."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from tadloom.errors import InputError, TadloomError
 
@@ -56,10 +58,16 @@ class Task(NamedTuple):
     arguments: tuple[Any, ...]
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes longer than a small task, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
 def perform(task: Task) -> Outcome:
     """Run a task on one thread, so that its numbers do not depend on the machine's cores."""
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             returned = task.function(*task.arguments)
     except MemoryError:
         raise TadloomError(

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from tadloom.intervals import touching
+from tadloom.intervals import by_region
 from tadloom.parallel import Runner
 from tadloom.plots.panels import colour_bar, tile
 from tadloom.plots.scene import Scene
@@ -20,8 +20,9 @@ DOMAIN_PIXELS = 72
 
 def _averages(scene: Scene, items: pd.DataFrame, windows: pd.DataFrame, pixels: int, runner: Runner) -> np.ndarray:
     """For each layer, the pileup of the windows, one for each of `items`."""
-    by_region = {region: windows.loc[touching(items, region).index] for region in scene.calls.regions}
-    return pileups([layer.maps for layer in scene.layers], by_region, pixels, runner)
+    regions = scene.calls.regions
+    inside = {region: windows.iloc[rows] for region, rows in zip(regions, by_region(items, regions), strict=True)}
+    return pileups([layer.maps for layer in scene.layers], inside, pixels, runner)
 
 
 def boundary_pileup(scene: Scene, runner: Runner) -> Picture:

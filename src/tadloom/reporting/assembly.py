@@ -82,6 +82,11 @@ def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
     mapped = {round(i * (count - 1) / (MAX_MAPS - 1)) for i in range(MAX_MAPS)}
     if count > MAX_MAPS:
         notes.append(f"The maps are those of {MAX_MAPS} of the {count} conditions; tadloom plot draws any.")
+    if (n_regions := len(calls.regions)) > viewer.MAX_TILES:
+        notes.append(
+            f"The page holds the calls of all {n_regions:,} regions, and the contacts of the {viewer.MAX_TILES:,} "
+            "longest; tadloom plot draws any."
+        )
     try:
         opened = result_maps(calls, [i for place in sorted(mapped) for i in scene.layers[place].inputs], maps, {})
         return scene.with_maps(opened), notes

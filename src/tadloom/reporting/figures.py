@@ -19,6 +19,8 @@ from tadloom.results.result import Result
 
 PILEUP_BINS = 50_000
 """Pileups stop after the region that reaches this many bins, over all maps: more would only take longer."""
+PILEUP_REGIONS = 200
+"""They also stop after this many regions, as the small scaffolds of a draft assembly are."""
 
 _CAPTIONS = {
     "counts": "Boundaries by what happens to them.",
@@ -91,5 +93,5 @@ def _embed(content: bytes, inches: float, caption: str, command: str | None) -> 
 def _first_regions(scene: Scene) -> Scene:
     maps = sum(len(layer.maps) for layer in scene.layers)
     bins = accumulate(maps * (region.end - region.start) // scene.calls.resolution for region in scene.calls.regions)
-    regions = scene.calls.regions[: 1 + sum(total < PILEUP_BINS for total in bins)]
+    regions = scene.calls.regions[: min(1 + sum(total < PILEUP_BINS for total in bins), PILEUP_REGIONS)]
     return scene.restricted(regions)

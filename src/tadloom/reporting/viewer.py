@@ -23,6 +23,8 @@ SHADES = 64
 BYTES_PER_CELL = 1.05
 """The most that a cell takes: 6 bits, the overhead of deflate, and base64."""
 MAX_SCORES = 1_500_000
+MAX_TILES = 1000
+"""The page holds the contacts of so many regions, the longest. Each costs milliseconds, however short it is."""
 FLOOR_STEP = 5
 
 
@@ -51,13 +53,14 @@ def contact_tiles(scene: Scene, tiling: Tiling, runner: Runner) -> list[dict[str
     """For each region: each layer's packed colour codes, if it has maps, and the scale that they are on."""
     if not (groups := [layer.maps for layer in _mapped(scene)]):
         return [{"cells": []} for _ in scene.calls.regions]
-    tasks = {str(region): (region, on_chromosome(groups, region.chrom), tiling) for region in scene.calls.regions}
-    tiles = []
-    for outcome in runner.map(_region_tiles, tasks, "Drawing"):
+    longest = sorted(scene.calls.regions, key=lambda region: region.start - region.end)[:MAX_TILES]
+    tasks = {str(region): (region, on_chromosome(groups, region.chrom), tiling) for region in longest}
+    tiles = {}
+    for region, outcome in zip(longest, runner.map(_region_tiles, tasks, "Drawing"), strict=True):
         packed = iter(outcome.tables["tiles"].packed)
         scale = {name: [float(f"{each:.3g}") for each in values] for name, values in outcome.arrays.items()}
-        tiles.append({"cells": [next(packed) if layer.maps else None for layer in scene.layers]} | scale)
-    return tiles
+        tiles[region] = {"cells": [next(packed) if layer.maps else None for layer in scene.layers]} | scale
+    return [tiles.get(region, {"cells": []}) for region in scene.calls.regions]
 
 
 def _mapped(scene: Scene) -> list[Layer]:

@@ -110,15 +110,16 @@ def _margins(counts: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def _pair_sums(bias: np.ndarray, width: int, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
     """Per diagonal, the sum of products of biases, without the missing cells."""
-    sums = np.correlate(np.pad(bias, (0, width - 1)), bias, "valid")
+    sums = np.correlate(np.concatenate([bias, np.zeros(width - 1)]), bias, "valid")
     return sums - np.bincount(diagonals, bias[rows] * bias[rows + diagonals], width)
 
 
 def _partner_sums(bias: np.ndarray, decay: np.ndarray, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
     """Per bin, the sum of its partners' bias x decay, without the missing cells."""
     fitted = np.where(np.arange(len(decay)) >= FIRST_DIAGONAL, decay, 0)
-    sums = np.correlate(np.pad(bias, len(decay) - 1), np.concatenate([fitted[:0:-1], fitted]), "valid")
-    for one, other in ((rows, rows + diagonals), (rows + diagonals, rows)):
+    margin = np.zeros(len(decay) - 1)  # np.pad would take longer than all the rest on a small scaffold.
+    sums = np.correlate(np.concatenate([margin, bias, margin]), np.concatenate([fitted[:0:-1], fitted]), "valid")
+    for one, other in ((rows, rows + diagonals), (rows + diagonals, rows)) if len(rows) else ():
         sums -= np.bincount(one, bias[other] * fitted[diagonals], len(bias))
     return sums
 

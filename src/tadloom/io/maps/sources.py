@@ -14,6 +14,9 @@ from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
 
+MANY_CHROMOSOMES = 200
+"""With more, as in a draft assembly, opening the file for each would cost more than reading it."""
+
 
 def checksum_of(parts: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
@@ -46,9 +49,13 @@ class FileStamp(NamedTuple):
         self._check()
 
     def _check(self) -> None:
-        if not Path(self.path).is_file():
-            raise InputError(f"{self.path} was removed during the run, or a worker cannot see it; put it within reach.")
-        if FileStamp.of(self.path)[1:] != self[1:]:
+        try:
+            status = Path(self.path).stat()
+        except OSError:
+            raise InputError(
+                f"{self.path} was removed during the run, or a worker cannot see it; put it back."
+            ) from None
+        if (status.st_size, status.st_mtime_ns) != self[1:]:
             raise InputError(f"{self.path} was changed or replaced during the run; run again once it is complete.")
 
 

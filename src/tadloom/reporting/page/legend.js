@@ -9,7 +9,7 @@ function legendEntries(viewer, terms) {
   const colour = (rgba) => `rgb(${rgba.slice(0, 3)})`;
   const entries = [];
   const add = (glyph, colour, name, about) => entries.push({ glyph, colour, name, about });
-  if (layers.some((layer) => layer.mapped)) {
+  if (tile.range && layers.some((layer) => layer.mapped)) {
     const [low, high] = tile.limits(layout.depth).map((limit) => Number(limit.toPrecision(2)).toLocaleString("en-US"));
     entries.push({
       ramp: scene.palette.slice(1).filter((_, i) => i % 17 === 0).map(colour),

@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import h5py
@@ -23,7 +23,7 @@ from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
 from tadloom.io.maps.hdf5 import column, group_at, open_hdf5, row_index, row_pieces, text_of
 from tadloom.io.maps.options import ReadOptions, stored_resolution
-from tadloom.io.maps.sources import FileStamp, checksum_of
+from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
 from tadloom.io.text import corrupt, listing
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 _ZOOM_LEVEL = r"(res[a-z]*_?)?\d+ ?[km]?(bp?)?"
 _SAMPLES, _SAMPLED_PIXELS = 8, 2**13
 """So many runs of pixels, spread over the file, are checked when it is opened and go into its checksum."""
+_STRETCH = 2**16
+"""A draft assembly's scaffolds are read from stretches of the file that a process keeps, each for many of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,27 +45,34 @@ class _Cooler(PixelSource):
     """Each chromosome's rows in the table of bins."""
     stated_total: float | None
     checksum: str
+    is_draft: bool
 
     def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
         zero, end = self.spans[chrom]
         if (low := zero + first) >= (high := min(zero + last, end)):
             return
-        with self.stamp.unchanged(), open_hdf5(self.stamp.path) as file:
-            group = file[self.group]
-            bin2, values = group["pixels/bin2_id"], group[self.values]
-            for row, span in row_pieces(group["indexes/bin1_offset"][low : high + 1].astype(np.int64), low):
-                col = bin2[span]
-                # The index stands in for bin1_id, which is read only if the order of the columns casts doubt on it.
-                falls = np.flatnonzero(col[1:] < col[:-1])
-                if (below := (col < row).any()) or (row[falls] == row[falls + 1]).any():
-                    _check_sorted(group, row, span)
-                if below:
-                    raise InputError(
-                        f"{self.stamp.path} has pixels below the diagonal, although it says that it stores the upper "
-                        "triangle; write it again with `cooler dump` and `cooler load`."
-                    )
-                keep = np.flatnonzero(col < (high if width is None else row + width))
-                yield Pixels(row[keep] - zero, col[keep] - np.int64(zero), values[span][keep])
+        (offsets,) = self._read(slice(low, high + 1), "indexes/bin1_offset")
+        for row, span in row_pieces(offsets.astype(np.int64), low):
+            col, values = self._read(span, "pixels/bin2_id", self.values)
+            # The index stands in for bin1_id, which is read only if the order of the columns casts doubt on it.
+            falls = np.flatnonzero(col[1:] < col[:-1])
+            if (below := (col < row).any()) or (row[falls] == row[falls + 1]).any():
+                _check_sorted(self._read(span, "pixels/bin1_id")[0], row, self.stamp.path)
+            if below:
+                raise InputError(
+                    f"{self.stamp.path} has pixels below the diagonal, although it says that it stores the upper "
+                    "triangle; write it again with `cooler dump` and `cooler load`."
+                )
+            keep = np.flatnonzero(col < (high if width is None else row + width))
+            yield Pixels(row[keep] - zero, col[keep] - np.int64(zero), values[keep])
+
+    def _read(self, span: slice, *names: str) -> list[np.ndarray]:
+        with self.stamp.unchanged():
+            if not (self.is_draft and span.stop - span.start <= _STRETCH):
+                return _columns(self.stamp, self.group, names, span.start, span.stop)
+            start = int(span.start) // _STRETCH * _STRETCH
+            stretch = _kept_columns(self.stamp, self.group, names, start, start + 2 * _STRETCH)
+            return [each[span.start - start : span.stop - start] for each in stretch]
 
     def on(self, chrom: str) -> "_Cooler":
         return replace(self, spans={chrom: self.spans[chrom]})
@@ -75,10 +84,18 @@ class _Cooler(PixelSource):
         return self.stated_total
 
 
-def _check_sorted(group: h5py.Group, rows: np.ndarray, span: slice) -> None:
-    if not np.array_equal(group["pixels/bin1_id"][span], rows):
+def _columns(stamp: FileStamp, group: str, names: tuple[str, ...], start: int, stop: int) -> list[np.ndarray]:
+    with open_hdf5(stamp.path) as file:
+        return [file[group][name][start:stop] for name in names]
+
+
+_kept_columns = lru_cache(maxsize=16)(_columns)
+
+
+def _check_sorted(stated_rows: np.ndarray, rows: np.ndarray, owner: object) -> None:
+    if not np.array_equal(stated_rows, rows):
         raise InputError(
-            f"{group.file.filename} has pixels that are not sorted as its index says, which cooler's schema forbids; "
+            f"{owner} has pixels that are not sorted as its index says, which cooler's schema forbids; "
             "write it again with `cooler dump` and `cooler load`, which sorts them."
         )
 
@@ -100,7 +117,7 @@ def _read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
     sampled = [offsets.tobytes()]
     for start in range(0, len(bin1), max(_SAMPLED_PIXELS, len(bin1) // _SAMPLES)):
         span = slice(start, min(start + _SAMPLED_PIXELS, len(bin1)))
-        _check_sorted(group, rows := np.searchsorted(offsets, np.arange(start, span.stop), side="right") - 1, span)
+        _check_sorted(bin1[span], rows := np.searchsorted(offsets, np.arange(start, span.stop), "right") - 1, given)
         if (cols := bin2[span]).max() >= n_bins or cols.min() < 0:
             raise corrupt(given, "a pixel lies outside its bins")
         is_square |= bool((cols < rows).any())
@@ -117,7 +134,7 @@ def _read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
 
         def cells() -> Iterator[Pixels]:
             for row, span in row_pieces(offsets):
-                _check_sorted(group, row, span)
+                _check_sorted(bin1[span], row, given)
                 if len(col := bin2[span]) and not 0 <= col.min() <= col.max() < n_bins:
                     raise corrupt(given, "a pixel lies outside its bins")
                 yield Pixels(row, col, counts[span].astype(np.float64))
@@ -129,7 +146,9 @@ def _read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
     total = total.item() if isinstance(total, np.integer | np.floating) and 0 <= total < np.inf else None
     spans = dict(zip(names, zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True), strict=True))
     stamp, checksum = FileStamp.of(group.file.filename), checksum_of([*sampled, str(float(total or 0)).encode()])
-    source: PixelSource = _Cooler(stamp, group.name, values, size, spans, total, checksum)
+    source: PixelSource = _Cooler(
+        stamp, group.name, values, size, spans, total, checksum, len(names) > MANY_CHROMOSOMES
+    )
     if bins is None:
         return ContactMap("", None, "", size, sizes, assembly, source)
     return replace(bins.map_of(bins.rebinned(source)), chromsizes=sizes, assembly=assembly)

@@ -16,13 +16,11 @@ import numpy as np
 from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
 from tadloom.io.maps.given import HIC_SIGNATURE, MapFormat, MapInput
 from tadloom.io.maps.options import stored_resolution
-from tadloom.io.maps.sources import FileStamp, checksum_of
+from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
 from tadloom.io.text import corrupt
 
 _FIRST_ROWS = 256
 _CELLS_AT_ONCE = 2**23
-_MANY_CHROMOSOMES = 200
-"""With more, opening the file costs more than reading a chromosome, so a process keeps it open."""
 _ENTRY = re.compile(rb"(\d+)_(\d+)\0(.{12})", re.DOTALL)
 _BLOCK = np.dtype([("number", "<i4"), ("position", "<i8"), ("size", "<i4")])
 
@@ -154,7 +152,7 @@ def _read(given: MapInput) -> ContactMap:
         file = _open(stamp, resolution)
         sizes, assembly, bins = file.chromosomes(), file.attributes().get("assembly"), file.bins()
         spans = {chrom: (length, bins.get_id(chrom, 0)) for chrom, length in sizes.items()}
-    source = _Hic(stamp, resolution, spans, len(sizes) > _MANY_CHROMOSOMES, checksum)
+    source = _Hic(stamp, resolution, spans, len(sizes) > MANY_CHROMOSOMES, checksum)
     return ContactMap("", None, "", resolution, sizes, assembly, source)
 
 
