@@ -47,20 +47,23 @@ class Rearranged:
             sums = np.where(usable, contacts.sum(axis=0), np.nan)
             bias = np.sqrt(np.nan_to_num(sums / np.nanmean(sums), nan=1))
             contacts /= np.outer(bias, bias)
+        contacts /= contacts.sum(axis=0)[usable].mean()
         at = self.distances[self.valid]
         means = np.bincount(at, contacts[self.valid], self.distances.max() + 1) / np.bincount(
             at, None, self.distances.max() + 1
         ).clip(1)
         self.contacts, self.expected = contacts, means[self.distances] * self.valid
 
-    def enrichment(self, one: tuple[int, int], other: tuple[int, int]) -> float:
-        """The contact between two spans over the mean contact at the same distances."""
+    def enrichment(self, one: tuple[int, int], other: tuple[int, int], against: "Rearranged | None" = None) -> float:
+        """The contact between two spans over the mean at the same distances, or over their contact in another map."""
         block = np.ix_(*((self.middles > start) & (self.middles < end) for start, end in (one, other)))
-        return self.contacts[block].sum() / self.expected[block].sum()
+        if against is None:
+            return self.contacts[block].sum() / self.expected[block].sum()
+        both = (self.valid & against.valid)[block]
+        return self.contacts[block][both].sum() / against.contacts[block][both].sum()
 
 
-def epha4(studies: Path, min_strength: float | None) -> list[dict[str, object]]:
-    calls = tadloom.call(studies / "epha4-wildtype.cool", nproc=1)
+def epha4(studies: Path, calls: tadloom.Result, min_strength: float | None) -> list[dict[str, object]]:
     found = tadloom.annotate(calls, variants=studies / "epha4-breakpoints.bed", genes=GENES, min_strength=min_strength)
     outermost = tadloom.annotate(calls, regions=GENES.query("name == 'Epha4'")).regions["domains"][0].split(",")[0]
     first, last = map(int, outermost.partition(":")[2].split("-"))
@@ -69,15 +72,19 @@ def epha4(studies: Path, min_strength: float | None) -> list[dict[str, object]]:
         mutant = Rearranged(studies / f"epha4-{row.variant}.cool", row.type, row.start, row.end)
         gene, new = (row.gene_start, row.gene_end), (row.new_start, row.new_end)
         beyond = (new[0] - BEYOND, new[0]) if new[1] in (row.start, row.end) else (new[1], new[1] + BEYOND)
+        length, gap = new[1] - new[0], max(row.start - gene[1], gene[0] - row.end)
+        far = gene[0] - gap - length if gene[1] <= row.start else gene[1] + gap
         rows.append(
             {
                 "Variant": row.variant,
                 "Gene": row.gene,
+                "--min-strength": min_strength or "",
                 "New sequence, Mb": f"{new[0] / 1e6:.2f}-{new[1] / 1e6:.2f}",
                 f"In {outermost}": f"{max(min(new[1], last) - max(new[0], first), 0) / (new[1] - new[0]):.0%}",
-                "Wild type": wild.enrichment(gene, new),
-                "Mutant": mutant.enrichment(gene, new),
-                "Mutant, past the next boundary": mutant.enrichment(gene, beyond),
+                "New neighbours": mutant.enrichment(gene, new),
+                "As far on the other side": mutant.enrichment(gene, (far, far + length)),
+                "Past the next boundary": mutant.enrichment(gene, beyond),
+                "Over the wild type": mutant.enrichment(gene, new, wild),
             }
         )
     return rows
@@ -115,12 +122,11 @@ def loops(panel: Path, rng: np.random.Generator) -> list[dict[str, object]]:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--min-strength", type=float, help="as for tadloom annotate, at Epha4")
-    options = arguments.parse_args()
+    data = parser(__doc__).parse_args().shared / "data"
     logging.disable(logging.WARNING)
-    data = options.shared / "data"
-    print_table("Epha4: contact over that at equal distance", epha4(data / "studies", options.min_strength))
+    calls = tadloom.call(data / "studies/epha4-wildtype.cool", nproc=1)
+    rows = [row for least in (None, 0.4) for row in epha4(data / "studies", calls, least)]
+    print_table("Epha4 mutants: contact over that at equal distance", rows)
     print_table("CTCF ChIA-PET loops of K562, chr22 at 5 kb", loops(data / "panel", np.random.default_rng(0)))
 
 

@@ -7,8 +7,11 @@ import pytest
 
 import tadloom
 from tadloom.band import to_square
+from tadloom.genome import Region
+from tadloom.io.maps.opener import open_map
 from tadloom.signal.background import fit_background
 from tadloom.signal.balanced import balanced
+from tadloom.signal.directionality import directionality
 from tadloom.signal.insulation import insulation
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.contacts import sample_band
@@ -57,6 +60,25 @@ def test_insulation_is_the_mean_of_the_diamond():
     cells = np.isfinite(diamonds).sum(axis=1)
     means = np.where(cells >= 18, np.nansum(diamonds, axis=1) / cells.clip(1), np.nan)
     np.testing.assert_allclose(insulation(background, 6), np.log2(means / np.nanmedian(means)), atol=1e-5)
+
+
+def test_directionality_is_dixons_index_and_turns_at_boundaries(path, usual, tmp_path):
+    background = fit_background(open_map(path).band(Region(*usual.run["regions"][0]), 100))
+    cells, found = balanced(background), directionality(background, 6)
+    indices = {}
+    for at in range(6, len(cells) - 6):
+        a, b = sum(float(cells[at - d, d]) for d in range(2, 7)), cells[at, 2:7].sum(dtype=float)
+        mean = (a + b) / 2
+        indices[at] = np.sign(b - a) * ((a - mean) ** 2 + (b - mean) ** 2) / mean
+    expected = {at: value for at in list(indices)[1:] if np.isfinite(value := (indices[at - 1] + indices[at]) / 2)}
+    assert len(expected) > len(cells) / 2
+    np.testing.assert_allclose(found[list(expected)], list(expected.values()), atol=1e-4)
+
+    track, step = usual.scores.set_index(["chrom", "position"]).directionality, usual.run["resolution"]
+    edges = usual.boundaries.query("strength > 0.5")
+    before, after = (track.reindex(zip(edges.chrom, edges.position + side * step, strict=True)) for side in (-1, 1))
+    assert (after.to_numpy() > before.to_numpy()).mean() > 0.8
+    assert (usual.write(tmp_path / "out") / "directionality.bw").is_file()
 
 
 def test_the_window_changes_insulation_and_its_track_but_no_call(path, usual, tmp_path):

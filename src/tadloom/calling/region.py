@@ -13,6 +13,7 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Outcome
 from tadloom.signal.background import Background, fit_background, segments
 from tadloom.signal.depth import depth_of
+from tadloom.signal.directionality import directionality
 from tadloom.signal.insulation import insulation
 from tadloom.signal.library import Library
 from tadloom.signal.strength import MIN_FLANK, contacts, default_window, is_present, strengths
@@ -21,7 +22,7 @@ from tadloom.signal.truncation import cut_distance
 
 
 def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
-    """The tables of a call, and one row of `quality`. `window` is that of the insulation score, in bins."""
+    """The tables of a call, and one row of `quality`. `window` is that of insulation and directionality, in bins."""
     width = max(caller.band_width(contact_map.resolution), choice.band_width(contact_map.resolution))
     wide = contact_map.band(region, max(width, 2 * window))
     band = wide.narrowed(width)
@@ -31,9 +32,10 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     strength, error = _strengths(library, found.boundaries)
     calls = choice(band, found)
     inside = contacts(library, calls.starts, calls.ends).value
-    scores = insulation(background if wide is band else fit_background(wide), window)
+    measured = background if wide is band else fit_background(wide)
+    scores = {"insulation": insulation(measured, window), "directionality": directionality(measured, window)}
 
-    tables = call_tables(band, replace(calls, edge_columns=calls.edge_columns | {"insulation": scores}))
+    tables = call_tables(band, replace(calls, edge_columns=calls.edge_columns | scores))
     at = np.searchsorted(found.boundaries, calls.boundaries)
     tables["boundaries"] = tables["boundaries"].assign(strength=strength[at], standard_error=error[at])
     tables["domains"] = tables["domains"].assign(strength=inside[np.lexsort((calls.ends, calls.starts))])

@@ -4,7 +4,7 @@ import numpy as np
 
 from tadloom.calling.binder.rank_sums import rank_sum_scores
 from tadloom.compiled import kernel
-from tadloom.signal.background import ratio
+from tadloom.signal.directionality import directionality_index
 
 WINDOWS = (5, 10, 20, 30, 50, 60, 70, 80, 90, 100)
 """In bins, at any resolution."""
@@ -27,8 +27,7 @@ def edge_features(cells: np.ndarray) -> np.ndarray:
     edges = np.arange(1, n)[:, None]
     squares, upstream, downstream = window_sums(cells, windows)
     density = squares[1:n] / (np.minimum(edges, windows) * np.minimum(n - edges, windows))
-    excess = downstream - upstream
-    directionality = ratio(excess * np.abs(excess), downstream + upstream)
+    directionality = directionality_index(upstream, downstream)
 
     def around(track: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return track.astype(np.float32)[rows.clip(0, len(track) - 1)].transpose(0, 2, 1).reshape(n - 1, -1)
