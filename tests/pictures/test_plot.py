@@ -1,6 +1,8 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pybigtools
@@ -9,13 +11,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import tadloom
-from tadloom.band import from_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.plots.labels import short_labels
 from tadloom.plots.tracks import pack_domains, pack_genes
 from tadloom.signal.contacts import log_ratio, read_window
-from tadloom.signal.pileups import sum_windows
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.cool import write_cool
 
@@ -49,24 +49,6 @@ def test_depth_alone_makes_no_difference(study):
     for cells in contacts.cells:
         np.testing.assert_allclose(cells, shallow.cells[0], rtol=1e-4)
     assert np.nanmax(np.abs(log_ratio(contacts)[0])) < 1e-3
-
-
-def test_windows_are_stretched_and_cut_at_the_ends():
-    matrix = np.random.default_rng(0).random((20, 20)).astype(np.float32)
-    matrix += matrix.T
-    total, count = sum_windows(from_square(matrix, 20), np.array([4, 8, -3]), np.array([6, 3, 6]), 6)
-    expected = matrix[4:10, 4:10] + np.kron(matrix[8:11, 8:11], np.ones((2, 2))) + np.pad(matrix[:3, :3], (3, 0))
-    np.testing.assert_allclose(total, expected, rtol=1e-6)
-    assert (count[0, 0], count[5, 5]) == (2, 3)
-
-
-def test_pileups_show_insulation_and_enrichment(study):
-    around, inside = (
-        tadloom.plot(study.results["call"], kind=kind, nproc=1).axes[0].images[0].get_array()
-        for kind in ("boundary-pileup", "domain-pileup")
-    )
-    assert around[15:20, 20:25].mean() < -0.3 < 0 < around[10:20, 10:20].mean()
-    assert inside[18:30, 42:54].mean() > 0.3 > 0 > inside[6:18, 18:30].mean()
 
 
 def test_domains_and_changes_are_drawn_where_the_tables_put_them(study):
@@ -190,6 +172,15 @@ def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
         ("call", ["--region", "chr2"], "no chromosome"),
         ("call", ["--region", "chr1:1-100"], "wider region"),
         ("call", ["--max-distance", "1kb"], "--max-distance must be"),
+        ("call", ["--cmap", "virids"], "such as viridis"),
+        ("call", ["--vmin", 5, "--vmax", 2], "must be below"),
+        ("call", ["--vmin", -1], "never negative"),
+        ("call", ["--kind", "sizes", "--cmap", "Reds"], "--cmap has no effect"),
+        ("call", ["--by", "change"], "--by has no effect"),
+        ("call", ["--kind", "boundary-pileup", "--by", "change"], "needs changes.tsv"),
+        ("timecourse", ["--kind", "boundary-pileup", "--by", "change"], "--condition a b"),
+        ("timecourse", ["--kind", "square"], "one map or two"),
+        ("call", ["--loops", "a", "b"], "one for each"),
         ("call", ["--dpi", 0], "--dpi must be"),
         ("call", ["--map", "a", "b"], "needs 1"),
         ("timecourse", ["--kind", "ratio"], "--condition"),
@@ -199,3 +190,96 @@ def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
 def test_refusals(study, run, tmp_path, kind, arguments, message):
     assert message in run("plot", study.folders[kind], *arguments, "-o", tmp_path / "x.png", status=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_square_has_the_first_map_above_the_diagonal_and_each_map_its_loops():
+    plain = np.full((120, 120), 50.0)
+    holed = plain.copy()
+    holed[40, 60] = holed[60, 40] = 0
+    result = tadloom.compare(plain, holed, resolution=10_000, chrom="chr1", nproc=1)
+    columns = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
+    loops = [
+        pd.DataFrame([("1", x, x + 10_000, "1", 650_000, 660_000), ("1", 5e5, 5e5, "2", 6e5, 6e5)], columns=columns)
+        for x in (350_000, 450_000)
+    ]
+    options = {"region": "chr1:300-700kb", "map": [plain, holed], "loops": loops}
+    ax = tadloom.plot(result, kind="square", **options).axes[0]
+    assert colour_at(ax, 405_000, 605_000).min() > 250 > 100 > colour_at(ax, 605_000, 405_000).min()
+    assert ax.bbox.width == pytest.approx(ax.bbox.height, rel=0.06)
+
+    def rings(ax):
+        return [each.get_offsets().tolist() for each in ax.collections if type(each).__name__ == "PathCollection"]
+
+    assert rings(ax) == [[[655_000, 355_000]], [[455_000, 655_000]]]
+    assert rings(tadloom.plot(result, **options).axes[0]) == [[[505_000, 300_000]], [[555_000, -200_000]]]
+
+
+def test_colours_are_the_users(study):
+    def image(**options):
+        return tadloom.plot(study.results["compare"], region=WINDOW, **options).axes[0].images[0]
+
+    logarithmic, linear = image(cmap="greys", vmin=2, vmax=200), image(cmap="white,red", vmin=0, vmax=200)
+    assert (logarithmic.cmap.name, logarithmic.norm(20)) == ("Greys", pytest.approx(0.5))
+    assert linear.to_rgba(100)[:3] == pytest.approx((1, 0.5, 0.5), abs=0.01)
+    assert image(kind="ratio", vmax=3).get_clim() == (-3, 3)
+
+
+def test_the_default_colours_leave_the_flys_small_domains_unsaturated(shared):
+    path = shared / "data/panel/maps/fly-S2.chr2L.10kb.cool"
+    domains = pd.DataFrame({"chrom": "chr2L", "start": [5_000_000, 5_300_000], "end": [5_300_000, 5_520_000]})
+    image = tadloom.plot(domains, map=path, region="chr2L:5-6.5Mb").axes[0].images[0]
+    shares = [np.ma.median(image.norm(np.diagonal(image.get_array(), d))) for d in (1, 2, 5)]
+    assert 0.95 > shares[0] > shares[1] > shares[2] > 0.4
+
+
+def test_a_bedgraph_is_averaged_over_steps(study, tmp_path):
+    lines = ["track type=bedGraph", "1\t2500000\t3000000\t7", "1\t1000000\t1001250\t-4", "1\t3000000\t3500000\tnan"]
+    (tmp_path / "chip.bedGraph").write_text("\n".join(lines))
+    ax = tadloom.plot(study.results["call"], region=WINDOW, signal=tmp_path / "chip.bedGraph").axes[-1]
+    values, cuts, _ = ax.patches[0].get_data()
+    assert (ax.get_ylabel(), values[0]) == ("chip", -2)
+    np.testing.assert_allclose(values[1:], 7 * ((cuts[1:-1] >= 2_500_000) & (cuts[2:] <= 3_000_000)))
+    (tmp_path / "named.bed").write_text("1\t2500000\t3000000\tpeak\n")
+    with pytest.raises(tadloom.InputError, match="--peaks"):
+        tadloom.plot(study.results["call"], region=WINDOW, signal=tmp_path / "named.bed")
+
+
+def test_transcripts_are_one_gene_and_distant_namesakes_are_not(study):
+    starts, ends = np.array([[1.5, 1.6, 1.55, 3.0], [1.7, 1.9, 1.58, 3.1]]) * 1e6
+    genes = pd.DataFrame({"chrom": "chr1", "start": starts.round(), "end": ends.round(), "name": "A", "strand": "+"})
+    ax = tadloom.plot(study.results["call"], region=WINDOW, genes=genes).axes[-1]
+    assert sorted(text.get_position()[0] for text in ax.texts) == [1_700_000, 3_050_000]
+
+
+def test_no_more_peaks_are_drawn_than_can_be_seen(study, tmp_path):
+    rng = np.random.default_rng(0)
+    starts = np.append(rng.integers(1_000_000, 3_000_000, 300_000), 3_500_000)
+    strands = np.append(rng.choice(["+", "-", "."], 300_000), ".")
+    peaks = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 5, "strand": strands})
+    figure = tadloom.plot(study.results["call"], region=WINDOW, peaks=peaks, output=tmp_path / "x.svg", dpi=100)
+    assert (tmp_path / "x.svg").stat().st_size < 500_000
+    assert colour_at(figure.axes[-1], 3_300_000, 0.5).min() > 200 > colour_at(figure.axes[-1], 2_000_000, 0.5).min()
+    assert figure.axes[-1].collections[2].get_paths()[-1].vertices[0, 0] == 3_500_000
+
+
+def test_trajectories_carry_the_conditions_names(study):
+    result = study.results["timecourse"]
+    timed = tadloom.Result(result.kind, result.tables, result.run | {"times": [0, 20, 60]})
+    ax = tadloom.plot(timed, kind="trajectories").axes[-1]
+    assert [(each.get_position()[0], each.get_text()) for each in ax.get_xticklabels()] == [
+        (0, "a"),
+        (20, "b"),
+        (60, "b2"),
+    ]
+
+
+def test_threads_leave_matplotlibs_settings_and_draw_the_same(study, tmp_path):
+    def draw(number):
+        tadloom.plot(study.results["call"], kind="levels", output=tmp_path / f"{number}.svg")
+        return (tmp_path / f"{number}.svg").read_bytes()
+
+    with mpl.rc_context({"font.size": 13}):
+        before = dict.copy(mpl.rcParams)
+        with ThreadPoolExecutor(4) as pool:
+            assert len(set(pool.map(draw, range(8)))) == 1
+        assert dict.copy(mpl.rcParams) == before

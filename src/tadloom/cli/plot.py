@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
     "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE", help="A .png, .svg or .pdf."
 )
 @click.option("--kind", metavar="KIND", help="See above.  [default: mirror for two conditions, else map]")
-@click.option("--region", help="The window: chr2:8,000,000-12Mb.  [default: one rich in changes or boundaries]")
+@click.option("--region", help="The window: chr2:8-12Mb, or a position.  [default: one rich in changes or boundaries]")
 @files_option(
     "--condition", metavar="NAME...", help="Conditions or samples to show, in order.  [default: all conditions]"
 )
@@ -26,7 +26,14 @@ log = logging.getLogger(__name__)
 @files_option("--map", metavar="MAP...", help="The maps, if they have moved or RESULT is a BED file.")
 @click.option("--genes", metavar="FILE", help="A track of genes, from BED or GTF.")
 @files_option("--peaks", help="A track for each BED file.")
-@files_option("--signal", help="A track for each bigWig file.")
+@files_option("--signal", help="A track for each bigWig or bedGraph file.")
+@files_option("--loops", metavar="BEDPE...", help="Loops to circle: one file for all maps, or one for each.")
+@click.option("--by", metavar="change|pattern", help="Split a pileup by type of change, or by pattern.")
+@click.option("--cmap", metavar="NAME", help="A matplotlib colour map, or colours such as white,red.")
+@click.option(
+    "--vmin", type=float, help="Contacts at the first colour (0: a linear scale); log2 for ratios and pileups."
+)
+@click.option("--vmax", type=float, help="The same for the last colour.  [default: both fit the data]")
 @click.option("--variants", metavar="FILE", help="Structural variants to mark, as VCF, BEDPE or BED.")
 @click.option("--max-distance", metavar="SIZE", help="Height of the map.  [default: fits the domains]")
 @click.option("--dpi", type=int, help="Dots per inch of a PNG, and of the maps in SVG and PDF.  [default: 300]")
@@ -40,6 +47,7 @@ def plot(result: tuple[str, ...], **options: Any) -> None:
     Kinds for a region:
       map              each map with its domains, stacked
       mirror           two maps on one scale, one above and one below
+      square           one map as a square, or two as its halves
       ratio            the second map over the first
     Kinds for the whole result, or the part in --region:
       boundary-pileup  the average map around boundaries

@@ -1,9 +1,8 @@
-"""Genes, peaks and signal, read for one window."""
+"""Genes, peaks, signal and loops, read for one window."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,17 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
 from tadloom.intervals import joined, touching
+from tadloom.io.annotations.bedgraph import read_bedgraph, sums_up_to
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
 from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.annotations.pairs import read_pairs
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 
 log = logging.getLogger(__name__)
 
-SIGNAL_STEPS = 1200
+STEPS = 1200
+"""Across a window. Nothing finer can be seen."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,23 @@ class Tracks:
     genes: pd.DataFrame | None = None
     peaks: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
     signals: list[tuple[str, np.ndarray]] = field(default_factory=list)
+    loops: list[np.ndarray] = field(default_factory=list)
+    """One set for all maps, or one for each."""
     variants: pd.DataFrame | None = None
 
 
 def read_tracks(
-    window: Region, genes: TableSource | None, peaks: Mapping[str, TableSource], signals: Mapping[str, str | Path]
+    window: Region,
+    genes: TableSource | None,
+    peaks: Mapping[str, TableSource],
+    signals: Mapping[str, TableSource],
+    loops: Sequence[TableSource],
 ) -> Tracks:
     return Tracks(
         None if genes is None else _in_window(whole_genes(read_genes(genes)), window, genes),
         [(name, _in_window(read_intervals(source), window, source)) for name, source in peaks.items()],
         [(name, _signal(path, window)) for name, path in signals.items()],
+        loops=[_loops(source, window) for source in loops],
     )
 
 
@@ -72,13 +81,25 @@ def _in_window(table: pd.DataFrame, window: Region, source: TableSource) -> pd.D
     return rows
 
 
-def _signal(path: str | Path, window: Region) -> np.ndarray:
+def _signal(source: TableSource, window: Region) -> np.ndarray:
     """The mean of each of the window's equal steps."""
-    if not is_bigwig(path):
-        raise InputError(f"{path} is not a bigWig file; give intervals with --peaks.")
-    file = BigWig(path)
-    cuts = np.unique(np.linspace(window.start, window.end, SIGNAL_STEPS + 1).astype(np.int64))
-    means = np.diff(file.sums_up_to(_spelling(window, file.chromsizes, path), cuts)) / np.diff(cuts)
+    cuts = np.unique(np.linspace(window.start, window.end, STEPS + 1).astype(np.int64))
+    if isinstance(source, pd.DataFrame) or not is_bigwig(source):
+        return np.diff(sums_up_to(_in_window(read_bedgraph(source), window, source), cuts)) / np.diff(cuts)
+    file = BigWig(source)
+    means = np.diff(file.sums_up_to(_spelling(window, file.chromsizes, source), cuts)) / np.diff(cuts)
     if not means.any():
-        log.warning("%s has nothing in %s.", path, window)
+        log.warning("%s has nothing in %s.", source, window)
     return means
+
+
+def _loops(source: TableSource, window: Region) -> np.ndarray:
+    """Rows of the two anchors' middles, in order, for the loops within the window's chromosome that lie over it."""
+    table = read_pairs(source)
+    chrom = _spelling(window, table.chrom1.unique(), source)
+    table = table[(table.chrom1 == chrom) & (table.chrom2 == chrom)]
+    loops = np.sort(np.column_stack([table.start1 + table.end1, table.start2 + table.end2]) / 2, axis=1)
+    loops = loops[(loops.mean(axis=1) >= window.start) & (loops.mean(axis=1) <= window.end)]
+    if not len(loops):
+        log.warning("%s has nothing in %s.", describe(source), window)
+    return loops

@@ -3,6 +3,9 @@
 `side` is 1 for a map that stands on the diagonal, and -1 for its mirror image, which hangs below.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -22,6 +25,10 @@ from tadloom.signal.contacts import Contacts
 LEVEL_COLOURS = (INK, BLUE, SKY, GREEN)
 """For levels 1, 2, 3 and all deeper ones."""
 LEVEL_NAMES = ("1", "2", "3", "4+")
+MAX_RANGE = 600
+LOOP: dict[str, Any] = {"marker": "o", "facecolors": "none", "edgecolors": BLUE, "linewidths": 0.8}
+Projection = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+"""From pairs of loci and a side, to rows of x and y."""
 
 
 def level_index(levels: pd.Series) -> np.ndarray:
@@ -38,12 +45,16 @@ def frame_map(ax: Axes, window: Region, distance: int, mirrored: bool = False) -
 
 
 def colour_range(contacts: Contacts, distance: int) -> tuple[float, float]:
-    """From a little under the usual value at that distance, up to that next to the diagonal."""
+    """From a little under the usual value at that distance, up to the highest next to the diagonal.
+
+    Small domains lie on the first few diagonals, so those must not saturate. Where contact falls steeply, as in the
+    fly, the range is limited and the far cells give way.
+    """
     decay = contacts.decay[1 : max(distance // contacts.resolution, 3)]
     if not (decay > 0).any():
         return 0.1, 1.0
-    high = min(decay.max(), 1.5 * decay[1:].max(initial=0) or np.inf)  # The first diagonal can be far above the rest.
-    return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / 1000, high / 4)), float(high)
+    high = max(contacts.highest, float(decay[1:].max(initial=0))) or float(decay.max())
+    return float(np.clip(0.45 * decay[-max(len(decay) // 8, 1) :].mean(), high / MAX_RANGE, high / 4)), float(high)
 
 
 def draw_cells(
@@ -59,24 +70,38 @@ def draw_cells(
     return image
 
 
-def outline_domains(ax: Axes, domains: pd.DataFrame, side: int = 1) -> None:
+def on_triangle(first: np.ndarray, second: np.ndarray, side: int) -> np.ndarray:
+    return np.column_stack([(first + second) / 2, side * (second - first)])
+
+
+def circle_loops(ax: Axes, loops: np.ndarray, project: Projection, side: int) -> None:
+    """A ring around each pair of loci. Rings that would lie on top of each other are drawn once."""
+    points = project(loops[:, 0], loops[:, 1], side)
+    _, distinct = np.unique(points // (np.ptp(ax.get_xlim()) / 150), axis=0, return_index=True)
+    many = len(distinct) > 300
+    ax.scatter(*points[distinct].T, **LOOP | {"s": 8 if many else 45}, rasterized=len(distinct) > 2000, zorder=3)
+
+
+def outline_domains(ax: Axes, domains: pd.DataFrame, project: Projection, side: int) -> None:
     """Trace each domain's triangle in its level's colour, outer ones on top."""
     domains = domains.sort_values("level", ascending=False)
-    corners = [[(a, 0), ((a + b) / 2, side * (b - a)), (b, 0)] for a, b in zip(domains.start, domains.end, strict=True)]
+    a, b = domains.start.to_numpy(), domains.end.to_numpy()
+    corners = list(np.stack([project(a, a, side), project(a, b, side), project(b, b, side)], axis=1))
     colours = [LEVEL_COLOURS[i] for i in level_index(domains.level)]
     width = 0.8 if len(domains) < 80 else 0.35
     ax.add_collection(LineCollection(corners, colors="white", alpha=0.55, linewidths=2.1 * width), autolim=False)
     ax.add_collection(LineCollection(corners, colors=colours, linewidths=width), autolim=False)
 
 
-def name_map(ax: Axes, name: str, side: int = 1) -> None:
-    """Write in the map's outer left corner."""
+def name_map(ax: Axes, name: str, side: int = 1, right: bool = False) -> None:
+    """Write in one of the map's outer corners."""
     ax.annotate(
         plain(name),
-        (0, (side + 1) / 2),
+        (int(right), (side + 1) / 2),
         xycoords="axes fraction",
-        xytext=(5, -5 * side),
+        xytext=(-5 if right else 5, -5 * side),
         textcoords="offset points",
+        ha="right" if right else "left",
         va="top" if side > 0 else "bottom",
         bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.9, "pad": 2},
     ).set_in_layout(False)

@@ -3,13 +3,15 @@
 from tadloom.errors import InputError
 from tadloom.parallel import Runner
 from tadloom.plots import cohorts, pileups, summaries
+from tadloom.plots.colours import Colours
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import Picture
 
-REGION_KINDS = ("map", "mirror", "ratio")
+REGION_KINDS = ("map", "mirror", "square", "ratio")
 PILEUP_KINDS = ("boundary-pileup", "domain-pileup")
 COHORT_KINDS = ("pca", "heatmap")
 TABLE_KINDS = ("counts", "volcano", "trajectories", "sizes", "levels", "similarity", *COHORT_KINDS)
+COLOURED_KINDS = (*REGION_KINDS, *PILEUP_KINDS, "similarity", "heatmap")
 KINDS = (*REGION_KINDS, *PILEUP_KINDS, *TABLE_KINDS)
 
 
@@ -22,6 +24,8 @@ def lacking(scene: Scene, kind: str) -> str | None:
     calls = scene.calls
     if kind in ("mirror", "ratio") and len(scene.layers) != 2:
         return "two maps; name two conditions or samples of a comparison, consensus or time course with --condition"
+    if kind == "square" and len(scene.layers) > 2:
+        return "one map or two; name them with --condition"
     if kind in ("sizes", "levels", "domain-pileup") and scene.domains.empty:
         return "domains, and there are none"
     if kind == "counts" and calls.kind not in ("compare", "timecourse"):
@@ -45,10 +49,19 @@ def check_kind(scene: Scene, kind: str) -> None:
         raise InputError(f"--kind {kind} needs {need}. This result can be drawn as: {possible}.")
 
 
-def summary_picture(scene: Scene, kind: str, runner: Runner, color_by: str | None = None) -> Picture:
-    """A picture of any kind but those of a region."""
+def summary_picture(
+    scene: Scene, kind: str, runner: Runner, colours: Colours | None = None, by: str | None = None, color_by: str | None = None
+) -> Picture:
+    """A picture of any kind but those of a region. `by` splits a pileup."""
+    colours = colours or Colours()
     if kind in PILEUP_KINDS:
-        return (pileups.boundary_pileup if kind == "boundary-pileup" else pileups.domain_pileup)(scene, runner)
-    if kind in COHORT_KINDS:
-        return getattr(cohorts, kind)(scene, color_by)
+        return (pileups.boundary_pileup if kind == "boundary-pileup" else pileups.domain_pileup)(
+            scene, by, colours, runner
+        )
+    if kind == "pca":
+        return cohorts.pca(scene, color_by)
+    if kind == "heatmap":
+        return cohorts.heatmap(scene, color_by, colours)
+    if kind == "similarity":
+        return summaries.similarity(scene, colours)
     return getattr(summaries, kind)(scene)

@@ -10,7 +10,8 @@ from tadloom.intervals import intersection
 from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
 from tadloom.plots.annotations import read_tracks
-from tadloom.plots.kinds import PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
+from tadloom.plots.colours import Colours
+from tadloom.plots.kinds import COLOURED_KINDS, PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
 from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
 from tadloom.plots.shares import SHARES
@@ -28,10 +29,17 @@ log = logging.getLogger(__name__)
 def refuse_unused(kind: str | None, given: dict[str, Any]) -> None:
     if kind == SHARES:
         refuse(f"with --kind {kind}", **given)
-    unused = ["genes", "peaks", "signal", "variants", "max_distance"] if kind in (*PILEUP_KINDS, *TABLE_KINDS) else []
+    unused = (
+        ["genes", "peaks", "signal", "variants", "loops", "max_distance"]
+        if kind in (*PILEUP_KINDS, *TABLE_KINDS)
+        else []
+    )
+    unused += ["max_distance"] if kind == "square" else []
+    unused += ["cmap", "vmin", "vmax"] if kind in TABLE_KINDS and kind not in COLOURED_KINDS else []
+    unused += ["by"] if kind not in PILEUP_KINDS else []
     unused += ["map", *READ_OPTIONS] if kind in TABLE_KINDS else []
     unused += ["condition"] if kind == "trajectories" else []
-    refuse(f"with --kind {kind}", **{name: given.get(name) for name in unused})
+    refuse(f"with --kind {kind}" if kind else "on a map", **{name: given.get(name) for name in unused})
 
 
 def open_scene(
@@ -75,7 +83,12 @@ def _window(scene: Scene, region: str, whole: bool = False) -> Region:
 
 
 def window_picture(
-    scene: Scene, kind: str, region: str | None, max_distance: int | str | None, tracks: dict[str, Any]
+    scene: Scene,
+    kind: str,
+    region: str | None,
+    max_distance: int | str | None,
+    tracks: dict[str, Any],
+    colours: Colours,
 ) -> Picture:
     window = _window(scene, region) if region else showcase(scene)
     if not region:
@@ -88,7 +101,10 @@ def window_picture(
         raise InputError(
             f"--max-distance must be from {format_size(least)} to twice the region, {format_size(2 * span)}."
         )
-    annotations = read_tracks(window, tracks["genes"], *(by_name(tracks[name], name) for name in ("peaks", "signal")))
+    if len(loops := as_list(tracks["loops"])) not in (0, 1, len(scene.layers)):
+        raise InputError(f"--loops has {len(loops)} files for {len(scene.layers)} maps; give one, or one for each.")
+    peaks, signals = (by_name(tracks[name], name) for name in ("peaks", "signal"))
+    annotations = read_tracks(window, tracks["genes"], peaks, signals, loops)
     if tracks["variants"] is not None:
         annotations = replace(annotations, variants=variants_in(window, tracks["variants"]))
-    return region_picture(scene, kind, window, distance, annotations)
+    return region_picture(scene, kind, window, span if kind == "square" else distance, annotations, colours)

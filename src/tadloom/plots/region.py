@@ -1,37 +1,32 @@
-"""A region: its maps stacked, mirrored or divided, with aligned tracks below."""
+"""A region: its maps stacked, mirrored, square or divided, with aligned tracks below."""
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm, Normalize
-from matplotlib.image import AxesImage
-from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from tadloom.genome import Region, format_size
+from tadloom.genome import Region
 from tadloom.intervals import touching
-from tadloom.plots import heatmap, tracks, variants
+from tadloom.plots import tracks, variants
 from tadloom.plots.annotations import Tracks
-from tadloom.plots.labels import plain
-from tadloom.plots.marks import MARKS, STEADY
-from tadloom.plots.panels import colour_bar, divide, legend_columns
+from tadloom.plots.colours import Colours
+from tadloom.plots.marks import STEADY
+from tadloom.plots.panels import divide
 from tadloom.plots.scene import Layer, Scene
-from tadloom.plots.style import CONTACTS, DIVERGING, INK, PAGE, TRACK_COLOURS, Picture, genomic_axis
-from tadloom.signal.contacts import Contacts, log_ratio, read_window
+from tadloom.plots.style import INK, PAGE, TRACK_COLOURS, Picture
+from tadloom.plots.view import View
+from tadloom.signal.contacts import read_window
 
 log = logging.getLogger(__name__)
 
 MAP_WIDTH = 5.75
 """Inches that the maps take of a page; their height follows, so that domains have right angles."""
+SQUARE_HEIGHT = 5.7
 MAX_MAPS = 12
-_PEAK = [(-2, -1), (0, 1), (2, -1), (0, 1)]
-"""A domain's outline, as a symbol for the legend."""
 
 Panel = tuple[float, Callable[[Axes], object]]
 """A height in inches, and what draws there."""
@@ -46,17 +41,21 @@ def default_distance(scene: Scene, window: Region) -> int:
     return int(np.clip(needed, low * span, high * span))
 
 
-def region_picture(scene: Scene, kind: str, window: Region, distance: int, annotations: Tracks) -> Picture:
-    """The picture of `kind` map, mirror or ratio, up to `distance` from the diagonal."""
+def region_picture(
+    scene: Scene, kind: str, window: Region, distance: int, annotations: Tracks, colours: Colours
+) -> Picture:
+    """The picture of `kind` map, mirror, square or ratio, up to `distance` from the diagonal."""
     contacts = read_window([layer.maps for layer in scene.layers], window, distance)
     middle = slice(*((edge - contacts.start) // contacts.resolution for edge in (window.start, window.end)))
     for layer, cells in zip(scene.layers, contacts.cells, strict=True):
         if not np.isfinite(cells[middle]).any():
             log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
-    view = _View(scene, window, distance, contacts)
+    view = View(scene, window, distance, contacts, colours, annotations.loops)
     height = float(np.clip(MAP_WIDTH * distance / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
     if kind == "map":
         maps: list[Panel] = [(height, partial(view.stacked, index=i)) for i in range(len(scene.layers))]
+    elif kind == "square":
+        maps = [(SQUARE_HEIGHT, view.square)]
     else:
         maps = [(2 * height, view.mirror) if kind == "mirror" else (height, view.ratio)]
     panels = [*maps, *_result_tracks(scene, window, kind), *_annotation_tracks(annotations, window)]
@@ -73,107 +72,6 @@ def region_picture(scene: Scene, kind: str, window: Region, distance: int, annot
         view.finish(axes[-1])
 
     return Picture((PAGE, sum(height + 0.07 for height, _ in panels) + 0.62), draw)
-
-
-@dataclass(frozen=True)
-class _View:
-    scene: Scene
-    window: Region
-    distance: int
-    contacts: Contacts
-
-    def stacked(self, ax: Axes, index: int) -> None:
-        heatmap.frame_map(ax, self.window, self.distance)
-        image = self._map(ax, index, side=1)
-        if index == 0:
-            self._contact_bar(ax, image, 1.0)
-        else:
-            ax.set_ylabel("")
-
-    def mirror(self, ax: Axes) -> None:
-        heatmap.frame_map(ax, self.window, self.distance, mirrored=True)
-        self._map(ax, 0, side=1)
-        self._contact_bar(ax, self._map(ax, 1, side=-1), 0.6)
-        ax.axhline(0, color="white", linewidth=1.2)
-
-    def ratio(self, ax: Axes) -> None:
-        cells, smoothed = log_ratio(self.contacts)
-        spread = np.abs(cells[np.isfinite(cells)])
-        limit = max(np.ceil(2 * np.quantile(spread, 0.99)) / 2, 1) if len(spread) else 1
-        heatmap.frame_map(ax, self.window, self.distance)
-        image = heatmap.draw_cells(ax, cells, self.contacts, DIVERGING, Normalize(-limit, limit))
-        heatmap.name_map(ax, " / ".join(layer.name for layer in reversed(self.scene.layers)))
-        bar = colour_bar(
-            ax, image, "log₂ ratio" + (" of 3 \N{MULTIPLICATION SIGN} 3 bins" if smoothed else "") + ",\ndepth-matched"
-        )
-        bar.set_ticks([-limit, 0, limit])
-
-    def finish(self, ax: Axes) -> None:
-        """Give the lowest panel the genomic axis and the legend."""
-        ax.set_xlim(self.window.start, self.window.end)
-        ax.spines["bottom"].set_visible(True)
-        ax.tick_params(bottom=True, labelbottom=True)
-        genomic_axis(ax.xaxis)
-        chrom = self.window.chrom if len(self.window.chrom) > 3 else f"Chromosome {self.window.chrom}"
-        ax.set_xlabel(plain(f"{chrom} ({format_size(self.contacts.resolution)} bins)"))
-        if handles := self._legend_entries():
-            ax.legend(
-                handles=handles,
-                loc="upper center",
-                bbox_to_anchor=(0.5, 0),
-                borderaxespad=4.2,
-                ncols=legend_columns(ax, handles),
-                fontsize="small",
-                columnspacing=1.2,
-                handlelength=1.3,
-                handletextpad=0.5,
-                frameon=False,
-            )
-
-    def _map(self, ax: Axes, index: int, side: int) -> AxesImage:
-        low, high = heatmap.colour_range(self.contacts, self.distance)
-        cells, layer = np.maximum(self.contacts.cells[index], low), self.scene.layers[index]
-        image = heatmap.draw_cells(ax, cells, self.contacts, CONTACTS, LogNorm(low, high), side)
-        heatmap.outline_domains(ax, touching(layer.domains, self.window), side)
-        heatmap.name_map(ax, layer.name, side)
-        return image
-
-    def _contact_bar(self, ax: Axes, image: AxesImage, height: float) -> None:
-        label = "Contacts,\n" + ("balanced" if len(self.scene.layers) == 1 else "depth-matched")
-        bar = colour_bar(ax, image, label, height=height)
-        bar.set_ticks(LogLocator(subs=(1, 3)), labels=None)
-        bar.ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
-
-    def _legend_entries(self) -> list[Line2D]:
-        layers, kinds = self.scene.layers, set(touching(self.scene.marks, self.window).kind)
-        levels = {i for layer in layers for i in heatmap.level_index(touching(layer.domains, self.window).level)}
-        entries = [
-            Line2D(
-                [],
-                [],
-                color=heatmap.LEVEL_COLOURS[i],
-                marker=_PEAK,
-                linestyle="",
-                markersize=8,
-                label=f"level {heatmap.LEVEL_NAMES[i]}",
-            )
-            for i in sorted(levels)
-        ]
-        entries += [
-            Line2D(
-                [],
-                [],
-                color=mark.colour,
-                marker=mark.marker,
-                markersize=3 if kind in STEADY else 5,
-                linestyle="",
-                label=kind,
-            )
-            for kind, mark in MARKS.items()
-            if kind in kinds - {"boundary"}
-        ]
-        named = zip(layers, self.scene.labels(30), strict=True) if len(layers) > 1 else ()
-        return entries + [Line2D([], [], color=each.colour, label=name) for each, name in named if len(each.scores)]
 
 
 def _guided(marks: pd.DataFrame) -> pd.Series:
@@ -226,7 +124,7 @@ def _levels(layer: Layer, window: Region, named: bool) -> Panel:
 def _annotation_tracks(annotations: Tracks, window: Region) -> list[Panel]:
     colours = cycle(TRACK_COLOURS)
     panels: list[Panel] = [
-        (0.14, partial(tracks.draw_peaks, peaks=peaks, name=name, colour=next(colours)))
+        (0.14, partial(tracks.draw_peaks, peaks=peaks, region=window, name=name, colour=next(colours)))
         for name, peaks in annotations.peaks
     ]
     panels += [

@@ -1,6 +1,7 @@
 """The look that all figures share: colours that colour-blind readers can tell apart, genomic units, and saving."""
 
 import io
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -31,7 +32,7 @@ PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 TRACK_COLOURS = (GREEN, PURPLE, INK)
 
 CONTACTS = LinearSegmentedColormap.from_list(
-    "contacts", ["#ffffff", "#fff4cc", "#fedc80", "#fda34d", "#f4562e", "#c81a24", "#750022"]
+    "contacts", ["#ffffff", "#fff4cc", "#fedc80", "#fda34d", "#f4562e", "#c81a24", "#750022", "#2b0012"]
 ).with_extremes(bad=FAINT)
 DIVERGING = mpl.colormaps["RdBu_r"].with_extremes(bad=FAINT)
 
@@ -65,13 +66,23 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"Creator": "tadloom", "CreationDate": None},
 }
 """No date, and the mark by which `--force` knows a figure of ours."""
+DRAWING = threading.RLock()
+"""Matplotlib's settings belong to the whole process, so one thread draws at a time."""
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Apply the house style, as a context or as the decorator of a function that builds a `Figure`."""
-    with mpl.rc_context(_SETTINGS):
-        yield
+    """Apply the house style, as a context or as the decorator of a function that builds a `Figure`.
+
+    Only its own settings are put back afterwards, so that what another thread set meanwhile stays.
+    """
+    with DRAWING:
+        before = {name: mpl.rcParams[name] for name in _SETTINGS}
+        mpl.rcParams.update(_SETTINGS)
+        try:
+            yield
+        finally:
+            mpl.rcParams.update(before)
 
 
 def series_colours(count: int, ordered: bool = False) -> list[str]:

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from tadloom.comparing.methods import METHODS
+from tadloom.plots.colours import Colours
 from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
 from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES, MARKS, PATTERNS
@@ -136,6 +138,8 @@ def trajectories(scene: Scene) -> Picture:
     groups = {name: table[pattern == name] for name in PATTERNS if (pattern == name).any()}
     times = run.get("times")
     x = np.array(times if times and None not in times else range(table.shape[1]), dtype=float)
+    if np.diff(x).min() < np.ptp(x) / 12:  # Their names would collide.
+        x = np.arange(len(x), dtype=float)
     columns = len(groups) if len(groups) <= 4 else -(-len(groups) // 2)
 
     def draw(ax: Axes) -> None:
@@ -145,30 +149,27 @@ def trajectories(scene: Scene) -> Picture:
             each.add_collection(LineCollection(lines, colors=MARKS[name].colour, linewidths=0.6, alpha=alpha))
             each.plot(x, rows.median(), "o-", color=INK, markersize=3)
             each.set_title(f"{name} ({len(rows):,})", fontsize="medium")
-            if np.array_equal(x, np.arange(len(x))):
-                each.set_xticks(x, short_labels(table, 16), rotation=35, ha="right", rotation_mode="anchor")
-            elif i + columns >= len(groups):
-                each.set_xlabel("Time")
+            each.set_xticks(x, short_labels(table, 16), rotation=45, ha="right", rotation_mode="anchor")
             if i % columns == 0:
                 each.set_ylabel(METHODS[run["parameters"]["method"]].strength_label)
 
     return Picture((max(COLUMN, PAGE * columns / 4), 1.7 * -(-len(groups) // columns) + 0.6), draw)
 
 
-def similarity(scene: Scene) -> Picture:
+def similarity(scene: Scene, colours: Colours) -> Picture:
     """Pearson's correlation between the samples' boundary strengths."""
     samples = scene.samples
     matrix = scene.calls.strengths_by("sample", samples).corr().to_numpy()
     lowest = min(np.floor(20 * np.nanmin(matrix, initial=1)) / 20, 0.95)
-    names = short_labels(samples, 18)
+    names, (cmap, norm) = short_labels(samples, 18), colours.between(colormaps["Blues"], lowest, 1)
 
     def draw(ax: Axes) -> None:
-        image = ax.imshow(matrix, "Blues", vmin=lowest, vmax=1, interpolation="nearest")
+        image = ax.imshow(matrix, cmap, norm, interpolation="nearest")
         if len(names) <= 40:
             ax.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
             ax.set_yticks(range(len(names)), names)
         for (row, column), value in np.ndenumerate(matrix if len(names) <= 10 else np.zeros((0, 0))):
-            colour = "white" if value > lowest + 0.55 * (1 - lowest) else INK
+            colour = "white" if np.dot(cmap(norm(value))[:3], (0.3, 0.6, 0.1)) < 0.55 and not np.isnan(value) else INK
             text = "NA" if np.isnan(value) else f"{value:.2f}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
         ax.spines[:].set_visible(False)

@@ -1,7 +1,7 @@
 """Tracks under a map. Each draws, on an axis whose x is in base pairs, the rows of a table that lie in the window."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from tadloom.genome import Region
+from tadloom.intervals import joined
+from tadloom.plots.annotations import STEPS
 from tadloom.plots.heatmap import LEVEL_COLOURS, level_index
 from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
@@ -98,15 +100,18 @@ def draw_guides(ax: Axes, positions: pd.Series) -> None:
     ax.vlines(positions, 0, 1, transform=ax.get_xaxis_transform(), color=FAINT, linewidth=0.5, zorder=0)
 
 
-def draw_peaks(ax: Axes, peaks: pd.DataFrame, name: str, colour: str) -> None:
-    """A tick for each peak, wide enough to be seen; or an arrowhead, if the sites have a strand, as motifs do."""
+def draw_peaks(ax: Axes, peaks: pd.DataFrame, region: Region, name: str, colour: str) -> None:
+    """A tick for each peak, wide enough to be seen; or an arrowhead, if the sites have a strand, as motifs do.
+
+    Ticks that would touch are drawn as one, and so are arrowheads that would lie on top of each other.
+    """
+    grain = (region.end - region.start) / STEPS
     strand = peaks.strand if "strand" in peaks else pd.Series(".", index=peaks.index)
     for sign, marker, y in (("+", ">", 0.7), ("-", "<", 0.3)):
         middles = (peaks.start + peaks.end)[strand == sign] / 2
+        middles = middles[~(middles // (2 * grain)).duplicated()]
         ax.scatter(middles, np.full(len(middles), y), s=11, marker=marker, color=colour, linewidths=0)
-    rest = peaks[~strand.isin(["+", "-"])]
-    ticks = _boxes(rest.start, rest.end, np.full(len(rest), 0.15), np.full(len(rest), 0.85))
-    ax.add_collection(PolyCollection(ticks, color=colour, linewidths=0.4), autolim=False)
+    ax.add_collection(_joined_bars(peaks[~strand.isin(["+", "-"])], grain, 0.15, 0.85, colour), autolim=False)
     ax.set_ylim(0, 1)
     name_track(ax, name)
 
@@ -145,11 +150,12 @@ def pack_genes(genes: pd.DataFrame, region: Region, letters: float = PAGE_LETTER
 def draw_genes(ax: Axes, genes: pd.DataFrame, region: Region) -> None:
     """Bars, with an arrowhead at the end that transcription runs to."""
     genes = pack_genes(genes, region, letters_across(ax, "x-small"))
-    y = genes.row.to_numpy(float)
-    colours = np.where(genes.named, BLUE, GREY).tolist()
-    bars = _boxes(genes.start, genes.end, y + 0.08, y + 0.26)
-    ax.add_collection(PolyCollection(bars, color=colours, linewidths=0.3), autolim=False)
-    named = genes[genes.named.astype(bool)]
+    named, grain = genes[genes.named.astype(bool)], (region.end - region.start) / STEPS
+    y = named.row.to_numpy(float)
+    bars = _boxes(named.start, named.end, y + 0.08, y + 0.26)
+    ax.add_collection(PolyCollection(bars, color=BLUE, linewidths=0.3), autolim=False)
+    rest = _joined_bars(genes.drop(named.index), grain, GENE_ROWS + 0.08, GENE_ROWS + 0.26, GREY)
+    ax.add_collection(rest, autolim=False)
     for sign, marker, tip in (("+", 9, "end"), ("-", 8, "start")):
         rows = named[named.strand == sign]
         ax.plot(rows[tip], rows.row + 0.17, linestyle="", marker=marker, markersize=3.2, color=BLUE, markeredgewidth=0)
@@ -164,5 +170,13 @@ def gene_rows(genes: pd.DataFrame) -> float:
     return min(genes.row.to_numpy(int).max(initial=0) + 1, GENE_ROWS + 0.45)
 
 
-def _boxes(starts: pd.Series, ends: pd.Series, lows: np.ndarray, highs: np.ndarray) -> list[list[tuple[float, float]]]:
+def _joined_bars(rows: pd.DataFrame, grain: float, low: float, high: float, colour: str) -> PolyCollection:
+    spans = joined((np.sort(rows.start), np.sort(rows.end)), grain) if len(rows) else np.zeros((0, 2))
+    bars = _boxes(spans[:, 0], spans[:, 1], np.full(len(spans), low), np.full(len(spans), high))
+    return PolyCollection(bars, color=colour, linewidths=0.4)
+
+
+def _boxes(
+    starts: Iterable[float], ends: Iterable[float], lows: np.ndarray, highs: np.ndarray
+) -> list[list[tuple[float, float]]]:
     return [[(a, y), (a, z), (b, z), (b, y)] for a, b, y, z in zip(starts, ends, lows, highs, strict=True)]

@@ -55,21 +55,34 @@ def summaries(scene: Scene, runner: Runner, folder: Path | None, maps: Sequence[
         options: dict[str, Sequence[Any]] = {"map": maps} if kind in PILEUP_KINDS and maps else {}
         if len(subject.layers) < len(scene.layers):
             options["condition"] = [layer.name for layer in mapped]
-        figure = summary_picture(subject, kind, runner).figure()
+        by = _split(subject) if kind == "boundary-pileup" else None
+        options |= {"by": [by]} if by else {}
+        figure = summary_picture(subject, kind, runner, by=by).figure()
         content = render(figure, "png", dpi=170)
         drawn.append(_embed(content, figure.get_figwidth(), caption, _command(folder, kind, options)))
     return drawn
 
 
+def _split(scene: Scene) -> str | None:
+    """How to divide the boundaries of a pileup: by what becomes of them, where that has one answer."""
+    if scene.calls.kind == "compare" and len(scene.layers) == 2:
+        return "change"
+    return "pattern" if scene.calls.kind == "timecourse" else None
+
+
 def _command(folder: Path | None, kind: str, options: dict[str, Sequence[Any]]) -> str:
     """A command that runs from anywhere; or, for what was never a file, a call in Python."""
     if folder is None or not all(isinstance(each, str | Path) for each in options.get("map", ())):
-        further = [f", {name}={'maps' if name == 'map' else values}" for name, values in options.items()]
+        further = [f", {name}={_in_python(name, values)}" for name, values in options.items()]
         return f'tadloom.plot(result, kind="{kind}"{"".join(further)})'
     words = ["tadloom", "plot", str(folder.absolute()), "--kind", kind]
     for name, values in options.items():
         words += [f"--{name}", *(str(Path(each).absolute()) if name == "map" else each for each in values)]
     return shlex.join([*words, "-o", f"{kind}.pdf"])
+
+
+def _in_python(name: str, values: Sequence[Any]) -> str:
+    return "maps" if name == "map" else repr(values[0] if len(values) == 1 else values)
 
 
 def attached(result: Result) -> list[Embedded]:

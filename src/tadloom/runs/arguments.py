@@ -13,7 +13,9 @@ Inputs = TableSource | Sequence[TableSource] | Mapping[str, TableSource]
 """One file or table, several, or several by name."""
 GeneLists = str | Path | Sequence[str | Path] | Mapping[str, str | Path | Iterable[str]]
 
-_ENDINGS = re.compile(r"(\.(bed|narrowpeak|broadpeak|bw|bigwig|gmt|txt|tsv|csv))?(\.gz)?$", re.IGNORECASE)
+_ENDINGS = re.compile(
+    r"(\.(bed|bedgraph|bg|bdg|narrowpeak|broadpeak|bw|bigwig|gmt|txt|tsv|csv))?(\.gz)?$", re.IGNORECASE
+)
 
 
 def as_list(value: Any) -> list[Any]:

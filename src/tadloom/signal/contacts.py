@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from tadloom.genome import Region, find_chrom
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
+from tadloom.signal.background import FIRST_DIAGONAL, STEEPEST_DECAY, Background, fit_background, ratio
 from tadloom.signal.balanced import MIN_WIDTH, balanced
 
 MAX_BINS = 700
@@ -32,6 +32,13 @@ class Contacts:
     cells: list[np.ndarray]
     decay: np.ndarray
     """The mean of each diagonal, over all maps."""
+
+    @cached_property
+    def highest(self) -> float:
+        """What few cells exceed on the first diagonal or, where ligation artefacts inflate that, on the second."""
+        is_clean = self.decay[1] <= STEEPEST_DECAY * self.decay[2]
+        values = np.concatenate([cells[:, 1 if is_clean else 2] for cells in self.cells])
+        return float(np.quantile(values[values > 0], 0.98)) if (values > 0).any() else 0.0
 
 
 def log_ratio(contacts: Contacts) -> tuple[np.ndarray, bool]:
