@@ -283,3 +283,17 @@ def test_threads_leave_matplotlibs_settings_and_draw_the_same(study, tmp_path):
         with ThreadPoolExecutor(4) as pool:
             assert len(set(pool.map(draw, range(8)))) == 1
         assert dict.copy(mpl.rcParams) == before
+
+
+def test_insulation_is_a_calls_own_or_is_measured(study):
+    def curves(result, **options):
+        axes = tadloom.plot(result, region=WINDOW, **options).axes
+        return [line.get_xydata() for ax in axes if ax.get_ylabel().startswith("Insulation") for line in ax.lines]
+
+    call, comparison = study.results["call"], study.results["compare"]
+    rows = call.scores[(call.scores.chrom == "chr1") & call.scores.position.between(975_000, 4_025_000)]
+    (stored,) = curves(call)
+    np.testing.assert_allclose(stored[np.isin(stored[:, 0], rows.position)], rows[["position", "insulation"]])
+    assert curves(call, insulation=False) == curves(comparison) == []
+    same_map, _ = curves(comparison, insulation=True)
+    assert pd.Series(dict(same_map)).corr(rows.set_index("position").insulation.rename(float)) > 0.98

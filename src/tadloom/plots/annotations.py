@@ -30,6 +30,7 @@ class Tracks:
     signals: list[tuple[str, np.ndarray]] = field(default_factory=list)
     loops: list[np.ndarray] = field(default_factory=list)
     """One set for all maps, or one for each."""
+    insulation: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
     variants: pd.DataFrame | None = None
 
 

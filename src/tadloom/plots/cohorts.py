@@ -14,9 +14,10 @@ from tadloom.comparing.formula import ALWAYS_CATEGORIES
 from tadloom.comparing.methods import METHODS
 from tadloom.errors import InputError
 from tadloom.io.tables import find_column
+from tadloom.plots.colours import Colours
 from tadloom.plots.labels import label_width, short, short_labels
 from tadloom.plots.scene import Scene
-from tadloom.plots.style import COLUMN, DIVERGING, FAINT, GREY, PALETTE, Picture
+from tadloom.plots.style import COLUMN, FAINT, GREY, PALETTE, Picture
 
 MOST_VARIABLE = 500
 """The boundaries that are used, as in DESeq2's plot of genes."""
@@ -78,7 +79,7 @@ def pca(scene: Scene, color_by: str | None = None) -> Picture:
     return Picture((COLUMN + key.width, 3.1), draw)
 
 
-def heatmap(scene: Scene, color_by: str | None = None) -> Picture:
+def heatmap(scene: Scene, color_by: str | None, colours: Colours) -> Picture:
     """Samples x boundaries, each ordered by Ward's clustering, as differences from the boundary's mean strength."""
     from scipy.cluster import hierarchy
 
@@ -96,7 +97,7 @@ def heatmap(scene: Scene, color_by: str | None = None) -> Picture:
     def draw(ax: Axes) -> None:
         style: dict[str, Any] = {"aspect": "auto", "interpolation": "none"}
         values = centred.to_numpy()[np.ix_(boundaries, samples)].T
-        image = ax.imshow(values, DIVERGING, Normalize(-reach, reach), extent=(0, 1, height, 0), **style)
+        image = ax.imshow(values, *colours.of_ratios(reach), extent=(0, 1, height, 0), **style)
         ax.imshow(key.colours[samples][:, None], extent=(-0.045, -0.01, height, 0), **style)
         ax.add_collection(LineCollection(list(branches), colors=GREY, linewidths=0.6))
         ax.set(xlim=(-0.205, 1), ylim=(height, 0), xticks=[], xlabel=_subject(centred))

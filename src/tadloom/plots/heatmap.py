@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,6 @@ LEVEL_COLOURS = (INK, BLUE, SKY, GREEN)
 """For levels 1, 2, 3 and all deeper ones."""
 LEVEL_NAMES = ("1", "2", "3", "4+")
 MAX_RANGE = 600
-LOOP: dict[str, Any] = {"marker": "o", "facecolors": "none", "edgecolors": BLUE, "linewidths": 0.8}
 Projection = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 """From pairs of loci and a side, to rows of x and y."""
 
@@ -78,8 +76,8 @@ def circle_loops(ax: Axes, loops: np.ndarray, project: Projection, side: int) ->
     """A ring around each pair of loci. Rings that would lie on top of each other are drawn once."""
     points = project(loops[:, 0], loops[:, 1], side)
     _, distinct = np.unique(points // (np.ptp(ax.get_xlim()) / 150), axis=0, return_index=True)
-    many = len(distinct) > 300
-    ax.scatter(*points[distinct].T, **LOOP | {"s": 8 if many else 45}, rasterized=len(distinct) > 2000, zorder=3)
+    (x, y), size = points[distinct].T, 8 if len(distinct) > 300 else 45
+    ax.scatter(x, y, size, facecolors="none", edgecolors=BLUE, linewidths=0.8, rasterized=len(x) > 2000, zorder=3)
 
 
 def outline_domains(ax: Axes, domains: pd.DataFrame, project: Projection, side: int) -> None:

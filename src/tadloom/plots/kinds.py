@@ -50,7 +50,12 @@ def check_kind(scene: Scene, kind: str) -> None:
 
 
 def summary_picture(
-    scene: Scene, kind: str, runner: Runner, colours: Colours | None = None, by: str | None = None, color_by: str | None = None
+    scene: Scene,
+    kind: str,
+    runner: Runner,
+    colours: Colours | None = None,
+    by: str | None = None,
+    color_by: str | None = None,
 ) -> Picture:
     """A picture of any kind but those of a region. `by` splits a pileup."""
     colours = colours or Colours()

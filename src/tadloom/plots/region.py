@@ -58,7 +58,8 @@ def region_picture(
         maps = [(SQUARE_HEIGHT, view.square)]
     else:
         maps = [(2 * height, view.mirror) if kind == "mirror" else (height, view.ratio)]
-    panels = [*maps, *_result_tracks(scene, window, kind), *_annotation_tracks(annotations, window)]
+    step = max(scene.calls.resolution, scene.layers[0].maps[0].resolution)
+    panels = [*maps, *_result_tracks(scene, window, kind), *_annotation_tracks(annotations, window, step)]
 
     def draw(ax: Axes) -> None:
         axes = divide(ax, [height for height, _ in panels], gap=0.0 if ax.figure.get_constrained_layout() else 0.12)
@@ -121,9 +122,13 @@ def _levels(layer: Layer, window: Region, named: bool) -> Panel:
     return height, partial(tracks.draw_levels, domains=domains, name=layer.name if named else "Domains")
 
 
-def _annotation_tracks(annotations: Tracks, window: Region) -> list[Panel]:
+def _annotation_tracks(annotations: Tracks, window: Region, step: int) -> list[Panel]:
     colours = cycle(TRACK_COLOURS)
-    panels: list[Panel] = [
+    panels: list[Panel] = []
+    if annotations.insulation:
+        draw = partial(tracks.draw_scores, curves=annotations.insulation, step=step, name="Insulation\n(log₂)")
+        panels.append((0.45, draw))
+    panels += [
         (0.14, partial(tracks.draw_peaks, peaks=peaks, region=window, name=name, colour=next(colours)))
         for name, peaks in annotations.peaks
     ]

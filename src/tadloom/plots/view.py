@@ -72,7 +72,7 @@ class View:
         bar = colour_bar(
             ax, image, "log₂ ratio" + (" of 3 \N{MULTIPLICATION SIGN} 3 bins" if smoothed else "") + ",\ndepth-matched"
         )
-        bar.set_ticks([image.norm.vmin or 0, np.mean(image.get_clim()), image.norm.vmax or 0])
+        bar.set_ticks(np.linspace(*image.get_clim(), 3).tolist())
 
     def finish(self, ax: Axes) -> None:
         """Give the lowest panel the genomic axis and the legend."""
@@ -102,7 +102,7 @@ class View:
 
     def _cells(self, index: int) -> np.ndarray:
         """A logarithmic scale would take an empty cell for an unmeasured one."""
-        return np.maximum(self.contacts.cells[index], self._scale[1].vmin or 0)
+        return np.maximum(self.contacts.cells[index], float(self._scale[1].inverse(0)))
 
     def _map(self, ax: Axes, index: int, side: int) -> AxesImage:
         image = heatmap.draw_cells(ax, self._cells(index), self.contacts, *self._scale, side)

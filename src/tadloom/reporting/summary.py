@@ -31,7 +31,8 @@ def title(result: Result) -> str:
     if result.kind == "call":
         return f"Domains of {inputs[0]['name']}"
     if result.kind == "compare":
-        return f"Changes from {conditions[0]} to {', '.join(conditions[1:])}"
+        sides = result.summary.groupby("reference", sort=False).condition
+        return "Changes " + "; ".join(f"from {reference} to {', '.join(others)}" for reference, others in sides)
     if result.kind == "timecourse":
         return f"Time course from {conditions[0]} to {conditions[-1]}"
     if result.kind == "consensus":

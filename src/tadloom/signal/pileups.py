@@ -66,7 +66,7 @@ def over_expected(background: Background, width: int) -> np.ndarray:
         spread = np.median(np.abs(logs - np.median(logs)))
         bias = np.where(bias < np.exp(np.median(logs) - max(OUTLIER * spread, np.log(2))), 0, bias)
     cells = balanced(replace(background, bias=bias))[:, :width]
-    means = ratio(np.nansum(cells, axis=0, dtype=np.float64), np.isfinite(cells).sum(axis=0))
+    means = ratio(np.nan_to_num(cells).astype(np.float64).sum(axis=0), np.isfinite(cells).sum(axis=0))
     means[:FIRST_DIAGONAL] = 0
     return cells / np.where(means > 0, means, np.nan)
 
