@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 @files_option("--peaks", help="A track for each BED file.")
 @files_option("--signal", help="A track for each bigWig or bedGraph file.")
 @files_option("--loops", metavar="BEDPE...", help="Loops to circle: one file for all maps, or one for each.")
-@click.option("--insulation/--no-insulation", default=None, help="A track of the insulation score.  [default: for a call]")
+@click.option(
+    "--insulation/--no-insulation", default=None, help="A track of the insulation score.  [default: for a call]"
+)
 @click.option("--by", metavar="change|pattern", help="Split a pileup by type of change, or by pattern.")
 @click.option("--cmap", metavar="NAME", help="A matplotlib colour map, or colours such as white,red.")
 @click.option(
