@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from tadloom.errors import InputError
 from tadloom.fdr import qvalues
 from tadloom.genome import spellings_in
-from tadloom.intervals import arrays_by_chrom, count_overlaps
+from tadloom.intervals import arrays_by_chrom, by_chrom, count_overlaps
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import warnings_of
 from tadloom.io.text import listing
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 
 NEAR_BINS = 3.5
 """By default a boundary is at a site if it is at most this far from it."""
-SHIFTS = 9999
 _COLUMNS = ["set", "boundaries", "log2_change", "log2_change_others", "pvalue", "qvalue", "reference", "condition"]
 
 
@@ -48,12 +48,12 @@ def set_table(
     for (reference, condition), contrast in changes.groupby(["reference", "condition"], sort=False):
         tested = contrast[contrast.change != "untested"]
         for name, sites in sets.items():
-            found = set_test(tested, sites, distance, study.resolution, np.random.default_rng(study.seed))
+            found = set_test(tested, sites, distance)
             rows.append({"set": name, **found, "reference": reference, "condition": condition})
             if np.isnan(found["pvalue"]):
                 study.record.warn(
-                    f"The set {name} is not tested: {'every' if found['boundaries'] else 'no'} tested boundary is "
-                    f"within {distance:,} bp of its sites. Check the assembly, or change --set-distance."
+                    f"The set {name} is not tested: {'every' if found['boundaries'] else 'no'} tested boundary of its "
+                    f"chromosomes is within {distance:,} bp of its sites. Check the assembly, or change --set-distance."
                 )
     table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.assign(qvalue=qvalues(table.pvalue))
@@ -65,36 +65,24 @@ def log_sets(tables: Tables) -> None:
         log.info("%s to %s: the %s boundaries at %s change by %s.", *row[-2:], row.boundaries, row.set, changes)
 
 
-def set_test(
-    tested: pd.DataFrame, sites: Mapping[str, np.ndarray], distance: int, resolution: int, rng: np.random.Generator
-) -> dict[str, float]:
-    """Two-sided, against the sites moved together around each chromosome.
+def set_test(tested: pd.DataFrame, sites: Mapping[str, np.ndarray], distance: int) -> dict[str, float]:
+    """Two-sided, on the normal scores of the changes, so that a few large ones do not decide it.
 
-    That keeps the spacing of the sites and the likeness of neighbouring boundaries. Moved sites meet fewer boundaries
-    than real ones, so each difference is divided by the standard error that its numbers of boundaries give it.
+    Their sum over the set is judged by its mean and variance when the set is moved along each chromosome's boundaries,
+    in a circle. That keeps the set's size and runs, and the likeness of neighbouring boundaries.
     """
-    counts, sums = np.zeros((2, SHIFTS + 1))
-    for chrom, (positions, change) in arrays_by_chrom(tested, "position", "log2_change").items():
-        if chrom not in sites:
-            continue
-        edges = np.rint((positions - positions.min()) / resolution).astype(np.int64)
-        grid = positions.min() + resolution * np.arange(edges.max() + 1)
-        near = count_overlaps(tuple(sites[chrom]), grid - distance - 1, grid + distance + 1) > 0
-        shifts = np.append(0, rng.integers(len(grid), size=SHIFTS))
-        counts += np.rint(_at_every_shift(near, np.bincount(edges)))[shifts]
-        sums += _at_every_shift(near, np.bincount(edges, change))[shifts]
-    others = len(tested) - counts
-    with np.errstate(divide="ignore", invalid="ignore"):
-        inside = np.where(counts > 0, sums / counts, np.nan)
-        outside = np.where(others > 0, (tested.log2_change.sum() - sums) / others, np.nan)
-        statistic = (inside - outside) / np.sqrt(1 / counts + 1 / others)
-    pvalue = np.nan
-    if np.isfinite(statistic[0]):
-        sizes = np.abs(statistic[np.isfinite(statistic)] - np.nanmean(statistic))
-        pvalue = float(np.mean(sizes >= sizes[0] - 1e-9))
-    return {"boundaries": int(counts[0]), "log2_change": inside[0], "log2_change_others": outside[0], "pvalue": pvalue}
-
-
-def _at_every_shift(near: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The sum of the values at the edges that are `near`, for each circular shift of those."""
-    return np.fft.irfft(np.fft.rfft(values) * np.fft.rfft(near).conj(), len(near))
+    scores = special.ndtri((tested.log2_change.rank() - 0.5) / max(len(tested), 1))
+    tested = tested.assign(score=scores, near=False)
+    excess = variance = 0.0
+    for chrom, rows in by_chrom(tested).items():
+        if chrom in sites:
+            near = count_overlaps(tuple(sites[chrom]), rows.position - distance - 1, rows.position + distance + 1) > 0
+            sums = np.fft.irfft(np.fft.rfft(rows.score) * np.fft.rfft(near).conj(), len(near))
+            excess, variance = excess + sums[0] - sums.mean(), variance + sums.var()
+            tested.loc[rows.index, "near"] = near
+    return {
+        "boundaries": int(tested.near.sum()),
+        "log2_change": tested.log2_change[tested.near].mean(),
+        "log2_change_others": tested.log2_change[~tested.near].mean(),
+        "pvalue": float(2 * special.ndtr(-abs(excess) / variance**0.5)) if variance > 1e-9 else np.nan,
+    }

@@ -66,6 +66,15 @@ def plant_time_course(
     return [_with(chromosome, domains) for domains in times], _truth(chromosome, truth, pattern="highly common")
 
 
+def between(reference: Chromosome, condition: Chromosome, share: float) -> Chromosome:
+    """A chromosome that has gone `share` of the way from one to the other, in each domain's log contact."""
+    weighted = [
+        each.domains.set_index(["start", "end"]) * weight
+        for each, weight in ((reference, 1 - share), (condition, share))
+    ]
+    return replace(reference, domains=pd.concat(weighted).groupby(["start", "end"]).sum().reset_index())
+
+
 def replicate(chromosome: Chromosome, rng: np.random.Generator, dispersion: float = 0.07) -> Chromosome:
     """Another library of the same cells, with its own bin biases and decay.
 

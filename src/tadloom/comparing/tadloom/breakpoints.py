@@ -85,7 +85,7 @@ class _Pair:
         steps = np.arange(1, 2 * BLOCK)
         adjacent = np.minimum(steps, 2 * BLOCK - steps) @ np.minimum(self.decay[steps], 2.5 * self.decay[2])
         partners = np.arange(max(edge - self.width + BLOCK + 1, 0), min(edge + self.width - BLOCK - 1, self.n_bins))
-        joined = []
+        joined, excess = [], []
         for first in (edge - BLOCK, edge):
             bins = np.arange(max(first, 0), min(first + BLOCK, self.n_bins))[:, None]
             rows, d = np.minimum(bins, partners), np.abs(bins - partners)
@@ -98,4 +98,7 @@ class _Pair:
             joined.append(
                 beyond_noise & (seen > ENRICHED * due) & (seen - due > JOINED * adjacent * 2 ** self.poorer[edge])
             )
-        return bool((joined[0][:-BLOCK] & joined[1][BLOCK:]).any())
+            excess.append(seen - due)
+        left, right = slice(None, -BLOCK), slice(BLOCK, None)
+        as_loop = 2 * np.maximum(excess[0][right], excess[1][left]) > excess[0][left] + excess[1][right]
+        return bool((joined[0][left] & joined[1][right] & ~as_loop).any())

@@ -124,9 +124,10 @@ def _read(region: Region, contact_map: ContactMap, width: int, window: int) -> t
     band = contact_map.band(region, width)
     masked, band = band.masked(contact_map.name), without_inflated_bins(band)
     library = Library.of(band, window)
-    if not (raw := library.unit == 1):
+    raw = band.is_raw
+    if library.unit != 1:
         band = replace(band, counts=band.counts / np.float32(library.unit))
-    note = pd.DataFrame({"sample": [contact_map.name], "normalised": not raw})
+    note = pd.DataFrame({"sample": [contact_map.name], "normalised": library.unit != 1})
     alone = Summed(band, library.background.measurable, library.background.has_clean_first_diagonal, raw, library)
     return alone, Outcome({"maps": note}, masked=masked)
 

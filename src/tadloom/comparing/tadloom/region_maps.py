@@ -23,6 +23,7 @@ class Summed:
     """The bins that each of them can measure."""
     clean_first_diagonal: bool
     raw: bool
+    """Whether all hold whole numbers, so that their coverage has not been balanced away."""
     library: Library | None = None
     """The band's own, where it is known already."""
 
