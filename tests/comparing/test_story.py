@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import signal, stats
+from scipy import ndimage, signal, stats
 
 import tadloom
 from tadloom.comparing.design import Contrast
@@ -169,6 +169,20 @@ def test_the_worm_mutant_weakens_boundaries_at_rex_sites(shared):
     row = tadloom.compare(panel / "maps" / "worm.chrX.10kb.cool", mutant, sets=sites, nproc=1).sets.iloc[0]
     assert row.log2_change < 0 < row.log2_change_others
     assert row.pvalue < 0.01
+
+
+@pytest.mark.parametrize(
+    ("spoil", "word"),
+    [(np.log1p, "logarithms"), (lambda counts: ndimage.gaussian_filter(counts, 1.5), "smoothed")],
+    ids=["logarithms", "smoothed"],
+)
+def test_values_that_are_not_counts_are_not_tested(chromosome, draw, arrays, spoil, word):
+    result = tadloom.compare(draw(chromosome)[:200, :200], spoil(draw(chromosome)[:200, :200]), **arrays)
+    assert set(result.changes.change) == {"untested"}
+    assert result.changes.reason.str.contains(word).mean() > 0.9
+    assert any(word in warning for warning in result.run["warnings"])
+    assert result.summary.trend.isna().all()
+    assert set(result.domain_changes.change) == {"unchanged"}
 
 
 def test_two_control_libraries_have_no_trend(real):

@@ -50,7 +50,7 @@ _SPECTRAL = (
 _FURTHER = {
     "design": "Each boundary's strengths were fitted with the linear model {design}.",
     "sets": "The mean change of the boundaries within {set_distance} bp of each set of sites was compared with that of "
-    "the others, against circular shifts of the sites.",
+    "the others, against circular shifts of the set along the boundaries.",
 }
 _PATTERNS = "Boundaries were classed by the patterns over time of Cresswell and Dozmorov 2020."
 

@@ -31,8 +31,12 @@ class Library:
 
     @classmethod
     def of(cls, band: Band, window: int) -> "Library":
-        whole = fit_background(band)
-        width = max(window, KEPT_DIAGONALS)
+        return cls.fitted(fit_background(band), window)
+
+    @classmethod
+    def fitted(cls, whole: Background, window: int) -> "Library":
+        """From a band whose background is known already."""
+        band, width = whole.band, max(window, KEPT_DIAGONALS)
         missing = None if band.missing is None else band.missing[:, :width].copy()
         near = Background(
             replace(band, counts=band.counts[:, :width], missing=missing), whole.bias, whole.decay[:width]

@@ -19,8 +19,10 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.regions import name_of
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
+from tadloom.signal.background import fit_background
 from tadloom.signal.library import Library, without_inflated_bins
 from tadloom.signal.strength import Measured, contacts, strengths
+from tadloom.signal.suitability import Flaw, flaws_of
 
 NO_COMMON_BINS = "no bins that every map can measure"
 HELD_CELLS = 2**27
@@ -41,7 +43,7 @@ class Measuring:
     def run(self, planners: Mapping[Region, Planner]) -> dict[Region, Outcome]:
         """Each region's plan, with the arrays `strengths` and `contacts`, which `measured_in` reads.
 
-        The table `maps` says of each `sample` whether it is `normalised`, and its `flaw` if it has one.
+        The table `maps` says of each `sample` whether it is `normalised`, its measurable `bins`, and each `Flaw`.
         """
         _, first, groups = np.unique(self.members.T, axis=0, return_index=True, return_inverse=True)
         members = self.members[:, first]
@@ -123,11 +125,12 @@ def _read(region: Region, contact_map: ContactMap, width: int, window: int) -> t
     """One map, and what the run should know about it."""
     band = contact_map.band(region, width)
     masked, band = band.masked(contact_map.name), without_inflated_bins(band)
-    library = Library.of(band, window)
-    raw = band.is_raw
+    background = fit_background(band)
+    library, flaws, raw = Library.fitted(background, window), flaws_of(background), band.is_raw
     if library.unit != 1:
         band = replace(band, counts=band.counts / np.float32(library.unit))
     note = pd.DataFrame({"sample": [contact_map.name], "normalised": library.unit != 1})
+    note = note.assign(bins=background.measurable.sum(), **{flaw.name: flaw in flaws for flaw in Flaw})
     alone = Summed(band, library.background.measurable, library.background.has_clean_first_diagonal, raw, library)
     return alone, Outcome({"maps": note}, masked=masked)
 

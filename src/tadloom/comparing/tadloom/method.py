@@ -71,10 +71,11 @@ class Tadloom:
     def consensus(self, study: Study, design: Design, union: bool) -> Tables:
         warn_if_shallow(study, design)
         agreed = consensus_of(study, design, self._caller(study), self._window(study.resolution), union)
-        note_maps(study, agreed)
+        withheld = note_maps(study, agreed)
         tables = {name: table for name, table in agreed.tables.items() if name != "maps"}
         strengths, no_terms = measured_in(agreed, "strengths"), np.ones((len(design.names), 1))
-        return tables | variance_tables(tables["boundaries"], strengths, design.individuals, no_terms)
+        individuals = None if withheld else design.individuals
+        return tables | variance_tables(tables["boundaries"], strengths, individuals, no_terms)
 
     def timecourse(self, study: Study, design: Design) -> Tables:
         tests, tables = self._compared(study, design, [])
@@ -101,10 +102,12 @@ class Tadloom:
         plans = self._measure(study, design, given)
         withheld = note_maps(study, plans)
         tests = Tests(plans, strata, study.resolution, self.fdr, self.min_change, self.shift, withheld)
-        note_noise(study, tests.fits)
+        note_noise(study, tests)
         tables = tests.tables()
         tables["changes"] = changes = account_for_all(tables["changes"], given, design, study.resolution)
         tables["summary"] = summary_table(changes, design.pairs, tests.fits.library_errors())
+        if withheld:
+            return tests, tables
         if sets:
             tables["sets"] = set_table(changes, sets, self._set_distance(study.resolution), study)
         note_cautions(study, changes, tables["stretches"])

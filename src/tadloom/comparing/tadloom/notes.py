@@ -7,12 +7,14 @@ import pandas as pd
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.design import Design
 from tadloom.comparing.series import warn_if_empty
-from tadloom.comparing.tadloom.strata import Fits
+from tadloom.comparing.tadloom.testing import Tests
 from tadloom.genome import Region
 from tadloom.io.text import listing
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
+from tadloom.signal.suitability import Flaw
 
+_UNTESTABLE = {Flaw.LOGARITHMS: "a map looks like logarithms", Flaw.SMOOTHED: "a map looks smoothed or imputed"}
 _REPLICATES = {
     "individuals": " The replicates are the individuals, each with its libraries averaged.",
     "pairs": " The design is paired: each individual is compared with itself, with its libraries averaged.",
@@ -38,23 +40,32 @@ def note_maps(study: Study, measured: Outcome) -> str | None:
     maps = measured.tables["maps"]
     found = set(maps["sample"][maps.normalised])
     study.record.facts["normalised"] = normalised = [each.name for each in study.maps if each.name in found]
-    if normalised:
+    withheld = None
+    for flaw in Flaw:
+        shares = (maps.bins * maps[flaw.name]).groupby(maps["sample"]).sum() / maps.bins.groupby(maps["sample"]).sum()
+        if names := shares.index[shares > 0.5].tolist():
+            subject = f"{'The map' if len(names) == 1 else 'Each of the maps'} {listing(names)}"
+            study.record.warn(f"{subject} {flaw.value}.{' Nothing is tested.' if flaw in _UNTESTABLE else ''}")
+            withheld = withheld or _UNTESTABLE.get(flaw)
+    if normalised and not withheld:
         study.record.warn(
             f"No raw counts in {listing(normalised, 12)}: the values are normalised, so counting noise is estimated "
             "from the scatter between neighbouring cells instead. Raw counts give a more exact test."
         )
     warn_if_empty(study, measured.tables["boundaries"])
-    return None
+    return withheld
 
 
-def note_noise(study: Study, fits: Fits) -> None:
+def note_noise(study: Study, tests: Tests) -> None:
     """`noise` is that of the first contrast. Contrasts with other replicates have theirs in `further_noise`."""
     noises = [
         fit.noise | {"replicates": name, "description": fit.noise["description"] + _REPLICATES.get(name, "")}
-        for name, fit in fits.fits.items()
+        for name, fit in tests.fits.fits.items()
     ]
     study.record.facts |= {"noise": noises[0]} | ({"further_noise": noises[1]} if len(noises) > 1 else {})
-    study.record.warn(*(noise["description"] for noise in noises if noise["model"] != "replicates"))
+    study.record.warn(
+        *(noise["description"] for noise in noises if noise["model"] != "replicates" and not tests.withheld)
+    )
 
 
 def note_cautions(study: Study, changes: pd.DataFrame, stretches: pd.DataFrame) -> None:
