@@ -142,9 +142,22 @@ def test_every_kind_of_calls_is_annotated(name, tmp_path):
     genes = place.assign(start=400_000, end=400_100)
     found = tadloom.annotate(RESULTS / name, regions=genes, variants=place, genes=genes)
     stored = tadloom.load(found.write(tmp_path / "out"))
+    for kind in ("regions", "variants", "variant_genes"):
+        pd.testing.assert_frame_equal(stored.tables[kind], found.tables[kind])
     assert set(stored.variants.outcome) == {"fusion"}
     assert set(stored.variant_genes.effect) == {"deleted"}
     assert stored.variants.insulation_lost.notna().all() == (not name.startswith("call"))
+
+
+def test_tables_with_nothing_to_say_are_valid(calls, tmp_path):
+    away = pd.DataFrame({"chrom": ["chr3"], "start": 5, "end": 9, "name": "v", "type": "DEL"})
+    pairs, genes = away[["chrom", "start", "end"] * 2].set_axis(range(6), axis=1), away.assign(chrom="chr1")
+    for at, (place, least) in enumerate([(away, None), (away.assign(chrom="chr2"), 50)]):
+        inputs = {"regions": place, "variants": place, "pairs": pairs, "genes": genes, "min_strength": least}
+        found = tadloom.load(tadloom.annotate(calls, **inputs).write(tmp_path / str(at)))
+        assert found.variant_genes.empty
+        assert found.regions.boundary.isna().all()
+        assert found.variants.outcome.fillna("").tolist() == ["within a domain" if least else ""]
 
 
 def test_another_genome_is_noticed(calls, save):

@@ -89,20 +89,22 @@ def _sides(changes: pd.DataFrame) -> pd.DataFrame:
 
 
 def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:
-    """The conditions' tables one below the other, with their labels, led by `condition`. Categories stay such."""
+    """The conditions' rows in the order of their labels, led by `condition`. It empties the tables, to save memory."""
     if None in tables:
         return tables[None]
     parts = list(tables.values())
-    columns = {
-        "condition": pd.Categorical.from_codes(np.repeat(range(len(parts)), list(map(len, parts))), list(tables))
-    }
-    for name, first in parts[0].items():
-        if isinstance(first.dtype, pd.CategoricalDtype):
-            cells = [part[name].array.set_categories(part[name].cat.categories.astype("str")) for part in parts]
-            columns[name] = union_categoricals(cells)
+    labels = np.concatenate([part.index for part in parts])
+    order = np.argsort(labels, kind="stable")
+    numbers = np.repeat(range(len(parts)), list(map(len, parts)))
+    columns = {"condition": pd.Categorical.from_codes(numbers[order], list(tables))}
+    for name in list(parts[0]):
+        cells = [part.pop(name) for part in parts]
+        if isinstance(cells[0].dtype, pd.CategoricalDtype):
+            cells = [each.array.set_categories(each.cat.categories.astype("str")) for each in cells]
+            columns[name] = union_categoricals(cells)[order]
         else:
-            columns[name] = pd.concat([part[name] for part in parts]).array
-    return pd.DataFrame(columns, np.concatenate([part.index for part in parts]), copy=False)
+            columns[name] = pd.concat(cells, ignore_index=True).array[order]
+    return pd.DataFrame(columns, labels[order], copy=False)
 
 
 def side_by_side(answers: Mapping[str | None, pd.DataFrame], compared: Sequence[str]) -> pd.DataFrame:
@@ -113,13 +115,12 @@ def side_by_side(answers: Mapping[str | None, pd.DataFrame], compared: Sequence[
     compared = [name for name in compared if name in table]
     codes = np.zeros(len(table) // len(answers), dtype=np.int64)
     for bit, name in enumerate(compared):
-        values = pd.factorize(table[name])[0].reshape(len(answers), -1)
-        codes += (values != values[0]).any(axis=0) << bit
+        values = pd.factorize(table[name])[0].reshape(-1, len(answers))
+        codes += (values != values[:, :1]).any(axis=1) << bit
     names = [
         ",".join(name for bit, name in enumerate(compared) if code >> bit & 1) for code in range(1, 2 ** len(compared))
     ]
-    table["differs"] = pd.Categorical.from_codes(np.tile(codes - 1, len(answers)), names).remove_unused_categories()
-    return table.sort_index(kind="stable")
+    return table.assign(differs=pd.Categorical.from_codes(np.repeat(codes - 1, len(answers)), names))
 
 
 def unless(reasons: pd.Categorical, answers: Mapping[str, object]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Cells that list several things. They are categories, since a million rows repeat a few thousand lists."""
+"""Cells that list several things. They are categories until the end, as a million rows repeat a few thousand."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from tadloom.intervals import expand_ranges, overlapping
 
 LONGEST_RUN = 20
 """A run of more boundaries than this is written as its first, an ellipsis and its last."""
+MOST_SPELLED = 500_000
+"""A table of more rows keeps its categories: as text they would take hundreds of megabytes."""
 
 
 def joined(texts: pd.Series, owners: np.ndarray, members: np.ndarray, count: int) -> pd.Categorical:
@@ -39,6 +41,13 @@ def distinct_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, n
     one, other = pd.factorize(first)[0], pd.factorize(second)[0]
     _, chosen, again = np.unique(one * len(one) + other, return_index=True, return_inverse=True)
     return chosen, again
+
+
+def spell_out(table: pd.DataFrame) -> None:
+    """Turn a finished table's categories into plain text, as it reads back from its file, unless it is huge."""
+    for name in table.select_dtypes("category") if len(table) <= MOST_SPELLED else ():
+        cells = table[name].cat
+        table[name] = cells.categories.astype("str").array.take(cells.codes.to_numpy(), allow_fill=True)
 
 
 class Features(NamedTuple):

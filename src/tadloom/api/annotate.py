@@ -8,7 +8,7 @@ from tadloom.annotating import opening
 from tadloom.annotating.axis import Axis
 from tadloom.annotating.conditions import layouts_of
 from tadloom.annotating.findings import findings
-from tadloom.annotating.lists import Features
+from tadloom.annotating.lists import Features, spell_out
 from tadloom.annotating.neighbours import boundary_tables
 from tadloom.annotating.places import pair_table, region_table
 from tadloom.annotating.rewiring import gene_table
@@ -91,6 +91,8 @@ def annotate(
         doubt_signs(eigenvector, known.table, record)
     if eigenvector is not None or known is not None:
         tables |= boundary_tables(calls, layouts, known, eigenvector)
+    for table in tables.values():
+        spell_out(table)
     for sentence in findings(tables, None not in layouts):
         log.info("%s", sentence)
     record.facts |= {fact: calls.run[fact] for fact in ("chromsizes", "regions") if fact in calls.run}

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tadloom.errors import InputError
 
 _FORMULA = re.compile(r"'*[=@\t\r]|'*[+-].", re.DOTALL)
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 25_000
 _NUMERIC = re.compile(r"(u?int|U?Int)(8|16|32|64)|[fF]loat(32|64)|bool|boolean")
 _INFERRED = {"integer": "Int64", "floating": "float64", "mixed-integer-float": "float64", "boolean": "boolean"}
 
