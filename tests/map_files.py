@@ -73,6 +73,10 @@ TEXT_FORMATS = {
     ),
     "position labels": (lambda m: labelled(m, starts(m)), NAMED),
     "position labels from R": (lambda m: labelled(m, [f"{start:g}" for start in starts(m)], corner=()), NAMED),
+    "position labels, grouped": (
+        lambda m: labelled(m, [f"{start:_}".replace("_", "\u202f") for start in starts(m)]),
+        NAMED,
+    ),
     "position header only": (lambda m: [[f"X{start}" for start in starts(m)], *m.tolist()], NAMED),
     "position index only": (lambda m: labelled(m, starts(m))[1:], NAMED),
     "region labels": (lambda m: labelled(m, [f"{CHROM}:{s}-{s + BIN}" for s in starts(m)], corner=("bins",)), {}),

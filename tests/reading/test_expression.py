@@ -16,13 +16,13 @@ ABOUT_GENES = ("Geneid", "Chr", "Start", "End", "Strand", "Length")
 genes = st.lists(st.tuples(st.integers(1, 10**6), st.integers(100, 9000)), min_size=2, max_size=60)
 
 
-@given(genes=genes, plain=st.booleans())
-def test_counts_with_lengths_become_tpm(tmp_path_factory, genes, plain):
+@given(genes=genes, plain=st.booleans(), separator=st.sampled_from("\t,"))
+def test_counts_with_lengths_become_tpm(tmp_path_factory, genes, plain, separator):
     header = [["# Program:featureCounts v2.0.6; Command: -a x.gtf"], (*ABOUT_GENES, "gene_name", "a.bam")]
     rows = header + [(100 + k, 1, "1;9", "5;20", "+;+", length, f"N{k}", n) for k, (n, length) in enumerate(genes)]
     if plain:
         rows = [("gene", "Length", "start", "a.bam"), *((row[0], row[5], 7, row[7]) for row in rows[2:])]
-    table = read_expression(save(tmp_path_factory.getbasetemp() / "counts.txt", text(rows)))
+    table = read_expression(save(tmp_path_factory.getbasetemp() / "counts.txt", text(rows, separator)))
     rates = np.divide(*np.array(genes).T)
     assert (list(table), table.index[0]) == (["a.bam"], "100")
     np.testing.assert_allclose(table["a.bam"], 1e6 * rates / rates.sum())

@@ -117,6 +117,16 @@ def test_missing_cells_are_marked(tmp_path, spelling):
     assert band.missing[4].all() and band.missing[3, 1] and not band.missing[5:50].any()
 
 
+@pytest.mark.parametrize("title", ["", "Report 2024" + 60 * "," + "\n"])
+def test_a_masked_first_row_is_no_title_and_a_padded_title_no_row(tmp_path, title):
+    rows = labelled(MATRIX, [f"{CHROM}-{start}" for start in starts(MATRIX)])
+    for row in rows[1:]:
+        row[1] = ""
+    rows[1][1:] = 60 * [""]
+    contact_map = open_map(save(tmp_path / "m.csv", title + text(rows, ",")))
+    np.testing.assert_array_equal(matrix_of(contact_map), np.pad(MATRIX[1:, 1:], (1, 0)))
+
+
 def test_decimal_commas_after_semicolons(tmp_path):
     path = save(tmp_path / "m.csv", text((MATRIX / 4).tolist(), ";").replace(".", ","))
     np.testing.assert_array_equal(matrix_of(open_map(path, **UNLABELLED)), MATRIX / 4)

@@ -129,17 +129,22 @@ def is_comment(line: str) -> bool:
 
 def _separator_of(lines: Sequence[str]) -> str:
     """The tab, semicolon, comma or space that divides these lines. A space stands for any run of blanks."""
-    for separator in "\t;":
+
+    def is_usual(separator: str) -> bool:
         holding = [separator in line.strip() for line in lines]
-        if 2 * sum(holding) > len(lines) or (holding and holding[-1] and len(lines) <= 4):
-            return separator
+        return 2 * sum(holding) > len(lines) or (0 < len(lines) <= 4 and holding[-1])
 
     def evidence(separator: str) -> tuple[int, int]:
-        divided = "\n".join(line for line in lines if separator == "," or ", " not in line)
+        """How many lines it divides into the same number of fields, and that number."""
+        divided = "\n".join(line for line in lines if separator != " " or ", " not in line)
         widths = Counter(_split(divided, separator, 0, comments=True).filled_widths().tolist())
         return max(((times, width) for width, times in widths.items() if width > 1), default=(0, 0))
 
-    return max(", ", key=evidence)
+    if is_usual("\t"):
+        return "\t"
+    other = max(", ", key=evidence)
+    # Semicolons also divide lists within a field, as featureCounts writes them, but then not every line alike.
+    return ";" if is_usual(";") and not evidence(";")[0] < evidence(other)[0] == len(lines) > 2 else other
 
 
 def _split(text: str, separator: str, first_line: int, *, most: int | None = None, comments: bool = False) -> Fields:

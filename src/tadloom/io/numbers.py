@@ -24,6 +24,11 @@ def is_number(text: str) -> bool:
     return bool(_readings(text))
 
 
+def plain_number(text: str) -> float | None:
+    """One number without others to go by, in which a point is the decimal mark."""
+    return _readings(text).get(".")
+
+
 def is_value(text: str) -> bool:
     """Whether a text is a number, or stands for a missing one."""
     return text in MISSING or is_number(text)

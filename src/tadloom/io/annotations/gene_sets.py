@@ -16,6 +16,8 @@ def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
         names = [str(name).strip() for name in source]
     else:
         rows = [row.fields for piece in Preview.of(source).pieces() for row in piece.rows() if row.fields]
+        above = [fields for fields in rows[:4] if len(fields) == len(rows[-1]) and find_column(fields, *_HEADERS[:5])]
+        rows = rows[rows.index(above[0]) :] if above and len(rows[-1]) > 1 else rows  # A table's header, below titles.
         if rows and (header := find_column(rows[0], *_HEADERS)):
             column = rows[0].index(header)
             names = [fields[column] for fields in rows[1:] if column < len(fields)]

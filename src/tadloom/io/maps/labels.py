@@ -14,21 +14,20 @@ from tadloom.io.limits import MAX_BINS, MAX_POSITION
 from tadloom.io.maps.bin_table import BinTable, read_bin_table
 from tadloom.io.maps.given import MapInput
 from tadloom.io.maps.grid import BinGrid, grid_of_positions
-from tadloom.io.numbers import is_value
+from tadloom.io.numbers import is_value, plain_number
 
 _INTERVAL = re.compile(
     r"(?:[^|]*\|(?P<assembly>[^|]*)\|)?(?P<chrom>.+?)[:_.-](?P<start>\d[\d,]*)[:_.-](?P<end>\d[\d,]*)"
 )
 _START = re.compile(r"(?P<chrom>.+)[:_.-](?P<start>\d[\d,]*)")
-_POSITION = re.compile(r"X?(\d+(?:\.\d*)?(?:[eE][+.]?\d+)?)")
-"""R writes a column called 1e+05 as X1e.05."""
 _ENOUGH_TO_TELL = 5
 """So many numbers in a row that only rise are positions, not counts."""
 
 
 def position_in(label: str) -> float | None:
-    match = _POSITION.fullmatch(label)
-    return float(re.sub(r"(?<=[eE])\.", "+", match[1])) if match else None
+    """R writes the columns 50000 and 1e+05 as X50000 and X1e.05."""
+    text = label.removeprefix("X").replace("e.", "e+")
+    return plain_number(text) if text[:1].isdigit() else None
 
 
 def names_a_place(label: str) -> bool:
@@ -62,13 +61,20 @@ def choose_labels(of_rows: Sequence[str], header: Sequence[str], owner: object) 
     if not _tell_positions(of_rows):
         return of_columns
     for row, column in zip(of_rows, of_columns, strict=True):
-        written_alike = re.sub(r"[\d.]+", "", row) == re.sub(r"[\d.]+", "", column)
-        if written_alike and row != column and (position_in(row) is None or position_in(row) != position_in(column)):
+        if (
+            written_alike(row, column)
+            and row != column
+            and (position_in(row) is None or position_in(row) != position_in(column))
+        ):
             raise InputError(
                 f"{owner} has the row {row} where it has the column {column}; "
                 "give a matrix with the same bins, in the same order, on both axes."
             )
     return of_rows
+
+
+def written_alike(one: str, other: str) -> bool:
+    return re.sub(r"[\d.,]+", "", one) == re.sub(r"[\d.,]+", "", other)
 
 
 def _tell_positions(labels: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """What the readers of lists of contacts share: rows become cells, and the chromosomes are learnt on the way."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -75,7 +76,7 @@ class ListCollector:
     def _number(self, chroms: pd.Series, bins: np.ndarray) -> np.ndarray:
         """The chromosomes' numbers, once the bins are known to lie on them."""
         local, found = pd.factorize(chroms)
-        names = list(map(str, found.tolist()))
+        names = [re.sub(r"^(\d+)\.0$", r"\1", str(name)) for name in found.tolist()]  # A column of floats has 7.0.
         refuse(
             self.source,
             chroms.index,

@@ -20,9 +20,8 @@ def _read(preview: Preview) -> pd.DataFrame:
         )
     table, source = read_below(preview, header), preview.source
     length = find_column(table, "Length")
-    samples = [
-        name for name in table.columns[table.columns.get_loc(length) + 1 :] if share_of_numbers(table[name]) > 0.5
-    ]
+    further = [name for name in table if not find_column([name], "Geneid", "Chr", "Start", "End", "Strand", "Length")]
+    samples = [name for name in further if share_of_numbers(table[name]) > 0.5]
     counts = expression_of(table[samples], table[find_column(table, "Geneid")], source)
     return from_counts(counts, positions(table[length], source), source)
 

@@ -15,8 +15,14 @@ from tadloom.io.text import listing
 _TRACK = re.compile(r"(is_boundary|boundary_strength|log2_insulation_score)(_\d+)?")
 
 
+def _as_written(name: str) -> str:
+    """A column's name as cooltools writes it."""
+    plain = re.sub(r"[\s.-]+", "_", name.lower())
+    return plain if _TRACK.fullmatch(plain) else name
+
+
 def _read(preview: Preview) -> pd.DataFrame:
-    table, name = read_headed(preview), describe(preview.source)
+    table, name = read_headed(preview).rename(columns=_as_written), describe(preview.source)
     windows = [
         column.removeprefix("is_boundary").lstrip("_")
         for column in table
@@ -43,7 +49,9 @@ def _read(preview: Preview) -> pd.DataFrame:
 
 INSULATION = Format(
     "cooltools",
-    lambda preview: (header := interval_header(preview)) and any(map(_TRACK.fullmatch, header.fields)),
+    lambda preview: (
+        (header := interval_header(preview)) and any(_TRACK.fullmatch(_as_written(name)) for name in header.fields)
+    ),
     _read,
     special_case_of=("table",),
 )

@@ -35,11 +35,11 @@ _MOST_IN_TPM = 1_500_000
 """A sample's TPM add up to a million, so whole numbers that add up to more than this are reads."""
 
 
-def expression_of(table: pd.DataFrame, genes: pd.Series, source: object) -> pd.DataFrame:
+def expression_of(table: pd.DataFrame, genes: pd.Series, source: object, *, whole: bool = False) -> pd.DataFrame:
     """Checked numbers in every column of `table`, indexed by gene."""
     columns = {}
     for name, column in table.items():
-        values, unreadable = numbers_in(column)
+        values, unreadable = numbers_in(column, whole=whole)
         cell = str(column.iloc[unreadable.argmax()]) if unreadable.any() else ""
         refuse(source, table.index, unreadable, f"in column {name}, {why_unreadable(cell)}")
         if (bad := (values < 0) | np.isinf(values)).any():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from tadloom.io.annotations.formats.samples_table import SUMMARY_ROWS, expression_of, from_counts
-from tadloom.io.fields import Preview
+from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
 from tadloom.io.tables import describe, read_fields
 
@@ -17,16 +17,22 @@ _STRANDED = 0.8
 """A library is stranded if one strand has this share of the reads."""
 
 
-def _fits(preview: Preview) -> bool:
+def _first_row(preview: Preview) -> Row | None:
     """Several samples' columns under a header are a table."""
-    return any(row.fields[0] == "N_unmapped" and len(row.fields) == 4 for row in preview.rows[:1])
+    first = next((row for row in preview.rows if len(row.fields) == 4), None)
+    return first if first and first.fields[0] == "N_unmapped" else None
 
 
 def _read(preview: Preview) -> pd.DataFrame:
     source = preview.source
-    table = read_fields(preview, 1).reindex(columns=range(4), fill_value="").set_axis(["gene", *_COUNTS], axis=1)
+    first = _first_row(preview)
+    table = (
+        read_fields(preview, first.line if first else 1)
+        .reindex(columns=range(4), fill_value="")
+        .set_axis(["gene", *_COUNTS], axis=1)
+    )
     table = table[~table["gene"].str.fullmatch(SUMMARY_ROWS)]
-    counts = expression_of(table[list(_COUNTS)], table["gene"], source)
+    counts = expression_of(table[list(_COUNTS)], table["gene"], source, whole=True)
     strands = counts[list(_COUNTS[1:])].sum()
     chosen = strands.idxmax() if strands.max() > _STRANDED * strands.sum() else _COUNTS[0]
     log.info(
@@ -37,4 +43,4 @@ def _read(preview: Preview) -> pd.DataFrame:
     return from_counts(counts[[chosen]].set_axis([name], axis=1), None, source)
 
 
-STAR = Format("star", _fits, _read, special_case_of=("table",))
+STAR = Format("star", _first_row, _read, special_case_of=("table",))

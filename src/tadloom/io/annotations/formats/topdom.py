@@ -20,7 +20,7 @@ def _fits(preview: Preview) -> bool:
     if find_header(preview, ["from.coord"], ["to.coord"]):
         return True
     rows = [row for row in preview.rows if "n" in row.kinds]
-    tags = [set(row.fields[3:6]) & _TAGS if len(row.fields) in (4, 5, 7) else set() for row in rows]
+    tags = [set(map(str.lower, row.fields[3:6])) & _TAGS if len(row.fields) in (4, 5, 7) else set() for row in rows]
     return all(tags) and {"domain"} in tags
 
 
@@ -36,10 +36,10 @@ def _read(preview: Preview) -> pd.DataFrame:
         table = intervals_of(table, source, ["chr", "from.coord", "to.coord"])
     else:
         table = (read_headed if TABLE.fits(preview) else read_bed)(preview)
-    tagged = [name for name in table.columns[3:] if table[name].isin(_TAGS).all()]
+    tagged = [name for name in table.columns[3:] if table[name].astype(str).str.lower().isin(_TAGS).all()]
     if not tagged:
         raise InputError(f"{describe(source)} has no column in which every row is tagged domain, gap or boundary.")
-    if left_out := int((is_other := table[tagged[0]] != "domain").sum()):
+    if left_out := int((is_other := table[tagged[0]].astype(str).str.lower() != "domain").sum()):
         log.info("Left out of %s: %s rows that are tagged gap or boundary.", describe(source), f"{left_out:,}")
     return table[~is_other].reset_index(drop=True)
 

@@ -11,7 +11,16 @@ from tadloom.errors import InputError
 from tadloom.io.fields import HEAD_FIELDS, Preview, Row
 from tadloom.io.maps.contact_map import NEAR, ContactMap, Pixels
 from tadloom.io.maps.given import MapFormat, MapInput
-from tadloom.io.maps.labels import choose_labels, count_labels, label_of, mostly, place_bins, rises, states_assembly
+from tadloom.io.maps.labels import (
+    choose_labels,
+    count_labels,
+    label_of,
+    mostly,
+    place_bins,
+    rises,
+    states_assembly,
+    written_alike,
+)
 from tadloom.io.numbers import is_value, to_numbers, why_unreadable
 from tadloom.io.tables import locate, refuse
 
@@ -31,8 +40,9 @@ def _head(preview: Preview) -> _MatrixHead | None:
     rows = preview.rows
     for at, row in enumerate(rows[:_LEADING]):
         fields, following = row.fields, rows[at + 1 : at + 2]
-        is_title = "t" in row.kinds[:_LEADING] and any(abs(len(each.fields) - len(fields)) > 1 for each in following)
-        is_title = is_title and not any(each.width == row.width for each in following)
+        is_title = "t" in row.kinds[:_LEADING] and any(
+            abs(len(each.fields) - len(fields)) > 1 and not _is_masked(row, each) for each in following
+        )
         has_values = is_value(fields[-1]) or mostly([kind in "ne" for kind in row.kinds[1:]])
         labels_columns = rises(fields[1:]) or (len(fields) > 2 and not fields[0] and rises(fields[1:], 2))
         if has_values and not is_title and not labels_columns:
@@ -40,6 +50,11 @@ def _head(preview: Preview) -> _MatrixHead | None:
             leading = [each.fields[:_LEADING] + [""] * (each.width > len(each.fields)) for each in rows[at:]]
             return _MatrixHead(header, rows[at:], count_labels(leading, corner=bool(header) and not header[0]))
     return None
+
+
+def _is_masked(row: Row, following: Row) -> bool:
+    """Whether a row that ends in empty fields is labelled as the next one is. A spreadsheet pads a title likewise."""
+    return row.width == following.width and written_alike(row.fields[0], following.fields[0])
 
 
 def _fits(name: str, given: MapInput) -> bool:
