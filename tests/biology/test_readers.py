@@ -43,7 +43,14 @@ def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
 
 
 @pytest.mark.parametrize(
-    "text", ["A1 \tNM_1\nB2 \tNM_2\nA1\tNM_3\n", "# mine\nSymbol\nA1\nB2", "A1, B2\n", "fold,gene\n2,A1\n3,B2", "Hits\nfold,gene\n2,A1\n3,B2"]
+    "text",
+    [
+        "A1 \tNM_1\nB2 \tNM_2\nA1\tNM_3\n",
+        "# mine\nSymbol\nA1\nB2",
+        "A1, B2\n",
+        "fold,gene\n2,A1\n3,B2",
+        "Hits\nfold,gene\n2,A1\n3,B2",
+    ],
 )
 def test_gene_lists(save, text):
     assert read_gene_list(save("genes.txt", text)) == ["A1", "B2"]

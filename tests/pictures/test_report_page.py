@@ -301,3 +301,15 @@ def test_printing_gives_the_whole_page(reports, page):
     text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
     for words in ("chr1:2,000,000-6,000,000", "Filter: chr10", f"Rows 1 to {count} of {count}", *columns, *last):
         assert "".join(words.split()) in "".join(text.split())
+
+
+def test_a_scaffold_beyond_the_longest_shows_its_calls_without_contacts(page, study, tmp_path):
+    with patch.object(figures, "_CAPTIONS", {}), patch("tadloom.reporting.viewer.MAX_TILES", 1):
+        path = tadloom.report(study.results["call"], tmp_path / "draft.html", nproc=1)
+    assert "the contacts of the 1 longest" in path.read_text()
+    page.open(path)
+    inked = []
+    for chrom in ("chr1", "chr10"):
+        page.go(f"{chrom}:1-5Mb")
+        inked.append((page.pixels()[..., :3] < 250).any(axis=-1).mean())
+    assert 0 < min(inked) < max(inked) / 2

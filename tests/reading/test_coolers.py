@@ -9,8 +9,7 @@ from map_files import BIN, CHROM, bins_and_pixels, counts, matrix_of, write_cool
 
 import tadloom
 from tadloom import InputError
-from tadloom.io.maps import hdf5
-from tadloom.io.maps.formats import cool
+from tadloom.io.maps import coolers, hdf5
 from tadloom.io.maps.opener import open_map, resolutions_of
 
 MATRIX = counts()
@@ -35,7 +34,7 @@ def test_no_triangle_is_lost(tmp_path, every, symmetric_upper):
 @pytest.mark.parametrize("sampled", [True, False])
 def test_unsorted_pixels_are_refused(tmp_path, monkeypatch, sampled):
     if not sampled:
-        monkeypatch.setattr(cool, "_SAMPLED_PIXELS", 1)
+        monkeypatch.setattr(coolers, "_SAMPLED_PIXELS", 1)
     with h5py.File(create(tmp_path / "m.cool", PIXELS), "a") as file:
         for column in file["pixels"].values():
             column[[500, 700]] = column[[500, 700]][::-1]

@@ -1,0 +1,187 @@
+"""One cooler: its bins and pixels, checked against the schema.
+
+It is read with h5py, which also opens those of early cooler versions and of HiCExplorer that hictkpy rejects.
+Only the raw counts are used, never a stored weight.
+"""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from tadloom.errors import InputError
+from tadloom.io.maps.agreement import stated_assembly
+from tadloom.io.maps.bin_table import BinTable
+from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
+from tadloom.io.maps.given import MapInput
+from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
+from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces, text_of
+from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
+from tadloom.io.text import corrupt, listing
+
+log = logging.getLogger(__name__)
+
+_SAMPLES, _SAMPLED_PIXELS = 8, 2**13
+"""So many runs of pixels, spread over the file, are checked when it is opened and go into its checksum."""
+_STRETCH = 2**16
+"""A draft assembly's scaffolds are read from stretches of the file that a process keeps, each for many of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Cooler(PixelSource):
+    stamp: FileStamp
+    group: str
+    values: str
+    resolution: int
+    spans: dict[str, tuple[int, int]]
+    """Each chromosome's rows in the table of bins."""
+    stated_total: float | None
+    checksum: str
+    is_draft: bool
+
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        zero, end = self.spans[chrom]
+        if (low := zero + first) >= (high := min(zero + last, end)):
+            return
+        (offsets,) = self._read(slice(low, high + 1), "indexes/bin1_offset")
+        for row, span in row_pieces(offsets.astype(np.int64), low):
+            col, values = self._read(span, "pixels/bin2_id", self.values)
+            # The index stands in for bin1_id, which is read only if the order of the columns casts doubt on it.
+            falls = np.flatnonzero(col[1:] < col[:-1])
+            if (below := (col < row).any()) or (row[falls] == row[falls + 1]).any():
+                _check_sorted(self._read(span, "pixels/bin1_id")[0], row, self.stamp.path)
+            if below:
+                raise InputError(
+                    f"{self.stamp.path} has pixels below the diagonal, although it says that it stores the upper "
+                    "triangle; write it again with `cooler dump` and `cooler load`."
+                )
+            keep = np.flatnonzero(col < (high if width is None else row + width))
+            yield Pixels(row[keep] - zero, col[keep] - np.int64(zero), values[keep])
+
+    def _read(self, span: slice, *names: str) -> list[np.ndarray]:
+        with self.stamp.unchanged():
+            if not (self.is_draft and span.stop - span.start <= _STRETCH):
+                return _columns(self.stamp, self.group, names, span.start, span.stop)
+            start = int(span.start) // _STRETCH * _STRETCH
+            stretch = _kept_columns(self.stamp, self.group, names, start, start + 2 * _STRETCH)
+            return [each[span.start - start : span.stop - start] for each in stretch]
+
+    def on(self, chrom: str) -> "_Cooler":
+        return replace(self, spans={chrom: self.spans[chrom]})
+
+    def fingerprint(self) -> Any:
+        return [*self.stamp, self.group]
+
+    def total(self) -> float | None:
+        return self.stated_total
+
+
+def _columns(stamp: FileStamp, group: str, names: tuple[str, ...], start: int, stop: int) -> list[np.ndarray]:
+    with open_hdf5(stamp.path) as file:
+        return [file[group][name][start:stop] for name in names]
+
+
+_kept_columns = lru_cache(maxsize=16)(_columns)
+
+
+def _check_sorted(stated_rows: np.ndarray, rows: np.ndarray, owner: object) -> None:
+    if not np.array_equal(stated_rows, rows):
+        raise InputError(
+            f"{owner} has pixels that are not sorted as its index says, which cooler's schema forbids; "
+            "write it again with `cooler dump` and `cooler load`, which sorts them."
+        )
+
+
+def read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
+    """One collection of bins and pixels, checked against the schema."""
+    names = [text_of(name) for name in column(group, "chroms/name", "SO")[:]]
+    lengths, firsts = (column(group, name)[:].astype(np.int64) for name in ("chroms/length", "indexes/chrom_offset"))
+    n_bins, values = len(column(group, "bins/start")), _value_column(group, given)
+    bin1, bin2, counts = (column(group, name, most=np.inf) for name in ("pixels/bin1_id", "pixels/bin2_id", values))
+    if not len(set(names)) == len(names) == len(lengths) == len(firsts) - 1 or not len(bin1) == len(bin2) == len(
+        counts
+    ):
+        raise corrupt(given, "its columns differ in length, or two chromosomes have one name")
+    if not n_bins or firsts[0] != 0 or firsts[-1] != n_bins or (np.diff(firsts) < 0).any():
+        raise corrupt(given, "its index does not fit its bins")
+    offsets = row_index(group, "indexes/bin1_offset", n_bins, len(bin1))
+    is_square = text_of(group.attrs.get("storage-mode")) == "square"
+    sampled = [offsets.tobytes()]
+    for start in range(0, len(bin1), max(_SAMPLED_PIXELS, len(bin1) // _SAMPLES)):
+        span = slice(start, min(start + _SAMPLED_PIXELS, len(bin1)))
+        _check_sorted(bin1[span], rows := np.searchsorted(offsets, np.arange(start, span.stop), "right") - 1, given)
+        if (cols := bin2[span]).max() >= n_bins or cols.min() < 0:
+            raise corrupt(given, "a pixel lies outside its bins")
+        is_square |= bool((cols < rows).any())
+        sampled.append(counts[span].astype("<f8").tobytes())
+
+    size = _stated_size(group)
+    is_plain = bool(size) and np.array_equal(np.diff(firsts), -(-lengths // (size or 1)))
+    bins = None if is_plain and not is_square else _bin_table(group, names, firsts, given)
+    stated = (stated_assembly(text_of(group.attrs.get(name))) for name in ("genome-assembly", "assembly"))
+    assembly, sizes = next(filter(None, stated), None), dict(zip(names, lengths.tolist(), strict=True))
+    if bins is not None:
+        size, sizes = bins.resolution, {name: max(sizes[name], end - 1) for name, end in bins.chromsizes.items()}
+    if bins is not None and is_square:  # Either triangle may hold a cell, or both.
+
+        def cells() -> Iterator[Pixels]:
+            for row, span in row_pieces(offsets):
+                _check_sorted(bin1[span], row, given)
+                if len(col := bin2[span]) and not 0 <= col.min() <= col.max() < n_bins:
+                    raise corrupt(given, "a pixel lies outside its bins")
+                yield Pixels(row, col, counts[span].astype(np.float64))
+
+        stored = bins.store(cells(), given, lambda row: f"{given}, bin {row}")
+        return replace(stored, chromsizes=sizes, assembly=assembly)
+    assert size
+    total = group.attrs.get("sum") if values == "pixels/count" else None
+    total = total.item() if isinstance(total, np.integer | np.floating) and 0 <= total < np.inf else None
+    spans = dict(zip(names, zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True), strict=True))
+    stamp, checksum = FileStamp.of(group.file.filename), checksum_of([*sampled, str(float(total or 0)).encode()])
+    source: PixelSource = _Cooler(
+        stamp, group.name, values, size, spans, total, checksum, len(names) > MANY_CHROMOSOMES
+    )
+    if bins is None:
+        return ContactMap("", None, "", size, sizes, assembly, source)
+    return replace(bins.map_of(bins.rebinned(source)), chromsizes=sizes, assembly=assembly)
+
+
+def _value_column(group: h5py.Group, given: MapInput) -> str:
+    if "count" in group["pixels"]:
+        return "pixels/count"
+    if len(names := [name for name in group["pixels"] if name not in ("bin1_id", "bin2_id")]) != 1:
+        raise InputError(
+            f"{given} has no column `count`, but {listing(names) or 'none'}; write it with one column of values."
+        )
+    log.info("%s has no column `count`, so its column `%s` is read.", given, names[0])
+    return f"pixels/{names[0]}"
+
+
+def _bin_table(group: h5py.Group, names: list[str], firsts: np.ndarray, given: MapInput) -> BinTable:
+    """For bins that the attributes do not explain: restriction fragments, or those of a file cut to a region."""
+    starts, ends = (column(group, f"bins/{name}")[:].astype(np.int64) for name in ("start", "end"))
+    codes = np.repeat(np.arange(len(names)), np.diff(firsts))
+    if len(starts) != len(ends) or ((np.diff(starts) < 0) & (np.diff(codes) == 0)).any():
+        raise corrupt(given, "its bins are not sorted")
+    return BinTable.of(pd.Categorical.from_codes(codes, names), starts, ends, given, lambda row: str(given))
+
+
+def _stated_size(group: h5py.Group) -> int | None:
+    size = text_of(group.attrs.get("bin-size")).removesuffix(".0")
+    return int(size) or None if size.isdecimal() else None
+
+
+def bin_size(group: h5py.Group) -> int | None:
+    """The size of the bins, if they have one."""
+    if size := _stated_size(group):
+        return size
+    starts, ends = (column(group, f"bins/{name}")[:].astype(np.int64) for name in ("start", "end"))
+    if not 0 < len(starts) == len(ends):
+        return None
+    is_last = np.isin(np.arange(1, len(starts) + 1), group["indexes/chrom_offset"][:])
+    return None if uneven_bins(grid := grid_of_intervals(starts, ends), starts, ends, is_last).any() else grid.size
