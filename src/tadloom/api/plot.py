@@ -37,6 +37,7 @@ def plot(
     variants: TableSource | None = None,
     loops: TableSource | Sequence[TableSource] | None = None,
     insulation: bool | None = None,
+    directionality: bool = False,
     by: str | None = None,
     cmap: str | Colormap | None = None,
     vmin: float | None = None,
@@ -67,6 +68,7 @@ def plot(
         variants: Structural variants, as for `annotate`: a track, and their breakpoints on the map.
         loops: A BEDPE file, whose pairs are circled on the maps; or one for each map.
         insulation: Whether to draw the insulation score. By default it is drawn for a call that holds it.
+        directionality: Draw the directionality index too.
         by: Split a pileup by the type of `change`, or by `pattern`.
         cmap: The colours of the cells: a matplotlib colour map or its name, or colours such as `white,red`.
         vmin: The value of the first colour: contacts, where 0 makes the scale linear; or log2 for ratios and pileups.
@@ -92,7 +94,7 @@ def plot(
         figure_format(Path(output))
         check_free(output, force, "figure")
     tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal, "variants": variants, "loops": loops}
-    tracks["insulation"] = insulation
+    tracks |= {"insulation": insulation, "directionality": directionality or None}
     colours = choose_colours(cmap, vmin, vmax)
     given = tracks | {"max_distance": max_distance, "map": map, "condition": condition, **reading}
     refuse_unused(kind, given | {"region": region, "by": by, "cmap": cmap, "vmin": vmin, "vmax": vmax})

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--insulation/--no-insulation", default=None, help="A track of the insulation score.  [default: for a call]"
 )
+@click.option("--directionality", is_flag=True, default=None, help="A track of the directionality index.")
 @click.option("--by", metavar="change|pattern", help="Split a pileup by type of change, or by pattern.")
 @click.option("--cmap", metavar="NAME", help="A matplotlib colour map, or colours such as white,red.")
 @click.option(

@@ -31,6 +31,7 @@ class Tracks:
     loops: list[np.ndarray] = field(default_factory=list)
     """One set for all maps, or one for each."""
     insulation: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
+    directionality: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
     variants: pd.DataFrame | None = None
 
 

@@ -11,7 +11,7 @@ from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
 from tadloom.plots.annotations import read_tracks
 from tadloom.plots.colours import Colours
-from tadloom.plots.insulation import insulation_curves
+from tadloom.plots.insulation import directionality_curves, insulation_curves
 from tadloom.plots.kinds import COLOURED_KINDS, PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
 from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
@@ -31,7 +31,7 @@ def refuse_unused(kind: str | None, given: dict[str, Any]) -> None:
     if kind == SHARES:
         refuse(f"with --kind {kind}", **given)
     unused = (
-        ["genes", "peaks", "signal", "variants", "loops", "insulation", "max_distance"]
+        ["genes", "peaks", "signal", "variants", "loops", "insulation", "directionality", "max_distance"]
         if kind in (*PILEUP_KINDS, *TABLE_KINDS)
         else []
     )
@@ -107,6 +107,8 @@ def window_picture(
     peaks, signals = (by_name(tracks[name], name) for name in ("peaks", "signal"))
     annotations = read_tracks(window, tracks["genes"], peaks, signals, loops)
     annotations = replace(annotations, insulation=insulation_curves(scene, window, tracks["insulation"]))
+    if tracks["directionality"]:
+        annotations = replace(annotations, directionality=directionality_curves(scene, window))
     if tracks["variants"] is not None:
         annotations = replace(annotations, variants=variants_in(window, tracks["variants"]))
     return region_picture(scene, kind, window, span if kind == "square" else distance, annotations, colours)

@@ -128,6 +128,8 @@ def _annotation_tracks(annotations: Tracks, window: Region, step: int) -> list[P
     if annotations.insulation:
         draw = partial(tracks.draw_scores, curves=annotations.insulation, step=step, name="Insulation\n(log₂)")
         panels.append((0.45, draw))
+    if annotations.directionality:
+        panels.append((0.45, partial(tracks.draw_directionality, curves=annotations.directionality, step=step)))
     panels += [
         (0.14, partial(tracks.draw_peaks, peaks=peaks, region=window, name=name, colour=next(colours)))
         for name, peaks in annotations.peaks

@@ -79,6 +79,12 @@ def draw_scores(ax: Axes, curves: Sequence[tuple[pd.DataFrame, str]], step: int,
     name_track(ax, name, scale=True)
 
 
+def draw_directionality(ax: Axes, curves: Sequence[tuple[pd.DataFrame, str]], step: int) -> None:
+    """The curves about their line of zero, which they cross upward at boundaries."""
+    draw_scores(ax, curves, step, "Directionality")
+    ax.axhline(0, color=GREY, linewidth=0.5, zorder=1)
+
+
 def draw_marks(ax: Axes, marks: pd.DataFrame, name: str, reach: float | None) -> None:
     """A symbol for each boundary, by its `kind`: in a row or, given the scale's `reach`, as high as its change."""
     heights = marks.log2_change.fillna(0)

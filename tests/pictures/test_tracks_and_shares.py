@@ -30,3 +30,17 @@ def test_shares_of_change_types_over_several_comparisons(study, run, tmp_path):
     assert "only --kind shares" in run("plot", *folders, *output, status=2)
     assert "has no changes" in run("plot", *folders, study.folders["call"], "--kind", "shares", *output, status=2)
     run("plot", *folders, "--kind", "shares", *output)
+
+
+def test_directionality_is_a_calls_own_or_is_measured_at_one_depth(study):
+    def curves(name):
+        axes = tadloom.plot(study.results[name], region="chr1:3Mb-8Mb", directionality=True).axes
+        lines = next(ax for ax in axes if ax.get_ylabel() == "Directionality").lines[:-1]
+        return [pd.Series(dict(line.get_xydata())).dropna() for line in lines]
+
+    (stored,), (deep, shallow) = curves("call"), curves("compare")
+    scores = study.results["call"].scores.query("chrom == 'chr1'").set_index("position").directionality
+    assert stored.tolist() == scores[stored.index.astype(int)].tolist()
+    assert deep.corr(stored) > 0.98
+    assert deep.std() < stored.std() / 2
+    assert deep.std() == pytest.approx(shallow.std(), rel=0.3)
