@@ -214,6 +214,11 @@ def test_a_square_has_the_first_map_above_the_diagonal_and_each_map_its_loops():
     assert rings(tadloom.plot(result, **options).axes[0]) == [[[505_000, 300_000]], [[555_000, -200_000]]]
 
 
+def test_a_position_is_looked_around(study):
+    low, high = tadloom.plot(study.results["call"], region="chr1:6.2Mb").axes[0].get_xlim()
+    assert (low + high) / 2 == 6_200_000 < high - 1_000_000
+
+
 def test_colours_are_the_users(study):
     def image(**options):
         return tadloom.plot(study.results["compare"], region=WINDOW, **options).axes[0].images[0]

@@ -14,10 +14,11 @@ import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.reporting import annotations, assembly, tables
+from tadloom.reporting import annotations, assembly, tables, viewer
 from tadloom.reporting.glossary import explain
 from tadloom.reporting.methods import describe
 from tadloom.reporting.places import holders
+from tadloom.reporting.summary import findings
 
 RELEASED = sorted(Path(__file__).parents[1].glob("released/*/results/*/run.json"))
 
@@ -61,6 +62,9 @@ def test_the_methods_are_true_to_the_run(study):
     assert "neural network" not in given
     assert "neural network" in own
     assert "on chr1 and chr10 " in own
+    stored = [describe(tadloom.load(record.parent))[0] for record in RELEASED if "0.1.0" in record.parts]
+    assert any("neural network" in each for each in stored)
+    assert not any("variance of contacts that" in each or "jointly" in each for each in stored)
     assert not any("the default " in describe(each)[0] for each in study.results.values())
 
 
@@ -110,6 +114,25 @@ def test_a_boundary_holds_at_the_times_of_its_pattern():
     result = tadloom.Result("timecourse", {"strengths": strengths}, {"conditions": list("abcd"), "parameters": {}})
     boundaries = pd.DataFrame({"chrom": "chr1", "position": 1, "pattern": ["late appearing", "unresolved"]})
     assert holders("boundaries", boundaries, result) == [[2, 3], [0, 1, 2, 3]]
+
+
+def test_reports_on_genes_sum_up():
+    sums = {
+        "genes depth": lambda result: f"{(result.genes.depth > 0).sum()} of {len(result.genes)} genes lie in a domain",
+        "genes hierarchy": lambda result: f"genes {(result.genes.thc_class == 'up').sum()} move much deeper",
+        "genes coregulation": lambda result: f"{(result.coregulation.qvalue < 0.05).sum()} of ",
+    }
+    for result in (tadloom.load(record.parent) for record in RELEASED):
+        if expected := sums.pop(result.kind, None):
+            assert expected(result) in " ".join(findings(result))
+    assert not sums
+
+
+def test_of_many_conditions_some_are_drawn(study, tmp_path, monkeypatch, no_summaries):
+    monkeypatch.setattr(viewer, "MAX_MAPS", 2)
+    scene = data_of(tadloom.report(study.results["timecourse"], tmp_path / "x.html", nproc=1), "scene")
+    assert [layer.get("mapped") for layer in scene["layers"]] == [True, None, True]
+    assert [track.get("layers") for track in scene["tracks"]] == [None, [0, 2]]
 
 
 def test_a_moved_map_still_gives_a_report(study, run, tmp_path, no_summaries):

@@ -72,13 +72,14 @@ def open_scene(
 
 
 def _window(scene: Scene, region: str, whole: bool = False) -> Region:
-    """The region; a position stands for its surroundings, and a chromosome, unless `whole`, for its measured part."""
+    """The region. A chromosome, or the surroundings of a position, are cut to what was measured unless `whole`."""
     sizes = scene.calls.chromsizes
     window = parse_region(region, sizes, "the result", around=usual_span(scene))
     if not (parts := intersection(scene.calls.regions, [window])):
         raise InputError(f"{window} was not analysed; the result covers {listing(map(str, scene.calls.regions))}.")
-    if find_chrom(region.strip(), sizes) and not whole:
-        parts = intersection(scene.measured, [window])
+    is_vague = find_chrom(region.strip(), sizes) or window != parse_region(region, sizes, around=2)
+    if is_vague and not whole:
+        parts = intersection(scene.measured, [window]) or parts
         return Region(window.chrom, min(part.start for part in parts), max(part.end for part in parts))
     return window
 

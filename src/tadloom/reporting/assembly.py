@@ -1,6 +1,7 @@
 """Putting the page together, within its size."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,18 +79,18 @@ def write_page(
 def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
     """The scene, with its maps if they can be had, and what to tell the reader about it."""
     scene, notes = build_scene(calls), []
-    count = len(scene.layers)
-    mapped = {round(i * (count - 1) / (MAX_MAPS - 1)) for i in range(MAX_MAPS)}
-    if count > MAX_MAPS:
-        notes.append(f"The maps are those of {MAX_MAPS} of the {count} conditions; tadloom plot draws any.")
+    if (count := len(scene.layers)) > MAX_MAPS:
+        notes.append(f"The page draws {MAX_MAPS} of the {count} conditions; tadloom plot draws any.")
     if (n_regions := len(calls.regions)) > viewer.MAX_TILES:
         notes.append(
             f"The page holds the calls of all {n_regions:,} regions, and the contacts of the {viewer.MAX_TILES:,} "
             "longest; tadloom plot draws any."
         )
     try:
-        opened = result_maps(calls, [i for place in sorted(mapped) for i in scene.layers[place].inputs], maps, {})
-        return scene.with_maps(opened), notes
+        opened = result_maps(calls, [i for layer in viewer.drawn_layers(scene) for i in layer.inputs], maps, {})
+        drawn = {layer.name for layer in viewer.drawn_layers(scene)}
+        layers = [each if each.name in drawn else replace(each, maps=()) for each in scene.with_maps(opened).layers]
+        return replace(scene, layers=layers), notes
     except InputError as error:
         if as_list(maps):
             raise

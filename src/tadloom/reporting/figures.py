@@ -22,11 +22,13 @@ PILEUP_BINS = 50_000
 PILEUP_REGIONS = 200
 """They also stop after this many regions, as the small scaffolds of a draft assembly are."""
 
+COHORT = 6
 _CAPTIONS = {
     "counts": "Boundaries by what happens to them.",
     "volcano": "Each boundary's change against its q-value. The dashed line is the false discovery rate.",
     "trajectories": "The strength of each boundary over time, by pattern. The black line is the median.",
     "similarity": "How alike the samples' boundary strengths are. Replicates should be the most alike.",
+    "pca": "The samples, placed by the principal components of their boundary strengths.",
     "boundary-pileup": "The average map around boundaries. Blue across the centre means that few contacts cross them.",
     "domain-pileup": "The average map of domains, stretched to one size. Red inside means more contacts than expected.",
     "sizes": "The sizes of domains.",
@@ -48,7 +50,7 @@ def summaries(scene: Scene, runner: Runner, folder: Path | None, maps: Sequence[
     part = _first_regions(replace(scene, layers=mapped))
     for kind, caption in _CAPTIONS.items():
         subject = part if kind in PILEUP_KINDS else scene
-        if not subject.layers or lacking(subject, kind):
+        if not subject.layers or lacking(subject, kind) or (kind == "pca" and not _is_cohort(scene)):
             continue
         if len(subject.calls.regions) < len(scene.calls.regions):
             caption += f" From the first {len(subject.calls.regions)} of {len(scene.calls.regions)} regions."
@@ -61,6 +63,11 @@ def summaries(scene: Scene, runner: Runner, folder: Path | None, maps: Sequence[
         content = render(figure, "png", dpi=170)
         drawn.append(_embed(content, figure.get_figwidth(), caption, _command(folder, kind, options)))
     return drawn
+
+
+def _is_cohort(scene: Scene) -> bool:
+    """Whether there are enough samples, and boundaries that all of them measure, for their likeness to have a shape."""
+    return min(scene.calls.strengths_by("sample", scene.samples).dropna().shape) >= COHORT
 
 
 def _split(scene: Scene) -> str | None:

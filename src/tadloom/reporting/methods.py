@@ -26,6 +26,11 @@ _CALLING = (
     "contacts, chooses nested domains by those networks and by the variance of contacts that the domains explain, "
     "and assigns levels as in BINDER (Liu et al. 2025)."
 )
+_CALLING_0_1 = (
+    "Its default method scores every edge between two bins with neural networks that read observed over expected "
+    "contacts, chooses nested domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
+)
+_JOINT = "The conditions' domains were called jointly, and differ only at boundaries that were gained or lost."
 _CHOICES = {
     "min_size": "Domains under {min_size:,} bp were left out.",
     "max_size": "Domains over {max_size:,} bp were left out.",
@@ -129,7 +134,8 @@ def _opening(result: Result) -> str:
 def _in_prose(regions: list[str]) -> str:
     if len(regions) > _MAX_NAMED:
         return f"{len(regions):,} {'regions' if any(':' in each for each in regions) else 'chromosomes or scaffolds'}"
-    return " and ".join(filter(None, [", ".join(regions[:-1]), regions[-1]]))
+    listed = " and ".join(filter(None, [", ".join(regions[:-1]), regions[-1]]))
+    return f"chromosome{'s' * (len(regions) > 1)} {listed}" if len(regions[0]) <= 3 else listed
 
 
 def _sentences(result: Result) -> list[str]:
@@ -139,6 +145,11 @@ def _sentences(result: Result) -> list[str]:
     sentences = _SENTENCES.get((result.kind, parameters.get("method")), [_ANALYSES.get(result.kind, "")])
     if result.kind == "compare" and parameters.get("domains"):
         sentences = [_GIVEN, *(sentence for sentence in sentences if sentence != _CALLING)]
+    networks = [each["name"] for each in (result.run.get("model") or {}).get("with", [])]
+    if "tadloom-span-loops" in networks:  # Only release 0.1 had it.
+        sentences = [_CALLING_0_1 if sentence == _CALLING else sentence for sentence in sentences]
+    if "own_domains" in result.tables and not parameters.get("domains"):
+        sentences = [*sentences, _JOINT]
     further = _CHOICES if result.kind == "call" else _FURTHER
     sentences = [*sentences, *(sentence for option, sentence in further.items() if parameters.get(option))]
     return [*sentences, _CELLS] if "cells" in result.tables else sentences

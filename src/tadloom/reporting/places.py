@@ -55,11 +55,9 @@ def _sides(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _in_contrast(table: pd.DataFrame, conditions: Sequence[str]) -> np.ndarray:
-    """A contrast that is no pair of conditions, such as one of a covariate, is about them all."""
     reference, condition = _is(table.reference, conditions), _is(table.condition, conditions)
     before, after = _sides(table)
-    is_pair = np.atleast_1d(reference.any(axis=1) & condition.any(axis=1))
-    return reference & before[:, None] | condition & after[:, None] | ~is_pair[:, None]
+    return reference & before[:, None] | condition & after[:, None]
 
 
 def _absences(boundaries: pd.DataFrame, changes: pd.DataFrame, conditions: Sequence[str]) -> np.ndarray:

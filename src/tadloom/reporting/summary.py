@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import pandas as pd
+
 from tadloom.annotating.findings import findings as annotation_findings
 from tadloom.evaluation.evidence import findings as evaluation_findings
 from tadloom.genome import format_size
@@ -87,11 +89,26 @@ def findings(result: Result) -> Iterator[str]:
                 f"Of the {len(unresolved):,} unresolved boundaries, {steady:,} show no change, and "
                 f"{len(unresolved) - steady:,} change with an unclear pattern."
             )
+    if result.kind.startswith("genes "):
+        yield from _gene_findings(result.kind, result.tables)
     if (table := result.tables.get("enrichment")) is not None:
         sure = table[table.qvalue < 0.05]
         yield f"{len(sure):,} of {table.qvalue.notna().sum():,} tests have a q-value under 0.05."
         for row in sure.nsmallest(3, "qvalue").itertuples():
             yield f"{row.annotation} ({row.group}): {row.fold_change:.2f} times the expected, q = {row.qvalue:.1g}."
+
+
+def _gene_findings(kind: str, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    if kind == "genes depth":
+        for sample, genes in tables["genes"].groupby("sample", sort=False):
+            inside, deepest = (genes.depth > 0).sum(), genes.depth.max()
+            yield f"In {sample}, {inside:,} of {len(genes):,} genes lie in a domain, the deepest at level {deepest}."
+    if kind == "genes hierarchy":
+        for (first, last), genes in tables["genes"].groupby(["reference", "condition"], sort=False):
+            up, down = ((genes.thc_class == name).sum() for name in ("up", "down"))
+            yield f"From {first} to {last}, of {len(genes):,} genes {up:,} move much deeper, and {down:,} outward."
+    if (tests := tables.get("tests", tables.get("coregulation"))) is not None:
+        yield f"{(tests.qvalue < 0.05).sum():,} of {tests.qvalue.notna().sum():,} tests have a q-value under 0.05."
 
 
 def sample_depths(scene: Scene) -> dict[int, float]:

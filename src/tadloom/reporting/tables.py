@@ -45,7 +45,8 @@ def _ordered(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if name not in ("changes", "domain_changes"):
         return table
     keys = pd.DataFrame({"quiet": table.change.isin(["unchanged", "untested"]), "qvalue": table.qvalue})
-    return table.loc[keys.sort_values(["quiet", "qvalue"]).index]
+    keys["pvalue"] = table.get("pvalue", 0)
+    return table.loc[keys.sort_values(["quiet", "qvalue", "pvalue"]).index]
 
 
 def _entry(name: str, result: Result) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tadloom.intervals import by_region
 from tadloom.parallel import Outcome, Runner
 from tadloom.plots.heatmap import LEVEL_COLOURS, colour_range
 from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.region import MAX_MAPS
 from tadloom.plots.scene import Layer, Scene, showcase
 from tadloom.plots.style import CONTACTS
 from tadloom.reporting.packing import pack_bytes, rows_by_chrom
@@ -34,6 +35,12 @@ class Tiling:
 
     factor: int
     diagonals: int
+
+
+def drawn_layers(scene: Scene) -> list[Layer]:
+    """Of very many conditions, some that are evenly spread. The page holds only the names of the others."""
+    last = len(scene.layers) - 1
+    return [scene.layers[place] for place in sorted({round(i * last / (MAX_MAPS - 1)) for i in range(MAX_MAPS)})]
 
 
 def choose_tiling(scene: Scene, room: int) -> Tiling:
@@ -85,11 +92,10 @@ def _pack_shares(shares: np.ndarray, codes: int) -> str:
 
 def score_tiles(scene: Scene) -> tuple[list[list[str | None]], dict[str, Any]]:
     """For each region and layer, the packed curve, and how to read it. A long one keeps the highest of each step."""
-    scores = pd.concat([layer.scores.score for layer in scene.layers])
+    drawn = {layer.name: layer.scores for layer in drawn_layers(scene)}
+    scores = pd.concat([table.score for table in drawn.values()])
     low, high = float(scores.to_numpy().min(initial=0)), float(scores.to_numpy().max(initial=1))
-    edges = (
-        len(scene.layers) * sum(region.end - region.start for region in scene.calls.regions) // scene.calls.resolution
-    )
+    edges = len(drawn) * sum(region.end - region.start for region in scene.calls.regions) // scene.calls.resolution
     step = scene.calls.resolution * (1 + edges // MAX_SCORES)
 
     def curves(table: pd.DataFrame) -> Iterator[str | None]:
@@ -99,13 +105,15 @@ def score_tiles(scene: Scene) -> tuple[list[list[str | None]], dict[str, Any]]:
             np.fmax.at(values, np.rint((positions[rows] - region.start) / step).astype(int), shares[rows])
             yield _pack_shares(values, 256) if len(rows) else None
 
-    tiles = list(map(list, zip(*(curves(layer.scores) for layer in scene.layers), strict=True)))
+    by_layer = (curves(drawn[each.name]) if each.name in drawn else repeat(None) for each in scene.layers)
+    tiles = list(map(list, zip(*by_layer, strict=False)))
     return tiles, {"score_step": step, "score_range": [low, high], "score_name": "Score" if len(scores) else None}
 
 
 def describe_scene(scene: Scene) -> dict[str, Any]:
     """Everything but the tiles and the annotations."""
-    tracks = _mark_tracks(scene)
+    shown = {layer.name for layer in drawn_layers(scene)}
+    tracks = _mark_tracks(scene, shown)
     drawn = {kind for track in tracks for marks in track["marks"].values() for _, kind in marks}
     return {
         "regions": [
@@ -117,6 +125,8 @@ def describe_scene(scene: Scene) -> dict[str, Any]:
         "layers": [
             {"name": each.name, "colour": each.colour, "scored": not each.scores.empty, "mapped": bool(each.maps)}
             | {"domains": rows_by_chrom(each.domains, "start", "end", "level")}
+            if each.name in shown
+            else {"name": each.name}
             for each in scene.layers
         ],
         "tracks": tracks,
@@ -132,8 +142,8 @@ def describe_scene(scene: Scene) -> dict[str, Any]:
     }
 
 
-def _mark_tracks(scene: Scene) -> list[dict[str, Any]]:
-    """The rows of symbols: one for each contrast, which has the `values` that its rows have in the tables.
+def _mark_tracks(scene: Scene, shown: set[str]) -> list[dict[str, Any]]:
+    """The rows of symbols: one for each contrast of `shown` layers, with the `values` that name it in the tables.
 
     Calls that are no comparison have a row of their own, before those.
     """
@@ -144,12 +154,14 @@ def _mark_tracks(scene: Scene) -> list[dict[str, Any]]:
     if (changes := scene.calls.tables.get("changes")) is not None:
         names = [layer.name for layer in scene.layers]
         for pair, rows in changes.groupby(["reference", "condition"], sort=False):
+            if not set(pair) <= shown:
+                continue
             tracks.append(
                 {
                     "name": f"{pair[1]} vs {pair[0]}",
                     "table": "changes",
                     "values": dict(zip(("reference", "condition"), pair, strict=True)),
-                    "layers": [names.index(name) for name in pair] if set(pair) <= set(names) else None,
+                    "layers": [names.index(name) for name in pair],
                     "marks": rows_by_chrom(rows, "position", "change"),
                 }
             )

@@ -38,9 +38,9 @@ class Table {
   }
 
   // Whether the row belongs to a contrast: it is of that contrast, or of one of its two conditions.
-  inContrast(row, { values, layers }) {
+  inContrast(row, { values }) {
     if (this.has("reference")) return this.agrees(row, values);
-    return !layers || !this.has("condition") || [values.reference, values.condition].includes(this.value(row, "condition"));
+    return !this.has("condition") || [values.reference, values.condition].includes(this.value(row, "condition"));
   }
 
   sorted(rows) {

@@ -29,6 +29,7 @@ class Tables {
     this.table = table;
     for (const each of this.all) each.tab.setAttribute("aria-pressed", each === table);
     byId("search").value = table.filter;
+    byId("search").placeholder = `Search: ${["words", table.shape && "chr2:10-12Mb", table.has("qvalue") && "q<0.01"].filter(Boolean).join(", ")}`;
     byId("save-bed").hidden = !table.shape;
     const cut = ` Only the first ${withCommas(table.rows.length)} of its ${withCommas(table.total)} rows are in this page.`;
     byId("about").textContent = `${table.about} From ${table.name}.tsv.${table.rows.length < table.total ? cut : ""}`;

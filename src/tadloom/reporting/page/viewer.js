@@ -10,9 +10,7 @@ class Viewer {
   }
 
   shownLayers() {
-    const all = this.scene.layers.map((_, i) => i);
-    const mapped = all.filter((i) => this.scene.layers[i].mapped);
-    return this.contrast?.layers ?? (mapped.length ? mapped : all);
+    return this.contrast?.layers ?? this.scene.layers.flatMap((layer, i) => (layer.domains ? [i] : []));
   }
 
   shownTracks() {
