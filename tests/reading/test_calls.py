@@ -98,7 +98,10 @@ def test_the_commands_take_them(tmp_path):
     result = tadloom.load(tmp_path / "e")
     assert result.agreement.domain_f1.tolist() == [1, 1]
     assert [entry["format"] for entry in result.run["inputs"]] == ["bed", "ontad"]
-    maps = [write_cool(tmp_path / f"{seed}.cool", {CHROM: counts(seed)}) for seed in (0, 1)]
+    unused = tadloom_command("evaluate", truth, "--against", truth, *placing, "-o", tmp_path / "f")
+    assert unused.exit_code == 2 and "--chrom" in unused.stderr
+    maps = [write_cool(tmp_path / f"{seed}.cool", {CHROM: counts(seed), "chr8": counts()}) for seed in (0, 1)]
+    placing = ("-r", BIN, "--region", CHROM)
     assert tadloom_command("compare", *maps, "--domains", path, *placing, "-o", tmp_path / "c").exit_code == 0
     assert tadloom.load(tmp_path / "c").changes.position.tolist() == [edge * BIN for edge in EDGES[1:]]
 

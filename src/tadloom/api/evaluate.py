@@ -89,6 +89,8 @@ def evaluate(
 
     sites, measured = evidence.read_peaks(peaks, lead, record), {}
     other = None if against is None else one_set(record.calls(against, intervals, like=lead, role="against"))
+    if contact_map is None and not any(each and each.placed for each in (*given.values(), other)):
+        refuse("without a map, or calls in bin numbers", chrom=options.get("chrom"), first_bin=options.get("first_bin"))
     stranded = {name: read_sites(each, lead, name, record) for name, each in record.named(motifs, "motifs").items()}
     for name, calls in sets.items():
         tables = measured[name] = {"peaks": evidence.peaks_table(calls, sites)} if sites else {}

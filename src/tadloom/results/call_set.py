@@ -44,6 +44,8 @@ class CallSet:
     """This and all below are a file's or a table's."""
     looks_like: str | None = None
     """`domains` or `boundaries`, whatever the rows were taken for."""
+    placed: bool = False
+    """Whether it took read options to place them, as calls in bin numbers do."""
     warnings: tuple[str, ...] = ()
 
     @property

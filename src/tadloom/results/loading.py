@@ -65,7 +65,9 @@ def load_calls(
             warnings += (f"{name} looks like a track with a value for every bin, not like calls; check the file.",)
         if intervals and listed.holds not in (None, intervals) and not like:
             raise InputError(f"{name} holds {listed.holds}, as its format is {listed.format}; leave out --intervals.")
-        return replace(calls, format=listed.format, looks_like=listed.looks_like, warnings=warnings)
+        return replace(
+            calls, format=listed.format, looks_like=listed.looks_like, placed=listed.placed, warnings=warnings
+        )
     name = path.resolve().name if path else f"the {result.kind} result"
     if intervals and (like is None or like.is_result):
         raise InputError(f"--intervals applies to a BED file, and {name} is a result; leave it out.")

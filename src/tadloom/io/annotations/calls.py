@@ -1,7 +1,7 @@
 """Domains or boundaries from any caller, in base pairs, 0-based and half-open."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,8 @@ class ListedCalls(NamedTuple):
     """`domains` or `boundaries`, if the format or the file's address says which."""
     looks_like: str
     """The same, judged from the rows."""
+    placed: bool = False
+    """Whether it took options to place them."""
 
 
 def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
@@ -63,17 +65,26 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
         table = _in_base_pairs(table, parse_size(resolution), 0 if found in _ALWAYS_IN_BINS else first_bin or 0, name)
     elif not taken_as_is:
         table = _counted_from_zero(table, name)
-    if (table["chrom"] == "").any():
-        named = [] if isinstance(source, pd.DataFrame) else chroms_in_name(Path(name).name)
-        if not (chrom := chrom or (named[0] if len(named) == 1 else None)):
-            raise InputError(f"{name} does not state its chromosome; give --chrom, or put it in the file's name.")
-        table = table.assign(chrom=table["chrom"].replace("", chrom))
+    if unnamed := bool((table["chrom"] == "").any()):
+        table = table.assign(chrom=table["chrom"].replace("", chrom or _implied_chrom(name, options.get("region"))))
     if "y1" in table and (table["y1"] != table["start"]).any():
         table = warned(
             table, f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read."
         )
     holds = holds or _HOLDS.get(found.name)
-    return ListedCalls(table, found.name, holds, holds or _what_they_look_like(table))
+    return ListedCalls(table, found.name, holds, holds or _what_they_look_like(table), in_bins or unnamed)
+
+
+def _implied_chrom(name: str, region: str | Sequence[str] | None) -> str:
+    """The one chromosome of a file's name, or else of the regions to work on."""
+    regions = [region] if isinstance(region, str) else region or ()
+    for named in (chroms_in_name(Path(name).name), list({str(each).partition(":")[0] for each in regions})):
+        if len(named) == 1:
+            return named[0]
+    raise InputError(
+        f"{name} does not state its chromosome; put it in the file's name, or give --chrom or, with a map of several "
+        "chromosomes, --region."
+    )
 
 
 def are_bins_of_a_track(table: pd.DataFrame) -> bool:
