@@ -209,6 +209,11 @@ def test_one_deletion_as_bed_and_bedpe(save, lines):
     assert (row.type, row.chrom, row.start, row.end) == ("DEL", "c", 100, 300)
 
 
+@pytest.mark.parametrize("line", ["c 100 300 v INS", "c 99 101 c 299 301 v 9 + - INS"])
+def test_a_file_of_only_other_types_gets_reasons(save, line):
+    assert "not a deletion" in read_variants(save("a.txt", line)).table.reason[0]
+
+
 def test_rows_of_bedpe_that_cannot_be_judged_and_repeated_names(save):
     table = read_variants(save("a.bedpe", "c 1 2 c 8 9 v", "c 1 2 . -1 -1 v", "c 1 2 d 8 9 .")).table
     assert table.variant.tolist() == ["v", "v#2", "c:1-1"]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tadloom
 from tadloom import InputError, Result
 from tadloom.biology.groups import make_groups
 from tadloom.genome import Region
@@ -136,3 +137,13 @@ def test_a_result_keeps_its_own_boundaries_and_columns_through_every_view(calls)
         assert set(view.domains.strength) == {0.2}
     assert whole.inside(window).domains.end.max() <= 3_000_000 < whole.touching(window).domains.end.max()
     assert len(whole.boundaries) == len(boundaries)
+
+
+def test_boundaries_that_end_no_domain_are_a_level_of_their_own(calls, scattered):
+    levels = calls.boundaries.boundary_level.mask(calls.boundaries.index % 4 == 0, 0)
+    result = tadloom.Result(
+        "call", calls.tables | {"boundaries": calls.boundaries.assign(boundary_level=levels)}, calls.run
+    )
+    table = tadloom.enrich_peaks(result, peaks=scattered(500), by=["level", "tier"], permutations=10).enrichment
+    sizes = dict(zip(table.group, table.boundaries, strict=True))
+    assert (sizes["level 0"], sizes["low level"]) == ((levels == 0).sum(), len(levels))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from tadloom.biology.convergence import read_sites
-from tadloom.biology.opening import Sources
 from tadloom.errors import InputError
 from tadloom.evaluation import downsampling, evidence
 from tadloom.evaluation.fit import fit_table
@@ -16,7 +15,7 @@ from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
 from tadloom.plots.side_by_side import fits_figure, robustness_figure, summary_figure
 from tadloom.plots.style import figure_files
-from tadloom.results.loading import Source, is_result
+from tadloom.results.loading import Source, Sources, is_result
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, by_name, refuse
 from tadloom.runs.options import MapOptions, check_options, runner_of

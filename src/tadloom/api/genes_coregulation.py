@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 from tadloom.biology.coregulation import Rules, coregulation
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.opening import Columns, Sources, open_samples
+from tadloom.biology.opening import Columns, open_samples
 from tadloom.errors import InputError
 from tadloom.io.tables import TableSource
 from tadloom.plots import genes as figures
 from tadloom.plots.style import figure_files
+from tadloom.results.loading import Sources
 from tadloom.results.result import Result
 from tadloom.runs.arguments import check_random, check_range, refuse
 from tadloom.runs.record import Record

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.opening import Sources, open_samples
+from tadloom.biology.opening import open_samples
 from tadloom.io.tables import TableSource
 from tadloom.plots import genes as figures
 from tadloom.plots.style import figure_files
+from tadloom.results.loading import Sources
 from tadloom.results.result import Result
 from tadloom.runs.record import Record
 

@@ -2,12 +2,13 @@
 
 from tadloom.biology.expression import expression_by_domain
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.opening import Columns, Sources, open_samples
+from tadloom.biology.opening import Columns, open_samples
 from tadloom.biology.rank_tests import PERMUTATIONS
 from tadloom.errors import InputError
 from tadloom.io.tables import TableSource
 from tadloom.plots import genes as figures
 from tadloom.plots.style import figure_files
+from tadloom.results.loading import Sources
 from tadloom.results.result import Result
 from tadloom.runs.arguments import check_range
 from tadloom.runs.record import Record

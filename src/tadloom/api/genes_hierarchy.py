@@ -6,7 +6,7 @@ import pandas as pd
 
 from tadloom.biology import gene_series, hierarchy_change
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.opening import Columns, Sources, open_samples
+from tadloom.biology.opening import Columns, open_samples
 from tadloom.biology.rank_tests import PERMUTATIONS
 from tadloom.errors import InputError
 from tadloom.io.tables import TableSource
@@ -14,6 +14,7 @@ from tadloom.plots import genes as figures
 from tadloom.plots.clusters import sample_clusters_figure
 from tadloom.plots.gene_series import gene_series_figure, group_series_figure
 from tadloom.plots.style import figure_files
+from tadloom.results.loading import Sources
 from tadloom.results.result import Result
 from tadloom.runs.arguments import GeneLists, as_list, check_range
 from tadloom.runs.record import Record

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 
-from tadloom.biology.opening import Sources
 from tadloom.errors import InputError
 from tadloom.io.maps.options import ReadOptions
 from tadloom.io.tables import TableSource
@@ -19,6 +18,7 @@ from tadloom.plots.opening import open_scene, refuse_unused, window_picture
 from tadloom.plots.shares import SHARES, shares_picture
 from tadloom.plots.style import DPI, DRAWING, figure_format, save_figure
 from tadloom.results.files import check_free, replacing
+from tadloom.results.loading import Sources
 from tadloom.runs.arguments import Inputs, as_list, by_name, check_range, refuse
 from tadloom.runs.options import READ_OPTIONS
 

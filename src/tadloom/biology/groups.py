@@ -90,11 +90,14 @@ def _column(calls: CallSet, name: str) -> pd.Series:
 
 
 def _by_level(calls: CallSet) -> Classes:
-    return _split(calls.boundaries, level_classes(_column(calls, "boundary_level")))
+    """Level 0 is that of the boundaries that end no domain."""
+    levels = _column(calls, "boundary_level")
+    yield "level 0", calls.boundaries[levels == 0]
+    yield from _split(calls.boundaries, level_classes(levels))
 
 
 def _by_tier(calls: CallSet) -> Classes:
-    tiers = pd.cut(_column(calls, "boundary_level"), [0, 3, 5, np.inf], labels=["low", "medium", "high"])
+    tiers = pd.cut(_column(calls, "boundary_level"), [-1, 3, 5, np.inf], labels=["low", "medium", "high"])
     return _split(calls.boundaries, tiers, "{} level")
 
 

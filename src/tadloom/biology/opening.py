@@ -1,8 +1,7 @@
 """From the arguments of the `genes` functions to samples, each with its domains, genes and expression."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from tadloom.biology.genes import Biotypes, genes_on, measurable_genes, open_genes
 from tadloom.biology.samples import Sample, choose_columns, expression_of_genes, replicates
@@ -10,13 +9,11 @@ from tadloom.errors import InputError
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.tables import TableSource, warnings_of
 from tadloom.results.call_set import CallSet
-from tadloom.results.loading import Source
+from tadloom.results.loading import Sources
 from tadloom.runs.arguments import as_list, by_name, check_choice, label, refuse
 from tadloom.runs.matching import respelled
 from tadloom.runs.record import Record
 
-Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
-"""One result or BED file of domains, several in the order of their path, or several by name."""
 Columns = str | Sequence[str] | None
 
 

@@ -1,7 +1,7 @@
 """The one way in for calls: a result, its folder, or a BED file or table of domains or boundaries."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -21,6 +21,8 @@ from tadloom.results.result import Result, load
 log = logging.getLogger(__name__)
 
 Source: TypeAlias = Result | pd.DataFrame | str | Path
+Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
+"""One set of calls, several in order, or several by name."""
 
 REACH = 1_500_000
 """A BED file does not say what was measurable, so the genome counts as such this far from any of its boundaries."""

@@ -20,6 +20,7 @@ _SPELLINGS = {
     TRANSLOCATION: "tra|ctx|trn|translocation",
     BREAKEND: "bnd|breakend",
 }
+_OTHER_TYPES = r"(?i)<?(ins|insertion|m?cnv|cpx|complex|mei|alu|line1|sva|snv|snp|dup)(:.*)?>?"
 _NOT_IN_TANDEM = r"(?i)<?dup[:_](int|dispersed|inv)"
 _BY_SIDES = {(LEFT, RIGHT): DELETION, (RIGHT, LEFT): DUPLICATION, (LEFT, LEFT): INVERSION, (RIGHT, RIGHT): INVERSION}
 
@@ -54,7 +55,8 @@ def type_column(table: pd.DataFrame, named: str | None) -> pd.Series:
     """The column that is `named`, or else the one with the most types in it; empty texts if there is none."""
     if named is None:
         texts = table.select_dtypes(exclude="number").iloc[:, ::-1]  # Of a name and a type that are alike, the type.
-        counts = {name: types_of(column.head(1000)).count() for name, column in texts.items()}
+        heads = texts.head(1000).astype("str").items()
+        counts = {name: (types_of(words).notna() | words.str.fullmatch(_OTHER_TYPES)).sum() for name, words in heads}
         named = max(counts, key=counts.__getitem__) if any(counts.values()) else None
     return pd.Series("", table.index, dtype="str") if named is None else table[named].astype("str").fillna("")
 
