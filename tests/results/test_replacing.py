@@ -85,6 +85,14 @@ def test_a_map_replaced_after_the_run_is_noticed_but_a_copy_is_not(tmp_path, cap
     assert result_maps(calls, [0], path, {}) and "other counts" in caplog.text
 
 
+def test_thousands_of_scaffolds_get_bedgraph(tmp_path):
+    sizes = {f"s{number}": 2 * BIN for number in range(3000)}
+    scores = pd.DataFrame({"chrom": list(sizes), "position": BIN, "score": 0.5})
+    folder = tadloom.Result("call", {"scores": scores}, {"chromsizes": sizes, "resolution": BIN}).write(tmp_path)
+    assert len((folder / "scores.bedGraph").read_text().splitlines()) == 3000
+    assert "scaffolds" in tadloom.load(folder).run["warnings"][0]
+
+
 def test_a_chromosome_too_long_for_bigwig_gets_bedgraph(tmp_path):
     start = 4_300_000_000
     scores = pd.DataFrame({"chrom": "1", "position": [start, start + BIN], "score": [0.25, 1]})

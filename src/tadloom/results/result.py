@@ -17,7 +17,7 @@ from tadloom.genome import format_size
 from tadloom.results.files import is_plain_name
 from tadloom.results.folder import FORMAT_VERSION, RECORD, files_among, new_folder, read_record, write_record
 from tadloom.results.legacy import legacy_tables
-from tadloom.results.tracks import tracks_of
+from tadloom.results.tracks import tracks_of, why_no_bigwig
 from tadloom.results.tsv import read_tsv, write_tsv
 
 log = logging.getLogger(__name__)
@@ -83,9 +83,7 @@ class Result:
         legacy = legacy_tables(columns, self.kind, self.tables, self.run)
         tracks, run = tracks_of(self.tables, self.run), self.run
         if plain := [name for name in tracks if name.endswith(".bedGraph")]:
-            warning = (
-                f"bigWig cannot hold a chromosome of over 4.29 Gb, so the signal is in {', '.join(plain)} instead."
-            )
+            warning = f"{why_no_bigwig(run['chromsizes'])}, so the signal is in {', '.join(plain)} instead."
             log.warning("%s", warning)
             run = run | {"warnings": list(dict.fromkeys([*run.get("warnings", []), warning]))}
         with new_folder(Path(folder), force, inputs) as new:

@@ -16,6 +16,7 @@ Writers = dict[str, Callable[[Path], object]]
 _LEVEL_COLORS = ("0,114,178", "0,158,115", "230,159,0", "204,121,167", "86,180,233")
 _BIGWIG_SIGNATURE = bytes.fromhex("26fc8f88")
 _BIGWIG_ROW_BYTES = 24
+_MOST_IN_BIGWIG = 2500
 _BEDPE_HEADER = ("#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color")
 
 
@@ -38,10 +39,18 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
     return tracks
 
 
+def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
+    """bigWig counts positions in 32 bits, and its writer takes a quarter of a megabyte for every chromosome."""
+    if max(chromsizes.values()) >= 2**32:
+        return "bigWig cannot hold a chromosome of over 4.29 Gb"
+    if len(chromsizes) > _MOST_IN_BIGWIG:
+        return f"Writing bigWig takes too much memory for over {_MOST_IN_BIGWIG:,} scaffolds"
+    return None
+
+
 def _signal_track(stem: str, scores: pd.DataFrame, column: str, run: Mapping[str, Any]) -> Writers:
-    """bigWig counts positions in 32 bits, so the longest chromosomes of plants and lungfish get bedGraph."""
     arguments = scores, column, run["chromsizes"], run["resolution"]
-    if max(run["chromsizes"].values()) >= 2**32:
+    if why_no_bigwig(run["chromsizes"]):
         return {f"{stem}.bedGraph": partial(_write_bedgraph, *arguments)}
     return {f"{stem}.bw": partial(_write_bigwig, *arguments)}
 
