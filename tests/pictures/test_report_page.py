@@ -111,6 +111,7 @@ def test_searches(study, reports, page):
         "chr1": rows.chrom == "chr1",
         "chr10:2-9Mb": (rows.chrom == "chr10") & rows.position.between(2e6, 9e6),
         "qvalue < 0.01 chr10": (rows.qvalue < 0.01) & (rows.chrom == "chr10"),
+        "changed chr1:1 - 12 Mb": ~rows.change.isin(QUIET) & (rows.chrom == "chr1") & rows.position.between(1e6, 12e6),
         "q<0.01": rows.qvalue < 0.01,
         "qvalue<0,01": rows.qvalue < 0.01,
         "|log2_change|≥0.5 position<6 Mb": (rows.log2_change.abs() >= 0.5) & (rows.position < 6e6),

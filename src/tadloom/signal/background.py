@@ -33,6 +33,11 @@ class Background:
         return self.bias > 0
 
     @property
+    def coverage(self) -> np.ndarray:
+        """Per bin: its contacts with the measurable bins, from `FIRST_DIAGONAL` on."""
+        return _margins(self.band.counts, self.measurable)[0]
+
+    @property
     def has_clean_first_diagonal(self) -> bool:
         """False where neighbouring bins share far more reads than a polymer gives: uncut and religated fragments."""
         return bool(self.decay[1] <= STEEPEST_DECAY * self.decay[2])

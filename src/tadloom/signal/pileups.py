@@ -18,7 +18,7 @@ WIDTH = 600
 FEWEST = 0.2
 """A pixel that fewer than this share of the windows can measure is left empty."""
 OUTLIER = 5
-"""A bin is left out if its log bias is this many median absolute deviations low, as in cooler, and under a half."""
+"""A bin is left out if its log coverage is this many median absolute deviations low, as in cooler, and under a half."""
 
 
 def pileups(
@@ -61,10 +61,10 @@ def over_expected(background: Background, width: int) -> np.ndarray:
     The fitted decay would not do, as it weighs cells by their coverage. The inner diagonals are NaN, and so are
     poorly covered bins, whose few reads balancing inflates.
     """
-    bias = background.bias
-    if len(logs := np.log(bias[bias > 0])):
+    bias, coverage = background.bias, background.coverage
+    if len(logs := np.log(coverage[coverage > 0])):
         spread = np.median(np.abs(logs - np.median(logs)))
-        bias = np.where(bias < np.exp(np.median(logs) - max(OUTLIER * spread, np.log(2))), 0, bias)
+        bias = np.where(coverage < np.exp(np.median(logs) - max(OUTLIER * spread, np.log(2))), 0, bias)
     cells = balanced(replace(background, bias=bias))[:, :width]
     means = ratio(np.nan_to_num(cells).astype(np.float64).sum(axis=0), np.isfinite(cells).sum(axis=0))
     means[:FIRST_DIAGONAL] = 0

@@ -14,5 +14,7 @@ listenForTips();
 listenForSaving(viewer, tables);
 followAddress(viewer, tables);
 await viewer?.draw();
+// An address that was sent opens at what it shows.
+if (location.hash.includes("=") && !scrollY) byId("explore").scrollIntoView();
 keepAddress(viewer, tables);
 document.body.dataset.ready = "true";

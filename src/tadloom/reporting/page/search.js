@@ -154,7 +154,7 @@ class Search {
   region() {
     if (!this.table.shape) return null;
     // Only a BED line may go on after its positions, and it then takes the whole search.
-    const region = this.longest(parseRegion);
+    const region = this.longest((words) => !/\s/.test(parseRegion(words)?.chrom ?? " ") && parseRegion(words));
     return region && this.touching(region, region.start === region.end ? this.known.resolution / 2 : 0);
   }
 
