@@ -56,7 +56,7 @@ def test_arbitrary_places_are_flat_and_boundaries_are_as_on_coolers_balanced_map
     flat = pileup(open_map(path), np.arange(0, 23_500_000, 70_000), 50)
     assert max(abs(np.nanmean(np.diagonal(flat, d))) for d in range(2, 90)) < 0.03
 
-    cooler.balance_cooler(cooler.Cooler(str(path)), store=True)
+    cooler.balance_cooler(cooler.Cooler(str(path)), store=True, tol=1)
     matrix = cooler.Cooler(str(path)).matrix().fetch("chr2L")
     expected = np.array([np.nanmean(np.diagonal(matrix, d)) for d in range(100)])
     edges = tadloom.call(path, nproc=1).boundaries.position.to_numpy() // 10_000
