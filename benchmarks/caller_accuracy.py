@@ -1,14 +1,12 @@
-"""Accuracy of the default caller: beside its peers, on planted truth, at each `--min-score`, and without its parts."""
+"""Accuracy of the default caller: beside its peers, on planted truth, and at each `--min-score`."""
 
 import logging
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
 from common import parser, print_table, scorer
 
 import tadloom
-from tadloom.calling.tadloom import caller, edges
 
 TARGETED = {
     "GM12878.chr20.25kb": 25_000,
@@ -76,31 +74,8 @@ def trade_off(shared: Path) -> None:
     print_table("Count against precision on chr20 at 25 kb", rows)
 
 
-def ablation(shared: Path) -> None:
-    """On the evaluation maps and on training chromosomes: CTCF precision (matched boundaries, looped domains)."""
-    variants = {
-        "all": (edges, "BLOCK_WEIGHT", edges.BLOCK_WEIGHT),
-        "blocks only": (edges, "BLOCK_WEIGHT", 1.0),
-        "anchors only": (edges, "BLOCK_WEIGHT", 0.0),
-        "no double steps": (edges, "CONTEXT_UP_TO", 0),
-        "no support from domains": (caller, "SUPPORT_WEIGHT", 0.0),
-    }
-    maps = [(name, "GM12878", TARGETED[name], {}) for name in list(TARGETED)[0:4:2]]
-    maps += [("IMR90.100kb", "IMR90", 100_000, {"region": ["chr1", "chr2"]})]
-    maps += [("IMR90.chr2-8-48Mb.40kb", "IMR90", 40_000, {})]
-    score, rows = scorer(shared), []
-    for variant, change in variants.items():
-        row = {"evidence": variant}
-        for name, cell, resolution, options in maps:
-            with patch.object(*change):
-                figures = score.score_real(domains_of(shared / f"data/maps/{name}.cool", **options), cell, resolution)
-            row[name] = f"{figures['ctcf']:.3f} ({figures['ctcf_matched']}, {figures['looped_domains']})"
-        rows.append(row)
-    print_table("Ablation: CTCF precision (matched boundaries, looped domains)", rows)
-
-
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     shared = parser(__doc__).parse_args().shared
-    for study in (real_maps, planted, trade_off, ablation):
+    for study in (real_maps, planted, trade_off):
         study(shared)

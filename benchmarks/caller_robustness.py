@@ -52,6 +52,7 @@ def without_domains(rng: np.random.Generator) -> None:
         calls = CALLER(band)
         rows.append(
             {"depth": round(depth_of(band).per_bin), "domains in 10,000 bins": len(calls.starts)}
+            | {"boundaries": len(calls.boundaries)}
             | {"edges with p < 0.05": float(np.mean(calls.edge_pvalues[~np.isnan(calls.edge_scores)] < 0.05))}
         )
     print_table("Maps without domains", rows)
@@ -72,6 +73,21 @@ def by_resolution(f1, rng: np.random.Generator) -> None:
                 | {"domain F1 within 1": f1({"": spans}, {"": truth}, 1)}
             )
     print_table("Our own simulations", rows)
+
+
+def small_domains(f1, rng: np.random.Generator) -> None:
+    """Domains of 6 to 30 kb in a deep map at 1 kb, as from Micro-C."""
+    rows = []
+    sizes = {"domain_size": 15_000, "min_size": 6000, "max_size": 30_000}
+    for name, style in {"plain blocks": {"peak": 0, "stripe": 0}, "with corner peaks": {"peak_size": 1000}}.items():
+        chromosome = draw_chromosome("", 5000, 1000, rng, Style(**sizes, **style))
+        truth = chromosome.domains[["start", "end"]].to_numpy()
+        spans = spans_of(sample_band(chromosome, 200, CALLER.band_width(1000), rng))
+        rows.append(
+            {"kind": name, "planted": len(truth), "boundary F1": boundary_f1(f1, spans, truth, 1)}
+            | {"domain F1": f1({"": spans}, {"": truth}, 1)}
+        )
+    print_table("Domains of 6 to 30 kb at 1 kb, within one bin", rows)
 
 
 def invariance(shared: Path, f1) -> None:
@@ -97,4 +113,5 @@ if __name__ == "__main__":
     by_depth(shared, f1, rng)
     without_domains(rng)
     by_resolution(f1, rng)
+    small_domains(f1, rng)
     invariance(shared, f1)

@@ -14,10 +14,10 @@ from tadloom.calling.tadloom.prepared import Prepared
 from tadloom.calling.tadloom.profiles import INPUTS, MIRRORED, Profiles, steps_for
 
 READ_UNITS, STATE_UNITS = 96, 48
-UPDATES, EDGES_PER_UPDATE = 18_000, 4200
+UPDATES, EDGES_PER_UPDATE = 22_000, 4200
 COARSE_WEIGHT = 0.15
 """Of the loss at each step size but the finest."""
-EXACT_WEIGHT = 0.25
+EXACT_WEIGHT = 0.1
 """The part of a label that only the nearest edge earns. The rest goes to all edges within the site's tolerance."""
 
 

@@ -18,6 +18,8 @@ class Frame(NamedTuple):
 
 
 COARSE, MEDIUM, FINE = Frame(25_000, 512, 160), Frame(10_000, 768, 400), Frame(5_000, 1280, 800)
+LOCUS = Frame(5_000, 400, 400)
+"""A single locus, in which biases and decay are fitted to a few domains and absorb much of them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from example import COARSE, FINE, MEDIUM, Example, Frame, log_uniform
+from example import COARSE, FINE, LOCUS, MEDIUM, Example, Frame, log_uniform
 from extrusion import extruded
-from planted import planted
+from planted import featureless, planted
 from real import RealChromosome
 
 HELD_OUT = "chr18"
-"""In every map. It shows overfitting, and the constants that rest on the networks' scores are fitted on it too."""
+"""In every map. No network learns from it."""
 
 Source = Callable[[np.random.Generator], Example]
 
@@ -33,22 +33,29 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
 
     return {
         "human 25 kb": (1200, native(25_000)),
-        "human 40 and 100 kb": (500, native(40_000, 100_000)),
+        "human 40 and 100 kb": (350, native(40_000, 100_000)),
         "human, zoomed a little": (300, zoomed(25_000, COARSE, 0.5, 1.7)),
-        "human, zoomed to 10 kb": (350, zoomed(25_000, MEDIUM, 1.8, 3.2)),
+        "human, zoomed to 10 kb": (400, zoomed(25_000, MEDIUM, 1.8, 3.2)),
         "human, zoomed to 5 kb": (120, zoomed(25_000, FINE, 4, 6)),
+        "human loci": (350, zoomed(25_000, LOCUS, 2.3, 6)),
         "fly 20 kb": (160, native(20_000)),
         "fly, zoomed": (160, zoomed(20_000, COARSE, 1.2, 4)),
         "extruded, coarse": (450, partial(extruded, COARSE)),
         "extruded, medium": (350, partial(extruded, MEDIUM)),
         "extruded, fine": (130, partial(extruded, FINE)),
-        "planted, coarse": (1100, partial(planted, COARSE)),
-        "planted, medium": (400, partial(planted, MEDIUM)),
-        "planted, fine": (120, partial(planted, FINE)),
+        "extruded loci": (150, partial(extruded, LOCUS)),
+        "planted, coarse": (950, partial(planted, COARSE)),
+        "planted, medium": (350, partial(planted, MEDIUM)),
+        "planted, fine": (100, partial(planted, FINE)),
+        "featureless, coarse": (350, partial(featureless, COARSE)),
+        "featureless, medium": (80, partial(featureless, MEDIUM)),
+        "featureless, fine": (25, partial(featureless, FINE)),
+        "featureless loci": (40, partial(featureless, LOCUS)),
     }
 
 
-def draw(chromosomes: list[RealChromosome], share: float, seed: int) -> Iterator[tuple[str, Example]]:
+def draw(chromosomes: list[RealChromosome], seed: int, share: float = 1, **shares: float) -> Iterator[Example]:
+    """That share of each kind of example. `shares` sets another for the kinds whose name starts with a word."""
     for kind, (name, (number, source)) in enumerate(sources(chromosomes).items()):
-        for index in range(round(number * share)):
-            yield name, source(np.random.default_rng([seed, kind, index]))
+        for index in range(round(number * shares.get(name.split()[0].rstrip(","), share))):
+            yield source(np.random.default_rng([seed, kind, index]))

@@ -1,10 +1,13 @@
 """Simulated maps of blocks, from three bins to hundreds, each with its planted domains."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from example import COARSE, Example, Frame, log_uniform, sequence, sometimes
+from scipy.ndimage import gaussian_filter
 
+from tadloom.band import from_square, to_square
 from tadloom.calling.hierarchy import hierarchy
 from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome
 from tadloom.simulation.contacts import rates
@@ -14,7 +17,19 @@ TOLERANCE = 0.03
 
 
 def planted(frame: Frame, rng: np.random.Generator) -> Example:
-    kind = rng.choice([_faint, _sharp, _empty], p=[0.48, 0.4, 0.12])
+    return _sequenced(rng.choice([_faint, _sharp], p=[0.55, 0.45]), frame, rng)
+
+
+def featureless(frame: Frame, rng: np.random.Generator) -> Example:
+    """A map with no domains or a few. Some are smoothed, as by imputation."""
+    example = _sequenced(_empty, frame, rng)
+    if rng.random() < 0.1:
+        square = gaussian_filter(to_square(example.band.counts, 0, frame.bins), rng.uniform(0.7, 2))
+        return replace(example, band=replace(example.band, counts=from_square(square, frame.width)))
+    return example
+
+
+def _sequenced(kind: Callable[..., tuple[Chromosome, float]], frame: Frame, rng: np.random.Generator) -> Example:
     size = log_uniform(8, 60, rng) if frame == COARSE else log_uniform(10, frame.width / 2.8, rng)
     parts = 2 if kind is _faint and frame == COARSE and rng.random() < 0.4 else 1  # Some edges lie inside a bin.
     chromosome, depth = kind(frame.bins * parts, frame.resolution // parts, size * parts, frame.width * parts, rng)
@@ -80,7 +95,7 @@ def _empty(n: int, resolution: int, size: float, width: int, rng: np.random.Gene
     """Distance decay and biases, with no domains or a few."""
     style = Style(
         **_sizes(resolution, size, width, rng),
-        coverage=sometimes(0.3, 0.15, rng),
+        coverage=sometimes(0.2, 0.15, rng),
         strength=log_uniform(0.6, 2, rng),
         peak=0,
         decay=rng.uniform(0.6, 1.4),
@@ -88,7 +103,7 @@ def _empty(n: int, resolution: int, size: float, width: int, rng: np.random.Gene
         bias=rng.uniform(0, 0.4),
         gaps=rng.random() < 0.5,
     )
-    return draw_chromosome("", n, resolution, rng, style), log_uniform(0.1, 1000, rng)
+    return draw_chromosome("", n, resolution, rng, style), log_uniform(0.05, 3 if rng.random() < 0.4 else 1000, rng)
 
 
 def _coarsen(cells: np.ndarray, parts: int) -> np.ndarray:

@@ -49,11 +49,6 @@ class RealChromosome:
         """Observed over expected, and 1 where that is not known."""
         return ((self.background.observed + 1) / (self.background.expected + 1)).astype(np.float32)
 
-    def whole(self, band: Band) -> Example:
-        """The example for a thinned copy of the whole band."""
-        rates = self.enrichment * self.background.decay.astype(np.float32)
-        return Example(band, self._sites(0, 1), loops=self.loops, rates=rates, scale=self.scale)
-
     def native(self, bins: int, rng: np.random.Generator) -> Example:
         """A stretch at its own bin size, thinned, and sometimes balanced."""
         start = self._start(bins, rng)
@@ -105,7 +100,7 @@ class RealChromosome:
         return np.vstack(
             [
                 np.column_stack(
-                    [(at - start) * zoom, np.full((len(at), 3), [MARK_WEIGHTS[self.cell], 0.45 * zoom, kind])]
+                    [(at - start) * zoom, np.full((len(at), 3), [MARK_WEIGHTS[self.cell], 0.5 * zoom, kind])]
                 )
                 for kind, at in enumerate(self.marks)
             ]

@@ -4,70 +4,81 @@ A set earns the variance that the means of its innermost domains explain on each
 each loop and each marked boundary that it uses. It pays for each domain and each unmarked boundary.
 """
 
-from typing import NamedTuple
-
 import numba
 import numpy as np
+from example import Example
+
+from tadloom.calling.tadloom.prepared import Prepared
 
 DIAGONALS = 28
 MOVES_PER_SPAN = 20
+SIZE_PRICE, DOMAIN_PRICE, LOOP_BONUS, BOUNDARY_BONUS = 0.1, 0.002, 0.025, 0.08
+"""In units of the variance of a stretch as long as the map's large domains. The first is times a domain's share of
+the cells to the power 3/4, which is about what it would explain if it were put anywhere; the last is times the amount
+by which a boundary's label exceeds `EVEN`."""
+EVEN = 0.55
 
 
-class Prices(NamedTuple):
-    """In units of the variance of a stretch as long as the map's large domains."""
-
-    size: float = 0.1
-    """Times a domain's share of the cells to the power 3/4: about what it would explain if it were put anywhere."""
-    domain: float = 0.002
-    loop: float = 0.025
-    boundary: float = 0.06
-    """Times the amount by which a boundary's label exceeds `even`."""
-    even: float = 0.45
+def nearest(spans: np.ndarray, truth: np.ndarray, tolerance: float | np.ndarray) -> np.ndarray:
+    """Mark the nearest span to each true one, if both its ends are within the tolerance."""
+    marked = np.zeros(len(spans), dtype=bool)
+    if len(truth) and len(spans):
+        distance = np.abs(spans[:, None] - truth).max(axis=2)
+        marked[distance.argmin(axis=0)[distance.min(axis=0) <= tolerance]] = True
+    return marked
 
 
-def best_domains(
-    rates: np.ndarray,
-    scale: float,
-    spans: np.ndarray,
-    labels: np.ndarray,
-    looped: np.ndarray,
-    prices: Prices,
-    seed: int,
-) -> np.ndarray:
-    """Mark the chosen `spans`. `rates` is NaN where unknown, `scale` is the size of large domains in bins."""
-    n, width = rates.shape
-    diagonals = np.unique(np.geomspace(2, width - 2, DIAGONALS).round().astype(int))
-    weights = np.gradient(diagonals) / (1 + (diagonals / scale) ** 4) / scale**2
-    cells = rates[:, diagonals] ** 0.75
-    known = np.isfinite(cells)
-    count = known.sum(axis=0).clip(1)
-    cells = np.where(known, cells - np.nansum(cells, axis=0) / count, 0)
-    cells /= np.sqrt((cells**2).sum(axis=0) / count) + 1e-12
-    running = np.cumsum(np.pad(np.stack([cells, known], axis=1), ((1, 0), (0, 0), (0, 0))), axis=0)
+class Teacher:
+    """For an example with `rates`, and sorted candidate spans."""
 
-    def within(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        start, end = start.clip(0, n), end.clip(0, n)
-        last = np.maximum(end[:, None] - diagonals, start[:, None])
-        return running[last, :, np.arange(len(diagonals))].transpose(0, 2, 1) - running[start]
+    def __init__(self, example: Example, prepared: Prepared, spans: np.ndarray) -> None:
+        self.spans, self.n, width = spans, prepared.band.n_bins, prepared.band.width
+        self.diagonals = np.unique(np.geomspace(2, width - 2, DIAGONALS).round().astype(int))
+        self.weights = np.gradient(self.diagonals) / (1 + (self.diagonals / example.scale) ** 4) / example.scale**2
+        known = prepared.background.expected[:, self.diagonals] > 0
+        cells, count = example.rates[:, self.diagonals] ** 0.75 * known, known.sum(axis=0).clip(1)
+        cells = (cells - cells.sum(axis=0) / count) * known
+        cells /= np.sqrt((cells**2).sum(axis=0) / count) + 1e-12
+        self.running = np.cumsum(np.pad(np.stack([cells, known], axis=1), ((1, 0), (0, 0), (0, 0))), axis=0)
+        self.inside = self._within(*spans.T)
+        self.looped = nearest(spans, example.loops, max(1, example.scale / 70))
+        self.worth = LOOP_BONUS * self.looped - DOMAIN_PRICE - SIZE_PRICE * (self.inside[:, 1] @ self.weights) ** 0.75
 
-    start, end = spans.T
-    inside, margin = within(start, end), np.maximum((end - start) // 5, 2)
-    stands_out = np.ones(len(spans), dtype=bool)
-    for rim, beyond in (
-        (inside - within(start + margin, end), within(start - margin, end) - inside),
-        (inside - within(start, end - margin), within(start, end + margin) - inside),
-    ):
-        both = np.gradient(diagonals) * np.minimum(rim[:, 1], beyond[:, 1])
-        step = rim[:, 0] / rim[:, 1].clip(1) - beyond[:, 0] / beyond[:, 1].clip(1)
-        stands_out &= (both * step).sum(axis=1) >= 0
-    worth = prices.loop * looped - prices.domain - prices.size * (inside[:, 1] @ weights) ** 0.75
-    able = np.flatnonzero(stands_out | looped)
-    able = able[np.lexsort((-end[able], start[able]))]
-    chosen = np.zeros(len(spans), dtype=bool)
-    if len(able):
-        bonus = prices.boundary * (labels - prices.even)
-        chosen[able[_anneal(spans[able], inside[able], running[-1], weights, worth[able], bonus, seed)]] = True
-    return chosen
+    def best(self, labels: np.ndarray) -> np.ndarray:
+        """Mark the best set of the spans that are loops or hold more contacts than lie beyond either end."""
+        able = self._parents_first(self._stand_out() | self.looped)
+        chosen = np.zeros(len(self.spans), dtype=bool)
+        if len(able):
+            terms = self.running[-1], self.weights, self.worth[able], BOUNDARY_BONUS * (labels - EVEN)
+            chosen[able[_anneal(self.spans[able], self.inside[able], *terms)]] = True
+        return chosen
+
+    def earned(self, chosen: np.ndarray, labels: np.ndarray) -> float:
+        """By a nested set."""
+        members = self._parents_first(chosen)
+        terms = self.running[-1], self.weights, self.worth, BOUNDARY_BONUS * (labels - EVEN)
+        room = np.zeros((len(members) + 1, *self.inside.shape[1:])), np.zeros(len(members) + 1, np.int64)
+        return _earned(members, self.spans, self.inside, *terms, *room, np.zeros(len(labels), dtype=bool))
+
+    def _parents_first(self, marked: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(marked)
+        return rows[np.lexsort((-self.spans[rows, 1], self.spans[rows, 0]))]
+
+    def _within(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """`[span, sum or number of cells, diagonal]`."""
+        start, end = start.clip(0, self.n), end.clip(0, self.n)
+        last = np.maximum(end[:, None] - self.diagonals, start[:, None])
+        return self.running[last, :, np.arange(len(self.diagonals))].transpose(0, 2, 1) - self.running[start]
+
+    def _stand_out(self) -> np.ndarray:
+        start, end = self.spans.T
+        margin, stands = np.maximum((end - start) // 5, 2), np.ones(len(start), dtype=bool)
+        for before, after in ((margin, 0), (0, margin)):
+            rim = self.inside - self._within(start + before, end - after)
+            beyond = self._within(start - before, end + after) - self.inside
+            step = rim[:, 0] / rim[:, 1].clip(1) - beyond[:, 0] / beyond[:, 1].clip(1)
+            stands &= (np.gradient(self.diagonals) * np.minimum(rim[:, 1], beyond[:, 1]) * step).sum(axis=1) >= 0
+        return stands
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -98,9 +109,9 @@ def _earned(members, spans, inside, whole, weights, worth, bonus, own, stack, us
 
 
 @numba.njit(cache=True)
-def _anneal(spans, inside, whole, weights, worth, bonus, seed):
+def _anneal(spans, inside, whole, weights, worth, bonus):
     """Simulated annealing. A move drops a span, or adds one and drops those that cross it and perhaps one like it."""
-    np.random.seed(seed)  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
     most = len(spans) + 2
     own, stack, used = np.zeros((most, 2, len(weights))), np.zeros(most, np.int64), np.zeros(len(bonus), np.bool_)
     members, trial, size, earned = np.zeros(len(spans) + 1, np.int64), np.zeros(len(spans) + 1, np.int64), 0, -1e9

@@ -70,7 +70,7 @@ def test_contacts_cut_at_a_ragged_distance_give_the_domains_within_it():
     assert f1(spans_of(replace(band, counts=counts)), truth) > 0.85
 
 
-@pytest.mark.parametrize("scale", [100, 10_000])
+@pytest.mark.parametrize("scale", [5, 100, 10_000])
 def test_a_map_without_domains_gives_none_and_honest_pvalues(scale):
     calls = CALLER(planted(n_bins=4000, scale=scale, coverage=0, compartments=0)[0])
     assert len(calls.boundaries) == 0

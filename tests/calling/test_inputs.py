@@ -14,6 +14,7 @@ from tadloom.calling.tadloom.model import shipped_model
 from tadloom.calling.tadloom.prepared import Prepared
 from tadloom.calling.tadloom.profiles import DISTANCES, PSEUDOCOUNT, Profiles, compressed
 from tadloom.calling.tadloom.spans import RIVALS_MIRRORED, SPAN_MIRRORED, edge_context, rival_inputs, span_inputs
+from tadloom.signal.background import ratio
 from tadloom.signal.blocks import BlockSums
 from tadloom.simulation.chromosome import Style, draw_chromosome
 from tadloom.simulation.contacts import sample_band
@@ -81,14 +82,14 @@ def test_gains_are_differences_in_the_variance_that_innermost_domains_explain(pr
     rows, diagonals = np.indices(observed.shape)
     kind = np.searchsorted(limits, diagonals, side="right")
 
-    def explains(chosen):
+    def by_domain(chosen):
         group = np.zeros(observed.shape, dtype=int)
         for span in sorted(np.flatnonzero(chosen), key=lambda span: -sizes[span]):
             group[(rows >= spans[span, 0]) & (rows + diagonals < spans[span, 1])] = span + 1
         excess, cells = np.zeros((2, len(spans) + 1, len(limits) + 1))
         np.add.at(excess, (group, kind), observed - expected)
         np.add.at(cells, (group, kind), expected)
-        return (excess**2 / cells.clip(1)).sum(axis=0)[1:-1] @ explained.weights
+        return excess[:, 1:-1], cells[:, 1:-1]
 
     chosen = nested_set(spans, rng.random(len(spans)) - 0.9)
     gains = explained.gains(chosen)
@@ -97,6 +98,12 @@ def test_gains_are_differences_in_the_variance_that_innermost_domains_explain(pr
         if crosses or chosen[span]:
             assert np.isnan(gains[span])
         else:
-            added = chosen | (np.arange(len(spans)) == span)
-            assert gains[span] == pytest.approx(explains(added) - explains(chosen), abs=1e-5)
+            (excess, cells), (new_excess, new_cells) = map(
+                by_domain, (chosen, chosen | (np.arange(len(spans)) == span))
+            )
+            parent = (cells - new_cells).sum(axis=1).argmax()
+            more = (ratio(new_excess**2, new_cells) - ratio(excess**2, cells)).sum(axis=0)
+            means = ratio(new_excess, new_cells)
+            signs = np.sign(means[span + 1] - means[parent]) * (new_cells[[span + 1, parent]].min(axis=0) >= 1)
+            assert gains[span] == pytest.approx(signs * more @ explained.weights, abs=1e-5)
     assert np.isfinite(gains).sum() > 20

@@ -6,13 +6,13 @@ import pybigtools
 import pytest
 
 import tadloom
-from tadloom.band import to_square
+from tadloom.band import row_sums, to_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.signal.background import fit_background
 from tadloom.signal.balanced import balanced
 from tadloom.signal.directionality import directionality
-from tadloom.signal.insulation import insulation
+from tadloom.signal.insulation import equalised, insulation
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.contacts import sample_band
 
@@ -54,7 +54,7 @@ def test_no_domain_of_the_wanted_size_is_said(path):
 def test_insulation_is_the_mean_of_the_diamond():
     rng = np.random.default_rng(0)
     background = fit_background(sample_band(draw_chromosome("", 200, 25_000, rng), 100, 100, rng))
-    square = np.pad(to_square(balanced(background), 0, 200), 6, constant_values=np.nan)
+    square = np.pad(to_square(balanced(equalised(background)), 0, 200), 6, constant_values=np.nan)
     square[np.abs(np.subtract(*np.indices(square.shape))) < 2] = np.nan
     diamonds = np.array([square[edge : edge + 6, edge + 6 : edge + 12].ravel() for edge in range(201)])
     cells = np.isfinite(diamonds).sum(axis=1)
@@ -79,6 +79,13 @@ def test_directionality_is_dixons_index_and_turns_at_boundaries(path, usual, tmp
     before, after = (track.reindex(zip(edges.chrom, edges.position + side * step, strict=True)) for side in (-1, 1))
     assert (after.to_numpy() > before.to_numpy()).mean() > 0.8
     assert (usual.write(tmp_path / "out") / "directionality.bw").is_file()
+
+
+def test_insulation_is_taken_on_rows_of_equal_sums():
+    rng = np.random.default_rng(0)
+    background = equalised(fit_background(sample_band(draw_chromosome("", 300, 25_000, rng), 100, 100, rng)))
+    sums = row_sums(np.nan_to_num(balanced(background)), 2)[background.measurable]
+    np.testing.assert_allclose(sums, sums.mean(), rtol=0.02)
 
 
 def test_the_window_changes_insulation_and_its_track_but_no_call(path, usual, tmp_path):

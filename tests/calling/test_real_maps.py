@@ -32,6 +32,7 @@ def test_published_simulations(shared, score, name):
 @pytest.mark.parametrize(
     ("name", "start", "end", "within"),
     [
+        ("studies/foxp1-GM12878", 70_540_000, 71_700_000, 40_000),
         ("maps/IMR90.chr2-8-48Mb.40kb", 16_950_000, 17_900_000, 120_000),
     ],
 )

@@ -28,16 +28,19 @@ def baited():
 @pytest.mark.parametrize(
     ("make", "cause", "domains"),
     [
+        (lambda: gaussian_filter(counts(2), 1.5), "smoothed", 0),
         (lambda: uniform_filter(counts(20), 3).clip(0), "smoothed", 0),
         (lambda: gaussian_filter(counts(300 * (1 + 2 * BLOCKS)), 1), "smoothed", 10),
         (lambda: np.log2(1 + counts(300 * (1 + 2 * BLOCKS))), "logarithms", 10),
+        (baited, "uneven coverage", None),
     ],
 )
 def test_the_flaw_is_named_and_nothing_is_tested(make, cause, domains):
     result = called(make())
     (warning,) = result.run["warnings"]
     assert cause in warning
-    assert len(result.domains) >= domains if domains else result.domains.empty
+    if domains is not None:
+        assert len(result.domains) >= domains if domains else result.domains.empty
     assert result.boundaries.qvalue.isna().all()
     assert result.domains.qvalue.isna().all()
     assert result.scores.pvalue.isna().all()

@@ -14,7 +14,7 @@ from tadloom.parallel import Outcome
 from tadloom.signal.background import Background, fit_background, segments
 from tadloom.signal.depth import depth_of
 from tadloom.signal.directionality import directionality
-from tadloom.signal.insulation import insulation
+from tadloom.signal.insulation import balancing_width, insulation
 from tadloom.signal.library import Library
 from tadloom.signal.strength import MIN_FLANK, contacts, default_window, is_present, strengths
 from tadloom.signal.suitability import Flaw, flaws_of
@@ -24,7 +24,8 @@ from tadloom.signal.truncation import cut_distance
 def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
     """The tables of a call, and one row of `quality`. `window` is that of insulation and directionality, in bins."""
     width = max(caller.band_width(contact_map.resolution), choice.band_width(contact_map.resolution))
-    wide = contact_map.band(region, max(width, 2 * window))
+    n_bins = -(-(region.end - region.start) // contact_map.resolution)
+    wide = contact_map.band(region, max(width, balancing_width(n_bins, window)))
     band = wide.narrowed(width)
     found, background = caller(band), fit_background(band)
     library = Library.of(band, default_window(band.resolution))
@@ -32,7 +33,7 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     strength, error = _strengths(library, found.boundaries)
     calls = choice(band, found)
     inside = contacts(library, calls.starts, calls.ends).value
-    measured = background if wide is band else fit_background(wide)
+    measured = replace(background, band=wide)
     scores = {"insulation": insulation(measured, window), "directionality": directionality(measured, window)}
 
     tables = call_tables(band, replace(calls, edge_columns=calls.edge_columns | scores))

@@ -1,16 +1,22 @@
 """The insulation score of Crane et al. 2015, as cooltools computes it, but at edges."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
 from tadloom.signal.balanced import balanced
+from tadloom.signal.normalization import band_product
 
 DEFAULT_WINDOW, WINDOWS = 10, range(2, 1501)
 """In bins."""
 LEAST_MEASURED = 0.5
 """An edge has no score if less than this share of its diamond can be measured."""
+_DEVIATIONS, _ALWAYS_KEPT = 5, 0.3
+"""A bin is masked if its log coverage is below the median by so many median deviations, and by more than the second."""
+_ROUNDS, _CHEAP_CELLS = 10, 4_000_000
 
 
 def window_in_bins(size: int | str | None, resolution: int) -> int:
@@ -22,12 +28,34 @@ def window_in_bins(size: int | str | None, resolution: int) -> int:
     return bins
 
 
+def balancing_width(n_bins: int, window: int) -> int:
+    """The diagonals to read. Balancing is meant for whole chromosomes, so it gets as many as cost little."""
+    return max(min(n_bins, _CHEAP_CELLS // n_bins), 2 * window)
+
+
+def equalised(background: Background) -> Background:
+    """With biases as `cooler balance` finds them: those that give equal row sums, after its filter on coverage.
+
+    Unlike the fitted ones, they make up for the contacts that a bin lacks beside a gap or in a sparse compartment.
+    """
+    counts, usable = background.band.counts, background.measurable
+    if not usable.any():
+        return background
+    coverage = np.log(band_product(counts, usable * 1.0, FIRST_DIAGONAL) + 1e-30)
+    middle = np.median(coverage[usable])
+    usable &= coverage >= middle - max(_DEVIATIONS * np.median(np.abs(coverage[usable] - middle)), _ALWAYS_KEPT)
+    weights = ratio(usable, background.bias)
+    for _ in range(_ROUNDS):
+        weights = np.sqrt(ratio(weights, band_product(counts, weights, FIRST_DIAGONAL)))
+    return replace(background, bias=ratio(weights > 0, weights))
+
+
 def insulation(background: Background, window: int) -> np.ndarray:
     """Per edge: log2 of the mean balanced contact between the `window` bins on either side, over the median of those.
 
-    It is low at a boundary. The band must have `2 * window` diagonals.
+    It is low at a boundary. Only the biases of `background` are used, and its band must be of `balancing_width`.
     """
-    values = balanced(background, 2 * window)
+    values = balanced(equalised(background), 2 * window)
     edges = np.arange(len(values) + 1)
     total, cells = np.zeros((2, len(edges)))
     for d in range(FIRST_DIAGONAL, values.shape[1]):

@@ -10,6 +10,8 @@ from tadloom.calling.tadloom.candidates import NO_EVIDENCE
 from tadloom.calling.tadloom.explained import Explained
 from tadloom.compiled import kernel
 
+ALIKE = 0.92
+"""Of two spans that share this much of their union, only one is a domain."""
 ROUNDS = 8
 """Of adding domains for the variance that they explain. Each round can add one level."""
 
@@ -67,8 +69,10 @@ class Assembly:
 
         first = nested_set(spans, np.where(has_ends(self.chances), self.chances - bars.nested, 0))
         scores[first] = self.chances[first]
+        scores[copies_of(spans, scores)] = np.nan
         for _ in range(ROUNDS):
             beyond_chance = self.explained.gains(~np.isnan(scores)) - bars.price * self.explained.by_chance
+            beyond_chance[copies_of(spans, scores)] = np.nan
             offered = 1 - (1 - self.chances) * np.exp(-bars.fit * beyond_chance.clip(0))
             gains = np.where(
                 has_ends(offered) & (offered > bars.explaining), self.chances + bars.fit * beyond_chance, 0
@@ -78,11 +82,33 @@ class Assembly:
                 break
             scores[added] = offered[added]
         crossing = np.isnan(scores) & (self.chances >= bars.crossing) & has_ends(self.chances)
+        crossing &= ~copies_of(spans, scores)
         return np.where(crossing, self.chances, scores)
 
     def _raised(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
         own = np.where(alone == NO_EVIDENCE, self.bars.rim, alone + self.bars.offset)
         return own + self.bars.support * (scores - self.bars.supporting).clip(0)
+
+
+def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Mark the sorted spans that are all but the same as a domain with a higher score. Other spans have NaN."""
+    return _copies(spans, scores, ALIKE)
+
+
+@kernel
+def _copies(spans: np.ndarray, scores: np.ndarray, alike: float) -> np.ndarray:
+    copies = np.zeros(len(spans), dtype=np.bool_)
+    for domain in np.argsort(-np.nan_to_num(scores))[: np.isfinite(scores).sum()]:
+        if copies[domain]:
+            continue
+        start, end = spans[domain, 0], spans[domain, 1]
+        for step in (-1, 1):
+            other = domain + step
+            while 0 <= other < len(spans) and abs(spans[other, 0] - start) < end - start:
+                first, last = spans[other, 0], spans[other, 1]
+                copies[other] |= min(end, last) - max(start, first) >= alike * (max(end, last) - min(start, first))
+                other += step
+    return copies
 
 
 def nested_set(spans: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,7 +14,7 @@ from tadloom.calling.tadloom.candidates import NO_EVIDENCE, candidate_edges
 from tadloom.calling.tadloom.explained import Explained
 from tadloom.calling.tadloom.model import Model, load_model, shipped_model
 from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.scoring import among_rivals, score_edges, score_spans
+from tadloom.calling.tadloom.scoring import ScoredSpans, among_rivals, score_edges, score_spans
 from tadloom.errors import InputError
 
 EVEN = 0.5
@@ -23,6 +23,29 @@ EVEN = 0.5
 def band_width(resolution: int) -> int:
     """4 Mb, but enough bins to fit biases on coarse maps, and few enough to hold a chromosome at 1 kb."""
     return min(max(4_000_000 // resolution, 160), 1500)
+
+
+class Evidence(NamedTuple):
+    """All that is measured on a band before any bar is applied."""
+
+    prepared: Prepared
+    log_odds: np.ndarray
+    """Per edge, by the edge network alone."""
+    candidates: np.ndarray
+    edge_pvalues: np.ndarray
+    spans: ScoredSpans
+    chances: np.ndarray
+    explained: Explained
+
+
+def evidence(band: Band, model: Model) -> Evidence:
+    prepared = Prepared.of(band)
+    log_odds = score_edges(prepared, model.edges)
+    candidates = candidate_edges(prepared, log_odds)
+    scored, edge_pvalues = score_spans(prepared, log_odds, candidates, model.spans)
+    scored, chances = among_rivals(scored, log_odds, model.rivals)
+    explained = Explained.of(prepared, scored.spans, chances)
+    return Evidence(prepared, log_odds, candidates, edge_pvalues, scored, chances, explained)
 
 
 @dataclass(frozen=True)
@@ -48,12 +71,8 @@ class TadloomCaller:
         return {"min_score": self.min_score, "model": self._model.identity()}
 
     def __call__(self, band: Band) -> Calls:
-        prepared, model = Prepared.of(band), self._model
-        alone = score_edges(prepared, model.edges)
-        candidates = candidate_edges(prepared, alone)
-        scored, edge_pvalues = score_spans(prepared, alone, candidates, model.spans)
-        scored, chances = among_rivals(scored, alone, model.rivals)
-        assembly = Assembly(Explained.of(prepared, scored.spans, chances), chances, model.bars)
+        prepared, alone, candidates, edge_pvalues, scored, chances, explained = evidence(band, self._model)
+        assembly = Assembly(explained, chances, self._model.bars)
         scores = assembly.domains(alone)
         log_odds = assembly.edge_log_odds(alone, scores)
         sure = (log_odds >= logit(self.min_score)) & (log_odds != NO_EVIDENCE)

@@ -49,7 +49,10 @@ class Explained:
         return cls(spans, inside, whole[:2], ratio(shares, variance), (inside[:, 1] @ shares) ** 0.75)
 
     def gains(self, chosen: np.ndarray) -> np.ndarray:
-        """What each further span would add to the nested set `chosen`; NaN if it is in the set or crosses a member."""
+        """What each further span would add to the nested set `chosen`; NaN if it is in the set or crosses a member.
+
+        A class of distances in which the span holds fewer contacts than its surroundings counts against it.
+        """
         members = np.flatnonzero(chosen)
         members = members[np.lexsort((-self.spans[members, 1], self.spans[members, 0]))]
         return np.where(chosen, np.nan, _gains(self.spans, members, self.inside, self.whole, self.weights))
@@ -125,8 +128,8 @@ def _gains(
             gains[span] = 0
             for c in range(classes):
                 excess, cells = own[parent, 0, c], own[parent, 1, c]
-                split = taken[0, c] ** 2 / max(taken[1, c], 1) + (excess - taken[0, c]) ** 2 / max(
-                    cells - taken[1, c], 1
-                )
-                gains[span] += weights[c] * (split - excess**2 / max(cells, 1))
+                rest = cells - taken[1, c]
+                if min(taken[1, c], rest) >= 1:
+                    contrast = taken[0, c] / taken[1, c] - (excess - taken[0, c]) / rest
+                    gains[span] += weights[c] * contrast * abs(contrast) * taken[1, c] * rest / cells
     return gains

@@ -13,20 +13,20 @@ from tadloom.compiled import kernel
 DISTANCES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
 """In steps: the limits of the distance classes."""
 CLASSES = len(DISTANCES) - 1
-INPUTS = 2 * CLASSES + 4
+INPUTS = 2 * CLASSES + 5
 MIRRORED = np.r_[CLASSES : 2 * CLASSES, :CLASSES, 2 * CLASSES : INPUTS]
 """The order of the inputs on the reversed chromosome, where up- and downstream change places."""
 PSEUDOCOUNT = 2.0
 """Pulls sums of few contacts toward no enrichment."""
-MAX_STEP = 32
-_LIMITS = np.unique(np.outer(DISTANCES, 2 ** np.arange(MAX_STEP.bit_length())))
+STEPS = (32, 16, 8, 4, 2, 1)
+_LIMITS = np.unique(np.outer(DISTANCES, STEPS))
 _BIAS_STEPS = 12
 """A step's bias is taken relative to that of this many steps either side."""
 
 
 def steps_for(width: int) -> list[int]:
     """The step sizes at which a band is read, coarsest first: up to a sixteenth of its width."""
-    return [step for step in (32, 16, 8, 4, 2, 1) if step <= max(width / 16, 4)]
+    return [step for step in STEPS if step <= max(width / 16, 4)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Profiles:
     """`[bin, observed or expected, up- or downstream, limit]`: over the earlier bins, at distances under the limit."""
     bins: np.ndarray
     """`[bin, measurable bins or their log bias]`: over the earlier bins."""
+    structure: dict[int, float]
+    """By step size: how far the whole band rises above noise at that scale, from 0 to 1."""
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Profiles":
@@ -45,19 +47,37 @@ class Profiles:
         limits = _LIMITS[: np.searchsorted(_LIMITS, band.width) + 1]
         contacts = _running_totals(band.counts, missing, background.bias, background.decay, limits) / prepared.unit
         per_bin = np.column_stack([background.measurable, np.log(np.where(background.measurable, background.bias, 1))])
-        return cls(contacts, np.cumsum(np.pad(per_bin, ((1, 0), (0, 0))), axis=0))
+        bins = np.cumsum(np.pad(per_bin, ((1, 0), (0, 0))), axis=0)
+        return cls(contacts, bins, {step: _structure(contacts, step) for step in STEPS})
 
     def inputs(self, step: int, start: int, stop: int) -> np.ndarray:
         """A row for the step that begins at each of the bins `start` to `stop - 1`, which may lie off the band.
 
         It holds log observed over expected in each distance class, upstream and then downstream; the contacts that
-        are expected near and far; the share of measurable bins; and their bias.
+        are expected near and far; the share of measurable bins; their bias; and the band's structure.
         """
-        limits = np.searchsorted(_LIMITS, DISTANCES * step).clip(max=self.contacts.shape[3] - 1)
-        values = _step_sums(self.contacts, self.bins, limits, step, start, stop)
+        values = _step_sums(self.contacts, self.bins, _places(self.contacts, DISTANCES * step), step, start, stop)
         np.log(values, out=values)
         values[:, : 2 * CLASSES] = compressed(values[:, : 2 * CLASSES])
+        values[:, -1] = 2 * self.structure[step]
         return values
+
+
+def _places(contacts: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    return np.searchsorted(_LIMITS, distances).clip(max=contacts.shape[3] - 1)
+
+
+def _structure(contacts: np.ndarray, step: int) -> float:
+    """The correlation between neighbouring steps of their preference for up- or downstream, which noise leaves at 0.
+
+    A few reads near one edge cannot tell a shallow map of domains from one that has none; the whole band can.
+    """
+    near, far = _places(contacts, np.array([2, 12]) * step)
+    sums = contacts[:, :, :, far] - contacts[:, :, :, near]
+    (seen_up, seen_down), (due_up, due_down) = (sums[step:] - sums[:-step]).transpose(1, 2, 0)
+    both = np.minimum(due_up, due_down) > 1e-6
+    preference = both * np.log((seen_up + 1) / (due_up + 1) * (due_down + 1) / (seen_down + 1))
+    return max(float(preference[step:] @ preference[:-step] / (preference @ preference + 1)), 0)
 
 
 def compressed(log_ratio: np.ndarray) -> np.ndarray:
@@ -124,10 +144,10 @@ def _step_sums(
                 near += due * (1 <= k <= 4)
                 far += due * (k >= 8)
         # Past a few thousand contacts, more reads change nothing.
-        values[row, -4] = (1 + near / (1 + near / 5000)) ** 0.25
-        values[row, -3] = (1 + far / (1 + far / 5000)) ** 0.25
-        values[row, -2] = np.exp(present / step)
+        values[row, -5] = (1 + near / (1 + near / 5000)) ** 0.25
+        values[row, -4] = (1 + far / (1 + far / 5000)) ** 0.25
+        values[row, -3] = np.exp(present / step)
         before, after = max(start + row - _BIAS_STEPS * step, 0), min(start + row + (_BIAS_STEPS + 1) * step, n)
         around = (bins[after, 1] - bins[before, 1]) / (bins[after, 0] - bins[before, 0])
-        values[row, -1] = np.exp((bins[last, 1] - bins[first, 1]) / present - around)
+        values[row, -2] = np.exp((bins[last, 1] - bins[first, 1]) / present - around)
     return values
