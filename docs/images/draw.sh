@@ -17,3 +17,9 @@ cp "$data/maps/GM12878.chr2-8-48Mb.40kb.cool" GM12878.cool
 cp "$data/maps/IMR90.chr2-8-48Mb.40kb.cool" IMR-90.cool
 tadloom compare GM12878.cool IMR-90.cool -o changes
 tadloom plot changes --region chr2:16.8Mb-21.6Mb --dpi 200 -o "$here/changes.png" --force
+
+cp "$data/studies/epha4-wildtype.cool" wild-type.cool
+printf 'chr1 74820000 74830000 Wnt6\nchr1 77360000 77510000 Epha4\nchr1 78100000 78190000 Pax3\n' > genes.bed
+tadloom call wild-type.cool -o epha4
+tadloom plot epha4 --region chr1:74.2Mb-78.8Mb --variants "$data/studies/epha4-breakpoints.bed" --genes genes.bed \
+    --no-insulation --max-distance 2.6Mb --dpi 200 -o "$here/epha4.png" --force
