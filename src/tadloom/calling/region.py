@@ -28,7 +28,7 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     wide = contact_map.band(region, max(width, balancing_width(n_bins, window)))
     band = wide.narrowed(width)
     found, background = caller(band), fit_background(band)
-    library = Library.of(band, default_window(band.resolution))
+    library = Library.fitted(background, default_window(band.resolution))
     library = library.restricted(background.measurable, background.has_clean_first_diagonal)
     strength, error = _strengths(library, found.boundaries)
     calls = choice(band, found)

@@ -101,15 +101,20 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 def _margins(counts: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sums over the cells between usable bins: per bin (from `FIRST_DIAGONAL`), and per diagonal."""
     n, width = counts.shape
-    per_bin, per_diagonal = np.zeros(n), np.zeros(width)
+    per_bin, per_diagonal, cells = np.zeros(n), np.zeros(width), np.zeros(width)
     for i in range(n):
         if usable[i]:
-            for d in range(min(width, n - i)):
-                if usable[i + d]:
-                    per_diagonal[d] += counts[i, d]
-                    if d >= FIRST_DIAGONAL:
-                        per_bin[i] += counts[i, d]
-                        per_bin[i + d] += counts[i, d]
+            # Plain loops from 0 over slices, which the compiler turns into vector instructions.
+            row, partners, sums, total = counts[i], usable[i : i + width], per_bin[i : i + width], 0.0
+            for d in range(len(partners)):
+                cells[d] = row[d] * partners[d]
+                per_diagonal[d] += cells[d]
+            cells[:FIRST_DIAGONAL] = 0
+            for d in range(len(partners)):
+                sums[d] += cells[d]
+            for d in range(len(partners)):
+                total += cells[d]
+            per_bin[i] += total
     return per_bin, per_diagonal
 
 

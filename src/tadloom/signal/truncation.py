@@ -43,6 +43,5 @@ def _row_ends(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         while end > 0 and counts[i, end] == 0:
             end -= 1
         last[i] = end
-        for d in range(end // 2 + 1, end + 1):
-            filled[i] += counts[i, d] != 0
+        filled[i] = np.count_nonzero(counts[i, end // 2 + 1 : end + 1])
     return last, filled
