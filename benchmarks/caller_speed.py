@@ -1,11 +1,10 @@
-"""Speed and memory of the default caller on a simulated human genome at 10 kb, and on chromosome 1 at 1 kb."""
+"""Speed and memory of the default caller: beside cooltools, on a genome at 10 kb, and on chromosome 1 at 1 kb."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from common import print_table
-from processes import Cost, cooltools_insulation, first_and_second_call, measure, simulated, tadloom_call
+from common import parser, print_table
+from processes import Cost, cooltools_steps, first_and_second_call, measure, simulated, tadloom_call, together
 
 READ_BANDS = """
 import sys, hictkpy
@@ -24,18 +23,29 @@ def rows(costs: dict[str, Cost], peer: str) -> list[dict]:
     ]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genome", type=Path, help="a simulated human genome at 10 kb (default: make one)")
-    genome = parser.parse_args().genome
-    with tempfile.TemporaryDirectory() as scratch:
-        few = simulated(Path(scratch, "few"), "10kb", 1.2e8, "135Mb", "115Mb", "107Mb")
-        first, second = first_and_second_call(few, "-p", 2)
-        costs = {"tadloom, first run": first, "tadloom": second}
-        costs["cooler balance + cooltools insulation"] = cooltools_insulation(few, 10_000, nproc=2)
-        print_table("Three chromosomes at 10 kb, 2 processes", rows(costs, "tadloom"))
+def beside_cooltools(path: Path, resolution: int, title: str, with_balancing: bool) -> None:
+    """Each tool is timed with 1 and with 2 processes, and the faster counts."""
+    first, second = first_and_second_call(path)
+    steps = [cooltools_steps(path, resolution, nproc, converge=with_balancing) for nproc in (1, 2)]
+    balance, insulation = (min(each) for each in zip(*steps, strict=True))
+    costs = {"tadloom, first run": first, "tadloom": second, "cooltools insulation": insulation}
+    if with_balancing:
+        assert "convergence" not in balance.stderr, "cooler balance did not converge, so its time says nothing"
+        costs["cooler balance + cooltools insulation"] = together(balance, insulation)
+    print_table(title, rows(costs, "tadloom"))
 
-        genome = genome or simulated(Path(scratch, "genome"), "10kb", 1e9, "human")
+
+if __name__ == "__main__":
+    arguments = parser(__doc__)
+    arguments.add_argument("--genome", type=Path, help="a simulated human genome at 10 kb (default: make one)")
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        one = simulated(Path(scratch, "one"), "10kb", 4.4e7, "135Mb")
+        beside_cooltools(one, 10_000, "A simulated chromosome at 10 kb that is balanced already", with_balancing=False)
+        real = options.shared / "data/maps/GM12878.chr20.25kb.cool"
+        beside_cooltools(real, 25_000, "GM12878 chr20 at 25 kb", with_balancing=True)
+
+        genome = options.genome or simulated(Path(scratch, "genome"), "10kb", 1e9, "human")
         costs = {"hictkpy reading the band": measure("python", "-c", READ_BANDS, genome)}
         costs["tadloom, 2 processes"] = cost = tadloom_call(genome, "-p", 2)
         print_table("A genome at 10 kb with a billion contacts", rows(costs, "hictkpy reading the band"))

@@ -60,13 +60,23 @@ def first_and_second_call(path: Path, *options: object) -> tuple[Cost, Cost]:
         return tadloom_call(path, *options, NUMBA_CACHE_DIR=cache), tadloom_call(path, *options, NUMBA_CACHE_DIR=cache)
 
 
-def cooltools_insulation(path: Path, resolution: int, nproc: int = 1) -> Cost:
-    """`cooler balance` and `cooltools insulation` with a window of 10 bins, on a copy of a .cool file."""
+def cooltools_steps(path: Path, resolution: int, nproc: int = 1, converge: bool = True) -> tuple[Cost, Cost]:
+    """`cooler balance` and `cooltools insulation` with a window of 10 bins, on a copy of a .cool file.
+
+    Without `converge`, balancing stops early: it is then only there to give the file weights.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         copy, table = shutil.copyfile(path, Path(scratch, "map.cool")), Path(scratch, "insulation.tsv")
-        steps = [
-            measure("cooler", "balance", "--force", "-p", nproc, copy),
+        return (
+            measure("cooler", "balance", "--force", "-p", nproc, *([] if converge else ["--max-iters", 2]), copy),
             measure("cooltools", "insulation", "-p", nproc, "-o", table, copy, 10 * resolution),
-        ]
+        )
+
+
+def together(*steps: Cost) -> Cost:
     wall, cpu, peak, stderr = zip(*steps, strict=True)
     return Cost(sum(wall), sum(cpu), max(peak), "".join(stderr))
+
+
+def cooltools_insulation(path: Path, resolution: int, nproc: int = 1) -> Cost:
+    return together(*cooltools_steps(path, resolution, nproc))

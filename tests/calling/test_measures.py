@@ -62,7 +62,7 @@ def test_insulation_is_the_mean_of_the_diamond():
     np.testing.assert_allclose(insulation(background, 6), np.log2(means / np.nanmedian(means)), atol=1e-5)
 
 
-def test_directionality_is_dixons_index_and_turns_at_boundaries(path, usual, tmp_path):
+def test_directionality_is_dixons_index_and_turns_at_boundaries(path, usual):
     background = fit_background(open_map(path).band(Region(*usual.run["regions"][0]), 100))
     cells, found = balanced(background), directionality(background, 6)
     indices = {}
@@ -78,7 +78,6 @@ def test_directionality_is_dixons_index_and_turns_at_boundaries(path, usual, tmp
     edges = usual.boundaries.query("strength > 0.5")
     before, after = (track.reindex(zip(edges.chrom, edges.position + side * step, strict=True)) for side in (-1, 1))
     assert (after.to_numpy() > before.to_numpy()).mean() > 0.8
-    assert (usual.write(tmp_path / "out") / "directionality.bw").is_file()
 
 
 def test_insulation_is_taken_on_rows_of_equal_sums():

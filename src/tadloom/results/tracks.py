@@ -33,7 +33,7 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
         tracks[f"changes{suffix}.bed"] = partial(_write_bed, changed, "change")
     for suffix, scores in _by_condition(tables.get("scores"), "position"):
         score = "score" if "score" in scores else "differential_score"
-        for stem, column in {"scores": score, "insulation": "insulation", "directionality": "directionality"}.items():
+        for stem, column in {"scores": score, "insulation": "insulation"}.items():
             if column in scores and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
                 tracks |= _signal_track(f"{stem}{suffix}", scores, column, run)
     return tracks
