@@ -51,12 +51,13 @@ def test_poorly_covered_end_bins_draw_no_triangle():
     assert np.nanmax(abs(image)) < 0.05
 
 
+@pytest.mark.filterwarnings("ignore:Iteration limit")
 def test_arbitrary_places_are_flat_and_boundaries_are_as_on_coolers_balanced_map(shared, tmp_path):
     path = shutil.copyfile(shared / "data/panel/maps/fly-S2.chr2L.10kb.cool", tmp_path / "fly.cool")
     flat = pileup(open_map(path), np.arange(0, 23_500_000, 70_000), 50)
     assert max(abs(np.nanmean(np.diagonal(flat, d))) for d in range(2, 90)) < 0.03
 
-    cooler.balance_cooler(cooler.Cooler(str(path)), store=True, tol=1)
+    cooler.balance_cooler(cooler.Cooler(str(path)), store=True, max_iters=30)
     matrix = cooler.Cooler(str(path)).matrix().fetch("chr2L")
     expected = np.array([np.nanmean(np.diagonal(matrix, d)) for d in range(100)])
     edges = tadloom.call(path, nproc=1).boundaries.position.to_numpy() // 10_000
