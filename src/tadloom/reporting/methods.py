@@ -22,9 +22,9 @@ _REFERENCES = {
 }
 
 _CALLING = (
-    "Its default method scores every edge between two bins with neural networks that read observed over expected "
-    "contacts, chooses nested domains by those networks and by the variance of contacts that the domains explain, "
-    "and assigns levels as in BINDER (Liu et al. 2025)."
+    "Its default method scores every edge between two bins with a neural network that reads observed over expected "
+    "contacts at several scales, chooses nested domains by two further networks and by the variance of contacts that "
+    "the domains explain, and assigns levels as in BINDER (Liu et al. 2025)."
 )
 _CALLING_0_1 = (
     "Its default method scores every edge between two bins with neural networks that read observed over expected "
