@@ -10,6 +10,7 @@ from tadloom.band import Band
 from tadloom.calling.binder.caller import DEFAULT_NORMALIZATION
 from tadloom.calling.binder.features import BAND_WIDTH
 from tadloom.calling.binder.normalized import Normalized
+from tadloom.calling.methods import configured
 from tadloom.calling.network import Network
 from tadloom.calling.tadloom.caller import band_width
 from tadloom.calling.tadloom.edges import EdgeScorer
@@ -23,7 +24,7 @@ from tadloom.training.fitting import Plan
 
 @dataclass(frozen=True)
 class BinderDesign:
-    normalization: str
+    normalization: str = DEFAULT_NORMALIZATION
     plan: ClassVar[Plan] = Plan((512, 128, 32, 4))
     thinning: tuple[float, ...] = (0.1, 0.01)
 
@@ -42,7 +43,7 @@ class BinderDesign:
 
 @dataclass(frozen=True)
 class TadloomDesign:
-    """A new head on the shipped edge network's reading. The file holds the whole model, so later releases need not."""
+    """A new head on the shipped edge network's reading. The file holds the whole model, and so stands alone."""
 
     plan: ClassVar[Plan] = Plan((32, 8), weight_decay=0.2, members=4)
     thinning: tuple[float, ...] = (0.5, 0.25, 0.1, 0.05, 0.025, 0.01, 0.005, 0.0025)
@@ -63,11 +64,10 @@ class TadloomDesign:
         replace(shipped_model(), edges=EdgeScorer(shipped_reader(), network), card=network.card).save(path)
 
 
+RECIPES = {"tadloom": TadloomDesign, "binder": BinderDesign}
+
+
 def make_design(method: str, normalization: str | None) -> Recipe:
-    if method == "binder":
-        return BinderDesign(normalization_name(DEFAULT_NORMALIZATION if normalization is None else normalization))
-    if method != "tadloom":
-        raise InputError(f"there is no training for the method {method!r}; choose tadloom or binder.")
-    if normalization is not None:
-        raise InputError("--normalization does not apply to --method tadloom; leave it out, or choose binder.")
-    return TadloomDesign()
+    if method not in RECIPES:
+        raise InputError(f"there is no training for the method {method!r}; choose {' or '.join(RECIPES)}.")
+    return configured(RECIPES[method], method, normalization=normalization and normalization_name(normalization))
