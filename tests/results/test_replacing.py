@@ -86,10 +86,10 @@ def test_a_map_replaced_after_the_run_is_noticed_but_a_copy_is_not(tmp_path, cap
 
 
 def test_thousands_of_scaffolds_get_bedgraph(tmp_path):
-    sizes = {f"s{number}": 2 * BIN for number in range(3000)}
+    sizes = {f"s{number}": 2 * BIN for number in range(50_001)}
     scores = pd.DataFrame({"chrom": list(sizes), "position": BIN, "score": 0.5})
     folder = tadloom.Result("call", {"scores": scores}, {"chromsizes": sizes, "resolution": BIN}).write(tmp_path)
-    assert len((folder / "scores.bedGraph").read_text().splitlines()) == 3000
+    assert len((folder / "scores.bedGraph").read_text().splitlines()) == 50_001
     assert "scaffolds" in tadloom.load(folder).run["warnings"][0]
 
 

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tadloom.results.bigwig import write_bigwig
 from tadloom.results.call_set import contrast_names
 from tadloom.results.files import safe_name
 
 Writers = dict[str, Callable[[Path], object]]
 
 _LEVEL_COLORS = ("0,114,178", "0,158,115", "230,159,0", "204,121,167", "86,180,233")
-_BIGWIG_SIGNATURE = bytes.fromhex("26fc8f88")
-_BIGWIG_ROW_BYTES = 24
-_MOST_IN_BIGWIG = 2500
+_MOST_IN_BIGWIG = 50_000
 _BEDPE_HEADER = ("#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "strand1", "strand2", "color")
 
 
@@ -40,11 +39,11 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
 
 
 def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
-    """bigWig counts positions in 32 bits, and its writer takes a quarter of a megabyte for every chromosome."""
+    """bigWig counts positions in 32 bits, and ours has one node for all chromosomes."""
     if max(chromsizes.values()) >= 2**32:
         return "bigWig cannot hold a chromosome of over 4.29 Gb"
     if len(chromsizes) > _MOST_IN_BIGWIG:
-        return f"Writing bigWig takes too much memory for over {_MOST_IN_BIGWIG:,} scaffolds"
+        return f"bigWig is not written for over {_MOST_IN_BIGWIG:,} scaffolds"
     return None
 
 
@@ -111,16 +110,4 @@ def _write_bedgraph(
 def _write_bigwig(
     scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
 ) -> None:
-    import pybigtools
-
-    rows = _signal_rows(scores, column, chromsizes, resolution)
-    values = zip(*(rows[name].tolist() for name in rows), strict=True)
-    # pybigtools reports a failed write by a panic or not at all. So claim the room first, and check the signature.
-    path.write_bytes(bytes(_BIGWIG_ROW_BYTES * len(rows) + 2**12))
-    try:
-        pybigtools.open(str(path), "w").write(dict(chromsizes), values)
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":
-            raise
-    if len(content := path.read_bytes()) < 64 or not content[:4] == content[-4:] == _BIGWIG_SIGNATURE:
-        raise OSError(f"{path.name} is incomplete")
+    write_bigwig(_signal_rows(scores, column, chromsizes, resolution), chromsizes, path)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,6 +17,8 @@ MIN_COVERAGE = 0.1
 STEEPEST_DECAY = 4
 """From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 ITERATIONS = 40
+_FITTED: WeakKeyDictionary[Band, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
+"""The biases and decay of the bands in use, since calling and measuring each ask for them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,15 @@ class Background:
 
 def fit_background(band: Band, measurable: np.ndarray | None = None) -> Background:
     """Fit biases and decay by Poisson maximum likelihood, leaving out the bins that `measurable` excludes."""
-    usable = np.ones(band.n_bins, dtype=bool) if measurable is None else measurable
+    if measurable is not None:
+        return _fit(band, measurable)
+    if band not in _FITTED:
+        fitted = _fit(band, np.ones(band.n_bins, dtype=bool))
+        _FITTED[band] = fitted.bias, fitted.decay
+    return Background(band, *_FITTED[band])
+
+
+def _fit(band: Band, usable: np.ndarray) -> Background:
     coverage, _ = _margins(band.counts, usable)
     if coverage.any():
         coverage, _ = _margins(band.counts, coverage >= MIN_COVERAGE * np.median(coverage[coverage > 0]))

@@ -42,8 +42,8 @@ def equalised(background: Background) -> Background:
     if not usable.any():
         return background
     coverage = np.log(band_product(counts, usable * 1.0, FIRST_DIAGONAL) + 1e-30)
-    middle = np.median(coverage[usable])
-    usable &= coverage >= middle - max(_DEVIATIONS * np.median(np.abs(coverage[usable] - middle)), _ALWAYS_KEPT)
+    coverage -= np.median(coverage[usable])
+    usable = usable & (coverage >= -max(_DEVIATIONS * np.median(np.abs(coverage[usable])), _ALWAYS_KEPT))
     weights = ratio(usable, background.bias)
     for _ in range(_ROUNDS):
         weights = np.sqrt(ratio(weights, band_product(counts, weights, FIRST_DIAGONAL)))

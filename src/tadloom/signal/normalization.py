@@ -27,9 +27,12 @@ def band_product(cells: np.ndarray, vector: np.ndarray, first: int) -> np.ndarra
     product = np.zeros(n)
     for i in range(n):
         total = cells[i, 0] * vector[i] if first == 0 else 0.0
-        for d in range(max(first, 1), min(width, n - i)):
-            total += cells[i, d] * vector[i + d]
-            product[i + d] += cells[i, d] * vector[i]
+        near, own = max(first, 1), vector[i]
+        row, partners, sums = cells[i, near:], vector[i + near : i + width], product[i + near : i + width]
+        for d in range(len(partners)):
+            total += row[d] * partners[d]
+        for d in range(len(partners)):  # By itself and over slices, this loop becomes vector instructions.
+            sums[d] += row[d] * own
         product[i] += total
     return product
 
