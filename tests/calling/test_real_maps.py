@@ -39,3 +39,9 @@ def test_published_simulations(shared, score, name):
 def test_plain_megabase_domains_are_called(shared, name, start, end, within):
     domains = tadloom.call(shared / f"data/{name}.cool", nproc=1).domains
     assert (((domains.start - start).abs() <= within) & ((domains.end - end).abs() <= within)).any()
+
+
+def test_a_boundary_that_ends_no_domain_insulates(shared):
+    lone = tadloom.call(shared / "data/maps/GM12878.100kb.cool", nproc=1).boundaries.query("boundary_level == 0")
+    assert len(lone)
+    assert lone.strength.min() >= 0.25

@@ -31,7 +31,9 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     library = Library.fitted(background, default_window(band.resolution))
     library = library.restricted(background.measurable, background.has_clean_first_diagonal)
     strength, error = _strengths(library, found.boundaries)
-    calls = choice(band, found)
+    # A loop anchor may score high and not insulate; it is then a boundary only if it ends a domain.
+    standing = np.concatenate([found.starts, found.ends, found.boundaries[is_present(strength, error)]])
+    calls = choice(band, replace(found, sure_edges=np.intersect1d(found.sure_edges, standing)))
     inside = contacts(library, calls.starts, calls.ends).value
     measured = replace(background, band=wide)
     scores = {"insulation": insulation(measured, window), "directionality": directionality(measured, window)}
