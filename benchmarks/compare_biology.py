@@ -18,6 +18,27 @@ def summary(name: str, method: str, maps: list[str], options: dict) -> dict:
     return {"comparison": name, "method": method, **row[shown]}
 
 
+def drawn(name: str, maps: list[str]) -> dict:
+    """The splits and merges whose whole and parts are domains of their conditions, jointly called and on their own."""
+    result = tadloom.compare(*maps, nproc=1)
+    rows = result.changes[result.changes.change.isin(["split", "merge"])]
+    named = [
+        {f"{span}@{row[role]}" for role in ("reference", "condition") for span in row[f"domains_{role}"].split(";")}
+        for _, row in rows.iterrows()
+    ]
+    shown = {table: sum(map(set(result.tables[table].id).issuperset, named)) for table in ("domains", "own_domains")}
+    return {"comparison": name, "splits and merges": len(rows), **shown}
+
+
+def typed_alike(name: str, maps: list[str]) -> dict:
+    """The changes from the first map to the last that a comparison of the two and the whole course both find."""
+    pair, course = (changed(each.changes) for each in (tadloom.compare(maps[0], maps[-1]), tadloom.timecourse(maps)))
+    course = course[course.condition == pair.condition.iloc[0]]
+    both = pd.merge_asof(pair, course, on="position", tolerance=(pair.end - pair.start).max(), direction="nearest")
+    counts = {"pair": len(pair), "course": len(course), "both": both.change_y.count()}
+    return {"course": name, **counts, "typed alike": (both.change_x == both.change_y).sum()}
+
+
 def kept_after_cropping(maps: list[str], method: str, chrom: str, first: int) -> dict:
     """Crop 7 bins after the first measurable one, and look at what lies 3 Mb or more further on."""
     whole = tadloom.compare(*maps, method=method, nproc=1)
@@ -51,7 +72,12 @@ def main() -> None:
         ),
     }
     print_table("Changes", [summary(name, method, *pair) for name, pair in pairs.items() for method in METHODS])
-    courses = {method: tadloom.timecourse(recovery, method=method, nproc=1).boundaries.pattern for method in METHODS}
+    print_table("Drawn", [drawn(name, maps) for name, (maps, _) in pairs.items() if name.startswith("GM12878")])
+    sox2 = [str(shared / "data" / "studies" / path) for path in pd.read_table(shared / "data/studies/sox2.tsv").path]
+    print_table("Changes", [typed_alike("cohesin recovery", recovery), typed_alike("Sox2", sox2)])
+    tables = {method: tadloom.timecourse(recovery, method=method, nproc=1).boundaries for method in METHODS}
+    courses = {method: table.pattern for method, table in tables.items()}
+    print_table("The unresolved", [tables["tadloom"].query("pattern == 'unresolved'").verdict.value_counts().to_dict()])
     print_table(
         "Cohesin recovery over time",
         [{"method": method, **pd.Categorical(found, PATTERNS).value_counts()} for method, found in courses.items()],

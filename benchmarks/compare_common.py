@@ -39,10 +39,14 @@ def halves(upper: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.
     return half, upper - half
 
 
-def compare(a: list[np.ndarray], b: list[np.ndarray], resolution: int, **options: object) -> pd.DataFrame:
-    """The changes between two lists of upper triangles."""
+def compared(a: list[np.ndarray], b: list[np.ndarray], resolution: int, **options: object) -> tadloom.Result:
+    """The comparison of two lists of upper triangles."""
     sides = ([sparse.coo_array(upper) for upper in side] for side in (a, b))
-    return tadloom.compare(*sides, resolution=resolution, chrom="chr1", nproc=1, **options).changes
+    return tadloom.compare(*sides, resolution=resolution, chrom="chr1", nproc=1, **options)
+
+
+def compare(a: list[np.ndarray], b: list[np.ndarray], resolution: int, **options: object) -> pd.DataFrame:
+    return compared(a, b, resolution, **options).changes
 
 
 def changed(changes: pd.DataFrame) -> pd.DataFrame:

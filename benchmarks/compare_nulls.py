@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from common import print_table
-from compare_common import METHODS, PRIMARY, REPLICATE, arguments, changed, compare, counts, halves, map_path
+from compare_common import METHODS, PRIMARY, REPLICATE, arguments, changed, compare, compared, counts, halves, map_path
 from scipy import stats
 
 
@@ -28,7 +28,10 @@ def random_splits(upper: np.ndarray, rng: np.random.Generator) -> dict[str, tupl
 def false_calls(name: str, pairs: list[tuple[list, list]], resolution: int) -> dict:
     row = {"null": name, "runs": len(pairs)}
     for method in METHODS:
-        runs = [compare(a, b, resolution, method=method) for a, b in pairs]
+        results = [compared(a, b, resolution, method=method) for a, b in pairs]
+        runs = [result.changes for result in results]
+        if method == "tadloom":
+            row["with a trend"] = sum(result.summary.trend[0] in ("weaker", "stronger") for result in results)
         row[f"{method} boundaries"] = np.mean([len(run) for run in runs])
         row[f"{method} %"] = 100 * np.mean([len(changed(run)) / len(run) for run in runs])
     return row

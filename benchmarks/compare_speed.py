@@ -1,11 +1,11 @@
-"""Time and memory of comparing whole genomes at 10 kb, beside cooler balance plus cooltools insulation on one map."""
+"""Time and memory of comparing whole genomes at 10 kb, beside a call, and cooltools insulation on one map."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
 from common import print_table
-from processes import Cost, cooltools_insulation, measure
+from processes import Cost, cooltools_insulation, measure, tadloom_call
 
 
 def simulate(folder: Path) -> list[Path]:
@@ -33,13 +33,15 @@ def main() -> None:
         pair, processes = [files[0], files[-1]], ("-p", options.nproc)
         compare(pair, 2, "--region", "chr21")  # Compile.
         costs = {
+            "call, one map": tadloom_call(pair[0], *processes),
             "pair, tadcompare": compare(pair, 2, "--method", "tadcompare", *processes),
             "pair": compare(pair, 2, *processes),
         }
-        costs |= {f"{maps} maps, chr1": compare(pair, maps, "--region", "chr1", "-p", 1) for maps in (2, 4, 8, 12)}
+        costs |= {f"{maps} maps, chr1": compare(pair, maps, "--region", "chr1", "-p", 1) for maps in (2, 8)}
         peer = None if options.no_peer else cooltools_insulation(pair[0], 10_000, options.nproc)
     rows = [
         {"run": name, "wall s": cost.wall_s, "CPU s": cost.cpu_s, "peak MB": cost.peak_mb}
+        | {"CPU / call": cost.cpu_s / costs["call, one map"].cpu_s}
         | ({"CPU / cooltools": cost.cpu_s / peer.cpu_s} if peer else {})
         for name, cost in (costs | ({"cooltools, one map": peer} if peer else {})).items()
     ]

@@ -87,6 +87,7 @@ def test_contrasts_estimate_what_was_planted(noise, contrast, change):
         ({}, ["~ log(age - 20)"], "s0: .* no finite number"),
         ({"age": ["4O", *range(31)]}, ["~ age"], "s0: the age is '4O'"),
         ({"age": [1, "NA", *range(30)]}, ["~ age"], "s1: the age is missing"),
+        ({}, ["~ age", "age:80:20"], "is continuous"),
         ({}, ["~ condition", "age"], "not in the design"),
         ({}, ["~ condition", "condition:b:c"], "have a, b"),
         ({}, ["~ condition", "condition:b:a", "condition:a:b"], "twice"),

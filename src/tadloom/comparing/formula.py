@@ -174,6 +174,11 @@ class _Model:
                 f"--contrast {text} needs two different values of {variable}, the reference last, as in "
                 f"{variable}:{levels[1]}:{levels[0]}. The samples have {', '.join(levels)}."
             )
+        if variable and len(parts) == 3 and not all(parts):
+            raise InputError(
+                f"--contrast {text} names values, but {variable} is continuous; give --contrast {variable}, or write "
+                f"C({variable}) in --design for categories."
+            )
         terms = ", ".join(":".join(term) for term in self.terms)
         raise InputError(
             f"--contrast {text} is not in the design {self.formula!r}; give COLUMN:VALUE:REFERENCE or one of its terms "
@@ -211,14 +216,14 @@ class _Model:
     def _side(self, setting: Setting) -> _Side:
         """The ends of a continuous column are shown by the lower and the upper half of the samples."""
         members, labels = np.ones(len(self.data), dtype=bool), []
-        for variable, level in setting.items():
+        for variable, level in sorted(setting.items(), key=lambda item: not self._is_named(item[0])):
             values, column = self.data[variable], self.columns[variable]
             if self._is_named(variable):
                 members &= values == level
                 labels.append(level if column == "condition" and len(setting) == 1 else f"{column}={level}")
             else:
-                low = values[members] if members.any() else values
-                lower = values < low.median() if low.median() == low.max() else values <= low.median()
+                middle = values[members].median()
+                lower = values < middle if middle == values[members].max() else values <= middle
                 members &= lower if level == values.min() else ~lower
                 labels.append(f"{column}={level:g}")
         return _Side(",".join(labels), np.asarray(members), self._rows(setting))

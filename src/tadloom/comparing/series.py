@@ -69,7 +69,7 @@ def _open_sheet(
     samples = _with_individuals(samples)
     design = arrange(samples)
     columns = [found for name in used if (found := find_column(samples.columns, name))]
-    if "individual" in samples and samples["individual"].duplicated().any():
+    if "individual" in columns and samples["individual"].duplicated().any():
         study, design = _open_with_cells(samples, arrange, options, ["condition", *columns])
     else:
         study = Study.open(samples["path"].tolist(), options, design.samples)

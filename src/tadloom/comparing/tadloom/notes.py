@@ -16,7 +16,7 @@ from tadloom.signal.suitability import Flaw
 
 _UNTESTABLE = {Flaw.LOGARITHMS: "a map looks like logarithms", Flaw.SMOOTHED: "a map looks smoothed or imputed"}
 _REPLICATES = {
-    "individuals": " The replicates are the individuals, each with its libraries averaged.",
+    "individuals": " Each individual counts once, with its libraries averaged.",
     "pairs": " The design is paired: each individual is compared with itself, with its libraries averaged.",
 }
 

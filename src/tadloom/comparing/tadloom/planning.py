@@ -26,8 +26,8 @@ def plan_comparison(
     """A `Planner`. `given` is from `edges_within`.
 
     Tables: `own_domains` and `scores` of each condition; `rims` of the parts between gaps; `boundaries`, with the
-    arrays `breakpoints` (by contrast) and `listed` (by condition); `spans`, with the array `called` (by condition);
-    and `regions`, with the array `coverage` (their bins by condition).
+    arrays `breakpoints` (by contrast) and `listed` (whether each condition's own calls or list have it); `spans`,
+    with the array `called` (by condition); and `regions`, with the array `coverage` (their bins by condition).
     """
     band, candidates = maps.band, Candidates(maps)
     own = [caller(each.band) for each in maps.sums]
@@ -37,7 +37,7 @@ def plan_comparison(
         edges, limits = candidates.find(called)
         as_called = snap(edges, called)
         scores[edges] = scores[np.where(as_called < 0, edges, as_called)]
-        listed = np.zeros((len(edges), len(own)), dtype=bool)
+        listed = np.column_stack([snap(edges, calls.boundaries) >= 0 for calls in own])
     else:
         edges = np.setdiff1d(given[["start", "end"]], -1)
         limits, lists = candidates.limits_among(edges), [given[given.condition == name] for name in conditions]

@@ -106,8 +106,9 @@ class Tests:
     def _turnover(self, contrast: Contrast, tested: Tested) -> Turnover:
         effect, qvalue, means, errors = tested
         weaker, stronger = (np.arange(len(means)), (effect.change < 0).astype(int)), means.max(axis=1)
-        in_both_lists = self.plans.arrays["listed"][:, [contrast.reference, contrast.condition]].all(axis=1)
-        may_turn = (qvalue < self.fdr) & (stronger >= PRESENT) & ~in_both_lists & (not contrast.interaction)
+        # A loop anchor may insulate little, and still end a domain of the weaker condition.
+        listed = self.plans.arrays["listed"][:, [contrast.reference, contrast.condition]][weaker]
+        may_turn = (qvalue < self.fdr) & (stronger >= PRESENT) & ~listed & (not contrast.interaction)
         return Turnover(np.where(may_turn, np.sign(effect.change), 0), is_gone(means[weaker], errors[weaker], stronger))
 
     @cached_property
