@@ -102,7 +102,9 @@ def _open_with_cells(
     listed = spelled_alike(open_maps(samples["path"].tolist(), read_options(options), samples["row"].tolist()))
     deepest = max(listed, key=lambda each: each.total_contacts or 0)
     _, regions, _ = select_regions([deepest])
-    sheet, maps, places = pseudobulks(samples, listed, _depths(runner_of(options), listed, regions), columns)
+    sheet, maps, places = pseudobulks(
+        samples, listed, _depths(runner_of(options), listed, regions, "Looking for cells"), columns
+    )
     design = arrange(sheet)
     study = Study.open(maps, options, design.samples)
     if len(maps) == len(listed):
@@ -118,18 +120,18 @@ def warn_if_empty(study: Study, boundaries: pd.DataFrame) -> None:
 
 
 def warn_if_shallow(study: Study, design: Design) -> None:
-    totals = design.members @ _depths(study.runner, study.maps, study.regions)
+    totals = design.members @ _depths(study.runner, study.maps, study.regions, "Sampling depths")
     if totals.min() < ENOUGH:
         study.record.warn(
             shallow_warning(design.conditions[totals.argmin()], totals.min(), study.resolution, study.regions)
         )
 
 
-def _depths(runner: Runner, maps: Sequence[ContactMap], regions: Sequence[Region]) -> np.ndarray:
+def _depths(runner: Runner, maps: Sequence[ContactMap], regions: Sequence[Region], doing: str) -> np.ndarray:
     if len(maps) <= PART:
         return _depths_of(maps, regions).arrays["depths"]
     tasks = {f"{maps[n].name} and others ({n + 1})": (maps[n : n + PART], regions) for n in range(0, len(maps), PART)}
-    return replace(runner, checkpoint=None).join(_depths_of, tasks, "Sampling depths").arrays["depths"]
+    return replace(runner, checkpoint=None).join(_depths_of, tasks, doing).arrays["depths"]
 
 
 def _depths_of(maps: Sequence[ContactMap], regions: Sequence[Region]) -> Outcome:

@@ -24,7 +24,9 @@ BLOCK = 3
 JOINED, ENRICHED = 0.25, 2.5
 """A new neighbour adds this share of the contact of adjacent blocks, and has so many times its expected contact."""
 ERRORS = 2
+"""A fall or an excess must be so many standard errors of counting."""
 FLANK = 5
+"""The bins beside an edge whose contacts and coverage are read."""
 
 
 def at_breakpoints(maps: RegionMaps, reference: int, condition: int, edges: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ from tadloom.parallel import Outcome
 
 SCATTER = 2
 """The bins by which noise moves a call, so that calls this close are one boundary."""
+TWINS = 0.1
+"""Spans whose ends differ in all by less than this share of their length are one domain."""
 SKIPPED_EDGES = 2
 """Changes make domains that nobody called. So contact is also measured between edges with at most so many between."""
 
@@ -108,7 +110,7 @@ def _spans(maps: RegionMaps, edges: np.ndarray, own: Sequence[Calls], may_cross:
         return pd.Series(np.nan_to_num(calls.domain_scores[kept])).groupby([starts[kept], ends[kept]]).max()
 
     called = pd.concat([scores(calls) for calls in own], axis=1)
-    called = called if may_cross else called[_uncrossed(called)]
+    called = called if may_cross else called[_without_rivals(called)]
     part = np.searchsorted(maps.rims[:, 0], targets, side="right")
     near = [
         np.column_stack([targets[:-step], targets[step:]])[part[:-step] == part[step:]]
@@ -117,11 +119,12 @@ def _spans(maps: RegionMaps, edges: np.ndarray, own: Sequence[Calls], may_cross:
     return called.reindex(called.index.union(pd.MultiIndex.from_arrays(np.concatenate(near).T)))
 
 
-def _uncrossed(called: pd.DataFrame) -> np.ndarray:
-    """Of two spans that cross, the one with more score stays, unless some condition calls both."""
+def _without_rivals(called: pd.DataFrame) -> np.ndarray:
+    """Of two spans that cross or are twins, the one with more score stays, unless some condition calls both."""
     (starts, ends), by = called.index.to_frame().to_numpy().T, called.notna().to_numpy()
     kept = np.zeros(len(called), dtype=bool)
     for n in np.lexsort((ends, starts, -called.sum(axis=1).round(9))):
-        crossed = kept & crossing(starts, ends, starts[n], ends[n])
-        kept[n] = (by[crossed] & by[n]).any(axis=1).all()
+        twins = np.abs(starts - starts[n]) + np.abs(ends - ends[n]) < TWINS * (ends[n] - starts[n])
+        rivals = kept & (twins | crossing(starts, ends, starts[n], ends[n]))
+        kept[n] = (by[rivals] & by[n]).any(axis=1).all()
     return kept
