@@ -31,7 +31,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         files = options.genome or simulate(Path(scratch, "maps"))
         pair, processes = [files[0], files[-1]], ("-p", options.nproc)
-        compare(pair, 2, "--region", "chr21")  # Compile.
+        compare(pair, 2, "--region", "chr1:0-20Mb")  # Compile.
+        tadloom_call(pair[0], "--region", "chr1:0-20Mb")
         costs = {
             "call, one map": tadloom_call(pair[0], *processes),
             "pair, tadcompare": compare(pair, 2, "--method", "tadcompare", *processes),

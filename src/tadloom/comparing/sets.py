@@ -52,8 +52,8 @@ def set_table(
             rows.append({"set": name, **found, "reference": reference, "condition": condition})
             if np.isnan(found["pvalue"]):
                 study.record.warn(
-                    f"The set {name!r} is not tested: {'every' if found['boundaries'] else 'no'} tested boundary of "
-                    f"its chromosomes is within {distance:,} bp of its sites. Check the assembly, or change --set-distance."
+                    f"The set {name!r} is not tested: on its chromosomes, {'every' if found['boundaries'] else 'no'} "
+                    f"tested boundary is within {distance:,} bp of a site. Check the assembly, or --set-distance."
                 )
     table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.assign(qvalue=qvalues(table.pvalue))
