@@ -56,25 +56,18 @@ def cohort(sheet: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def evaluate(name: str, sheet: pd.DataFrame, design: str | None, seeds: int) -> dict:
-    """Also with a sheet that lacks the individuals or, where there is a formula, the other term."""
     tallies = []
     for samples, truth in (cohort(sheet, seed) for seed in range(seeds)):
-        plain = samples.drop(columns="individual"), design and "~ age"
-        results = (
-            tadloom.compare(samples=table, design=formula, resolution=RESOLUTION, chrom="chr1", nproc=1)
-            for table, formula in ((samples, design), plain)
-        )
-        tallies.append([score(result.changes, truth, RESOLUTION) for result in results])
-    ours, naive = (rates(list(each)) for each in zip(*tallies, strict=True))
-    shown = ("FDR", "recall")
-    return {"design": name} | {key: ours[key] for key in shown} | {f"{key}, ignoring it": naive[key] for key in shown}
+        result = tadloom.compare(samples=samples, design=design, resolution=RESOLUTION, chrom="chr1", nproc=1)
+        tallies.append(score(result.changes, truth, RESOLUTION))
+    return {"design": name} | {key: rates(tallies)[key] for key in ("FDR", "recall")}
 
 
 def worm(data: Path) -> None:
     path = data / "panel" / "sites" / "worm.rex.ce10.bed.gz"
     maps = data / "panel" / "maps" / "worm.chrX.10kb.cool", data / "studies" / "worm-sdc2.chrX.10kb.cool"
     result = tadloom.compare(*maps, sets=path, nproc=1)
-    print_table("Rex sites", result.sets.iloc[:, :5].assign(pvalue=f"{result.sets.pvalue[0]:.4f}").to_dict("records"))
+    print_table("Rex sites", result.sets.iloc[:, :5].assign(pvalue=f"{result.sets.pvalue[0]:.2g}").to_dict("records"))
     tested, rng = result.changes.query("change != 'untested'"), np.random.default_rng(0)
     ((chrom, length),) = result.run["chromsizes"].items()
     starts = pd.read_table(path, header=None)[1].to_numpy()
