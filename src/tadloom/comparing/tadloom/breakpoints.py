@@ -14,7 +14,7 @@ from tadloom.signal.background import ratio
 
 NEAREST = range(2, 5)
 """The diagonals on which a break shows first."""
-SEVERED, HALVED, LOWERED = 1.8, 0.75, 0.6
+SEVERED, HALVED, LOWERED = 1.8, 0.7, 0.6
 """Falls in contact across an edge, in log2. Every copy is broken if the nearest contacts fall by the first. One of two
 is if they fall by the second at every distance, or by the last where the bins on both sides have new neighbours."""
 DISTANCES = (5, 15, 40, 100)
@@ -48,8 +48,8 @@ class _Pair:
         gain = ratio(*coverage) / np.median(ratio(*coverage)[self.usable])
         flanks = np.median(sliding_window_view(np.pad(np.where(self.usable, gain, 1), FLANK, "edge"), FLANK), 1)
         sides = np.log2(np.clip([flanks[:-FLANK], flanks[FLANK:]], 1e-3, None))
-        self.poorer, self.both = sides.min(axis=0), sides.mean(axis=0)
-        """Per edge: log2 of the coverage of its poorer flank and of both, relative to the intact condition."""
+        self.poorer, self.richer = sides.min(axis=0), sides.max(axis=0)
+        """Per edge: log2 of the coverage of its poorer and its richer flank, relative to the intact condition."""
 
     def breaks(self, edges: np.ndarray) -> np.ndarray:
         around = (edges[:, None] + np.arange(-1, 2)).clip(0, self.n_bins)
@@ -59,10 +59,10 @@ class _Pair:
         broken = fall + self.poorer[at] - ERRORS * error > SEVERED
         for n in np.flatnonzero(~broken & (fall + self.poorer[at] > np.maximum(LOWERED, ERRORS * error))):
             broken[n] = self._is_inverted(at[n])
-        suspect = np.flatnonzero(~broken & (fall + self.both[at] > np.maximum(HALVED, ERRORS * error)))
+        suspect = np.flatnonzero(~broken & (fall + self.richer[at] > np.maximum(HALVED, ERRORS * error)))
         ranges = [range(near, min(far, self.width)) for near, far in pairwise(DISTANCES)]
         falls = [[self._fall(at[suspect], each, side)[0] for each in ranges] for side in ("left", "right")]
-        broken[suspect] = np.min(falls, axis=1).max(axis=0) + self.both[at[suspect]] > HALVED
+        broken[suspect] = np.min(falls, axis=1).max(axis=0) + self.richer[at[suspect]] > HALVED
         return broken
 
     def _fall(self, edges: np.ndarray, diagonals: range, side: str = "left") -> tuple[np.ndarray, np.ndarray]:
