@@ -36,7 +36,7 @@ def typed_alike(name: str, maps: list[str]) -> dict:
     course = course[course.condition == pair.condition.iloc[0]]
     both = pd.merge_asof(pair, course, on="position", tolerance=(pair.end - pair.start).max(), direction="nearest")
     counts = {"pair": len(pair), "course": len(course), "both": both.change_y.count()}
-    return {"course": name, **counts, "typed alike": (both.change_x == both.change_y).sum()}
+    return {"maps": name, **counts, "typed alike": (both.change_x == both.change_y).sum()}
 
 
 def kept_after_cropping(maps: list[str], method: str, chrom: str, first: int) -> dict:

@@ -54,7 +54,7 @@ def test_sox2_is_split_in_a_course_and_in_its_first_and_last_map(shared):
     for changes in (course.changes.query("condition == 'PSC'"), pair):
         inside = changes[changes.position.between(34_670_000, 34_780_000) & (changes.qvalue < 0.05)]
         assert inside.change.tolist() == ["split"]
-        assert inside.position.item() == pytest.approx(34_770_000, abs=10_000)  # The conditions call it within two bins.
+        assert inside.position.item() == pytest.approx(34_770_000, abs=10_000)
         assert inside.caution.isna().all()
 
 
