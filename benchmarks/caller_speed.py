@@ -24,7 +24,7 @@ def rows(costs: dict[str, Cost], peer: str) -> list[dict]:
 
 
 def beside_cooltools(path: Path, resolution: int, title: str, with_balancing: bool) -> None:
-    """Each tool is timed with 1 and with 2 processes, and the faster counts."""
+    """The peer is timed with 1 and with 2 processes, and the faster counts."""
     first, second = first_and_second_call(path)
     steps = [cooltools_steps(path, resolution, nproc, converge=with_balancing) for nproc in (1, 2)]
     balance, insulation = (min(each) for each in zip(*steps, strict=True))

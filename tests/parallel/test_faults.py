@@ -13,7 +13,8 @@ import tadloom
 
 # The command, with a pause on chr3 for as long as the file `hold` exists, so that a test can act at a known moment.
 HELD_COMMAND = """
-import pathlib, time, tadloom.cli
+import pathlib, signal, time, tadloom.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits it ignored.
 from tadloom.runs.study import Study
 def held(region, function, *arguments):
     while region.chrom == "chr3" and pathlib.Path("hold").exists():

@@ -56,7 +56,8 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
     if table.empty:
         return ListedCalls(table, found.name, holds, "domains")
     taken_as_is = stated and found is not armatus.ARMATUS
-    in_bins = found in _ALWAYS_IN_BINS or (not taken_as_is and _look_like_bins(table))
+    in_base_pairs = taken_as_is or (isinstance(source, pd.DataFrame) and resolution is None)
+    in_bins = found in _ALWAYS_IN_BINS or (not in_base_pairs and _look_like_bins(table))
     if in_bins and resolution is None:
         needs = "-r" + " and --chrom" * bool((table["chrom"] == "").any() and not chrom) + f", or as in {name}::25kb"
         plain = "" if found in _ALWAYS_IN_BINS else f" If they are base pairs, give the file as {name}::bed."
