@@ -92,13 +92,13 @@ class Assembly:
 
 def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Mark the sorted spans that are all but the same as a domain with a higher score. Other spans have NaN."""
-    return _copies(spans, scores, ALIKE)
+    return _copies(spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], ALIKE)
 
 
 @kernel
-def _copies(spans: np.ndarray, scores: np.ndarray, alike: float) -> np.ndarray:
+def _copies(spans: np.ndarray, best_first: np.ndarray, alike: float) -> np.ndarray:
     copies = np.zeros(len(spans), dtype=np.bool_)
-    for domain in np.argsort(-np.nan_to_num(scores))[: np.isfinite(scores).sum()]:
+    for domain in best_first:
         if copies[domain]:
             continue
         start, end = spans[domain, 0], spans[domain, 1]

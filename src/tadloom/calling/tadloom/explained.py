@@ -94,16 +94,14 @@ def _gains(
     """`members` and `spans` are sorted by start, and among members a parent comes before its children."""
     outside, classes = len(members), len(weights)
     own, parents = np.zeros((outside + 1, 2, classes)), np.full(outside + 1, outside)
-    own[outside] = whole
+    _add(own[outside], whole, 1.0)
     for k in range(outside):
         parent = k - 1 if k else outside
         while parent != outside and spans[members[parent], 1] <= spans[members[k], 0]:
             parent = parents[parent]
         parents[k] = parent
-        for part in range(2):
-            for c in range(classes):
-                own[k, part, c] += inside[members[k], part, c]
-                own[parent, part, c] -= inside[members[k], part, c]
+        _add(own[k], inside[members[k]], 1.0)
+        _add(own[parent], inside[members[k]], -1.0)
 
     gains, taken, after = np.full(len(spans), np.nan), np.zeros((2, classes)), 0
     for span in range(len(spans)):
@@ -114,7 +112,8 @@ def _gains(
         while parent != outside and spans[members[parent], 1] <= start:
             parent = parents[parent]
         crosses, covered = parent != outside and spans[members[parent], 1] < end, start
-        taken[:] = inside[span]
+        taken[:] = 0
+        _add(taken, inside[span], 1.0)
         for k in range(after, outside):
             first, last = spans[members[k], 0], spans[members[k], 1]
             if crosses or first >= end:
@@ -123,7 +122,7 @@ def _gains(
                 crosses, parent = first > start, k
             elif first >= covered:
                 covered = last
-                taken -= inside[members[k]]
+                _add(taken, inside[members[k]], -1.0)
         if not crosses:
             gains[span] = 0
             for c in range(classes):
@@ -133,3 +132,11 @@ def _gains(
                     contrast = taken[0, c] / taken[1, c] - (excess - taken[0, c]) / rest
                     gains[span] += weights[c] * contrast * abs(contrast) * taken[1, c] * rest / cells
     return gains
+
+
+@kernel
+def _add(total: np.ndarray, values: np.ndarray, factor: float) -> None:
+    """Loops compile in a fraction of the time that array arithmetic takes."""
+    for part in range(2):
+        for c in range(total.shape[1]):
+            total[part, c] += factor * values[part, c]

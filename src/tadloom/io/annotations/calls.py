@@ -64,7 +64,7 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
         raise InputError(f"{name} holds bin numbers, not base pairs; give the size of its bins with {needs}.{plain}")
     if in_bins and resolution is not None:
         table = _in_base_pairs(table, parse_size(resolution), 0 if found in _ALWAYS_IN_BINS else first_bin or 0, name)
-    elif not taken_as_is:
+    elif not (taken_as_is or _look_like_bins(table)):
         table = _counted_from_zero(table, name)
     if unnamed := bool((table["chrom"] == "").any()):
         table = table.assign(chrom=table["chrom"].replace("", chrom or _implied_chrom(name, options.get("region"))))
