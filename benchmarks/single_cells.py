@@ -11,6 +11,7 @@ from common import parser, print_table
 import tadloom
 from tadloom.calling.cells import agreement_with, call_cell
 from tadloom.calling.methods import make_caller
+from tadloom.calling.selection import DomainChoice
 from tadloom.genome import Region
 from tadloom.io.maps.agreement import pool
 from tadloom.io.maps.contact_map import ContactMap
@@ -22,8 +23,8 @@ CELLS = 20
 
 def against_bulk(cells: list[ContactMap], bulk: ContactMap, method: str = "tadloom") -> pd.DataFrame:
     regions, caller = select_regions([bulk, *cells]).regions, make_caller(method)
-    reference = call_cell(bulk, regions, caller).tables["edges"]
-    calls = [call_cell(cell, regions, caller).tables["edges"] for cell in cells]
+    reference = call_cell(bulk, regions, caller, DomainChoice()).tables["edges"]
+    calls = [call_cell(cell, regions, caller, DomainChoice()).tables["edges"] for cell in cells]
     return pd.DataFrame([{"boundaries": edges["called"].sum(), **agreement_with(edges, reference)} for edges in calls])
 
 
