@@ -96,7 +96,8 @@ def test_a_run_resumes_but_only_with_the_same_input_and_parameters(tmp_path):
 
 
 def speak(number):
-    return Outcome({}, {"a": np.full((number, 2), number)}, [f"word {number}"], [{"bins": number}], "why")
+    columns = {"t": {"name": np.array([None, "x"][2 - number :], dtype=object), "n": np.arange(number)}}
+    return Outcome({}, {"a": np.full((number, 2), number)}, [f"word {number}"], [{"bins": number}], "why", columns)
 
 
 def test_all_that_a_task_returns_is_joined_and_survives_a_resume(tmp_path):
@@ -104,6 +105,7 @@ def test_all_that_a_task_returns_is_joined_and_survives_a_resume(tmp_path):
     for _ in ("fresh", "resumed"):
         joined = Outcome.joined(parts := list(runner.map(speak, {"one": (1,), "two": (2,)}, "")))
         assert joined.arrays["a"].tolist() == [[1, 1], [2, 2], [2, 2]]
+        pd.testing.assert_frame_equal(joined.tables["t"], pd.DataFrame({"name": ["x", None, "x"], "n": [0, 0, 1]}))
         assert (joined.warnings, joined.masked) == (["word 1", "word 2"], [{"bins": 1}, {"bins": 2}])
         assert [part.skipped for part in parts] == ["why", "why"]
         assert len(list(tmp_path.iterdir())) == 2

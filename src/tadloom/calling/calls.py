@@ -1,6 +1,7 @@
 """What a calling method is, and what it returns."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,7 +27,7 @@ class Calls:
     sure_edges: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     """Edges that are boundaries whether or not a domain ends there."""
 
-    @property
+    @cached_property
     def boundaries(self) -> np.ndarray:
         """Sorted."""
         return np.unique(np.concatenate([self.starts, self.ends, self.sure_edges])).astype(np.int64)

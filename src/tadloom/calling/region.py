@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from tadloom.calling.calls import Caller
 from tadloom.calling.selection import DomainChoice
-from tadloom.calling.tables import call_tables
+from tadloom.calling.tables import call_columns
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.parallel import Outcome
+from tadloom.parallel import Columns, Outcome
 from tadloom.signal.background import Background, fit_background, segments
 from tadloom.signal.depth import depth_of
 from tadloom.signal.directionality import directionality
@@ -38,11 +37,11 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     measured = replace(background, band=wide)
     scores = {"insulation": insulation(measured, window), "directionality": directionality(measured, window)}
 
-    tables = call_tables(band, replace(calls, edge_columns=calls.edge_columns | scores))
+    tables = call_columns(band, replace(calls, edge_columns=calls.edge_columns | scores))
     at = np.searchsorted(found.boundaries, calls.boundaries)
-    tables["boundaries"] = tables["boundaries"].assign(strength=strength[at], standard_error=error[at])
-    tables["domains"] = tables["domains"].assign(strength=inside[np.lexsort((calls.ends, calls.starts))])
-    return Outcome(tables | {"quality": _quality(background)}, masked=band.masked(contact_map.name))
+    tables["boundaries"] |= {"strength": strength[at], "standard_error": error[at]}
+    tables["domains"] |= {"strength": inside[np.lexsort((calls.ends, calls.starts))]}
+    return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(contact_map.name))
 
 
 def _strengths(library: Library, edges: np.ndarray) -> np.ndarray:
@@ -61,7 +60,7 @@ def _strengths(library: Library, edges: np.ndarray) -> np.ndarray:
     return measured
 
 
-def _quality(background: Background) -> pd.DataFrame:
+def _quality(background: Background) -> Columns:
     flaws = flaws_of(background)
     row = depth_of(background.band)._asdict() | {flaw.name: flaw in flaws for flaw in Flaw}
-    return pd.DataFrame([row | {"cut": cut_distance(background.band)}])
+    return {name: np.array([value]) for name, value in (row | {"cut": cut_distance(background.band)}).items()}

@@ -8,63 +8,73 @@ from tadloom.calling.calls import Calls
 from tadloom.calling.hierarchy import boundary_levels, hierarchy, uncovered
 from tadloom.fdr import qvalues
 from tadloom.genome import Region
-from tadloom.parallel import Tables
+from tadloom.parallel import Columns, Tables, as_table
 from tadloom.signal.background import runs, segments
 
 
-def domain_table(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np.ndarray | float) -> pd.DataFrame:
+def domain_table(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
     """Distinct domains of one chromosome, in base pairs, sorted and with their place in the hierarchy."""
+    return as_table(_domain_columns(chrom, starts, ends, **columns))
+
+
+def _domain_columns(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np.ndarray) -> Columns:
     level, parent, overlaps = hierarchy(starts, ends)
-    names = pd.array([f"{chrom}:{start}-{end}" for start, end in zip(starts, ends, strict=True)], dtype="str")
-    table = pd.DataFrame(
-        {"chrom": chrom, "start": starts, "end": ends, "id": names, "level": level}
-        | {"parent": names.take(parent, allow_fill=True), "score": np.nan, "qvalue": np.nan, "overlaps": overlaps}
-        | columns
-    )
+    names = np.array([f"{chrom}:{start}-{end}" for start, end in zip(starts, ends, strict=True)], dtype=object)
+    unknown = np.full(len(starts), np.nan)
+    table = _on(chrom, start=starts, end=ends, id=names, level=level, parent=np.array([*names, None])[parent])
+    table |= {"score": unknown, "qvalue": unknown, "overlaps": overlaps} | columns
     order = np.lexsort([ends, starts])
-    return table if (np.diff(order) > 0).all() else table.take(order).reset_index(drop=True)
+    return {name: values[order] for name, values in table.items()}
 
 
 def boundary_table(region: Region, resolution: int, positions: np.ndarray, **columns: object) -> pd.DataFrame:
     """Boundaries as intervals of half a bin either side, clipped to the region."""
+    return pd.DataFrame({**_boundary_columns(region, resolution, positions), "chrom": region.chrom, **columns})
+
+
+def _boundary_columns(region: Region, resolution: int, positions: np.ndarray) -> Columns:
     start, end = (np.clip(positions + side * (resolution // 2), region.start, region.end) for side in (-1, 1))
-    return pd.DataFrame({"chrom": region.chrom, "start": start, "end": end, "position": positions, **columns})
+    return _on(region.chrom, start=start, end=end, position=positions)
+
+
+def _on(chrom: str, **columns: np.ndarray) -> Columns:
+    return {"chrom": np.array([chrom], dtype=object).repeat(len(next(iter(columns.values()))))} | columns
 
 
 def call_tables(band: Band, calls: Calls) -> Tables:
     """The tables of one region. Their q-values wait for `with_qvalues`, which needs the whole genome."""
+    return {name: as_table(columns) for name, columns in call_columns(band, calls).items()}
+
+
+def call_columns(band: Band, calls: Calls) -> dict[str, Columns]:
+    """`call_tables` as arrays."""
     chrom = band.region.chrom
     pvalues = np.full(band.n_bins + 1, np.nan) if calls.edge_pvalues is None else calls.edge_pvalues
     edges, levels = calls.boundaries, np.zeros(band.n_bins + 1, dtype=np.int64)
     np.put(levels, *boundary_levels(calls.starts, calls.ends))
     scored = np.flatnonzero(~np.isnan(calls.edge_scores))
     per_edge = {"pvalue": pvalues, **calls.edge_columns}
+    boundaries = _boundary_columns(band.region, band.resolution, band.positions(edges)) | {
+        "score": np.nan_to_num(calls.edge_scores[edges]),
+        "qvalue": np.full(len(edges), np.nan),
+        "boundary_level": levels[edges],
+    }
+    scores = _on(chrom, position=band.positions(scored), score=calls.edge_scores[scored])
     return {
-        "domains": domain_table(
+        "domains": _domain_columns(
             chrom,
             band.positions(calls.starts),
             band.positions(calls.ends),
             score=calls.domain_scores,
-            pvalue=np.nan if calls.domain_pvalues is None else calls.domain_pvalues,
+            pvalue=np.full(len(calls.starts), np.nan) if calls.domain_pvalues is None else calls.domain_pvalues,
         ),
-        "boundaries": boundary_table(
-            band.region,
-            band.resolution,
-            band.positions(edges),
-            score=np.nan_to_num(calls.edge_scores[edges]),
-            qvalue=np.nan,
-            boundary_level=levels[edges],
-            **{name: values[edges] for name, values in per_edge.items()},
-        ),
-        "gaps": _gap_table(band, calls),
-        "scores": pd.DataFrame(
-            {"chrom": chrom, "position": band.positions(scored), "score": calls.edge_scores[scored]}
-            | {name: values[scored] for name, values in per_edge.items()}
-        ),
+        "boundaries": boundaries | {name: values[edges] for name, values in per_edge.items()},
+        "gaps": _gap_columns(band, calls),
+        "scores": scores | {name: values[scored] for name, values in per_edge.items()},
     }
 
 
-def _gap_table(band: Band, calls: Calls) -> pd.DataFrame:
+def _gap_columns(band: Band, calls: Calls) -> Columns:
     mapped = np.zeros(band.n_bins, dtype=bool)
     for start, end in segments(calls.measurable, band.resolution):
         mapped[start:end] = True
@@ -72,7 +82,7 @@ def _gap_table(band: Band, calls: Calls) -> pd.DataFrame:
     spans = np.concatenate([runs(outside & ~mapped), runs(outside & mapped)])
     spans = spans[np.argsort(spans[:, 0])]
     (starts, ends), reasons = band.positions(spans).T, np.where(mapped[spans[:, 0]], "no domain", "unmeasurable")
-    return pd.DataFrame({"chrom": band.region.chrom, "start": starts, "end": ends, "reason": reasons})
+    return _on(band.region.chrom, start=starts, end=ends, reason=reasons.astype(object))
 
 
 def without_tests(tables: Tables) -> Tables:

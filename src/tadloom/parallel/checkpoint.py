@@ -10,6 +10,7 @@ import json
 import logging
 import pickle
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 
 from tadloom import __version__
-from tadloom.parallel.tasks import Outcome, Task
+from tadloom.parallel.tasks import Columns, Outcome, Task
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +33,23 @@ _SUFFIX = ".tadloom-task"
 class Checkpoint:
     folder: Path
 
-    def path_of(self, task: Task) -> Path:
-        buffer = io.BytesIO()
-        described = [argument.describe() for argument in task.arguments if _is_method(argument)]
-        _Fingerprinter(buffer).dump((_code_stamp(), task, described))
-        return self.folder / (hashlib.sha256(buffer.getvalue()).hexdigest() + _SUFFIX)
+    def paths_of(self, tasks: Sequence[Task]) -> list[Path]:
+        """Where each task is kept. An argument that they share, such as a method with its model, is digested once."""
+        distinct = {id(argument): argument for task in tasks for argument in task.arguments}
+        digests = {key: _digest(each, _is_method(each) and each.describe()) for key, each in distinct.items()}
+        keys = (_digest(_code_stamp(), name, work, [digests[id(each)] for each in own]) for name, work, own in tasks)
+        return [self.folder / (key + _SUFFIX) for key in keys]
 
     def load(self, path: Path) -> Outcome | None:
         """A finished task's outcome, or None if it is absent or damaged."""
         try:
             with zipfile.ZipFile(path) as archive:
                 index = json.loads(archive.read("index.json"))
-                tables = {name: pa.ipc.open_stream(archive.read(name)).read_pandas() for name in index["tables"]}
+                stored = {name: pa.ipc.open_stream(archive.read(name)) for name in index["tables"] + index["columns"]}
+                tables = {name: stored[name].read_pandas() for name in index["tables"]}
+                columns = {name: _columns_of(stored[name].read_all()) for name in index["columns"]}
                 arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in index["arrays"]}
-                return Outcome(tables, arrays, **{name: index[name] for name in _WORDS})
+                return Outcome(tables, arrays, columns=columns, **{name: index[name] for name in _WORDS})
         except (OSError, KeyError, ValueError, zipfile.BadZipFile, pa.ArrowException):
             return None
 
@@ -54,14 +58,14 @@ class Checkpoint:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with zipfile.ZipFile(path, "w") as archive:
-                for name, frame in outcome.tables.items():
-                    table = pa.Table.from_pandas(frame, nthreads=1)
+                tables = {name: pa.Table.from_pandas(frame, nthreads=1) for name, frame in outcome.tables.items()}
+                for name, table in (tables | {name: pa.table(each) for name, each in outcome.columns.items()}).items():
                     with archive.open(name, "w") as file, pa.ipc.new_stream(file, table.schema) as stream:
                         stream.write_table(table)
                 for name, array in outcome.arrays.items():
                     with archive.open(f"{name}.npy", "w") as file:
                         np.save(file, array, allow_pickle=False)
-                index = {"tables": list(outcome.tables), "arrays": list(outcome.arrays)}
+                index = {kind: list(getattr(outcome, kind)) for kind in ("tables", "arrays", "columns")}
                 archive.writestr("index.json", json.dumps(index | {name: getattr(outcome, name) for name in _WORDS}))
         except (OSError, TypeError, ValueError, pa.ArrowException) as error:
             log.debug("Could not keep a finished task in %s: %s", self.folder, error)
@@ -77,6 +81,15 @@ class Checkpoint:
             for path in self.kept():
                 path.unlink()
             self.folder.rmdir()
+
+
+def _columns_of(table: pa.Table) -> Columns:
+    return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def _digest(*values: Any) -> str:
+    _Fingerprinter(buffer := io.BytesIO()).dump(values)
+    return hashlib.sha256(buffer.getvalue()).hexdigest()
 
 
 class _Fingerprinter(pickle.Pickler):

@@ -20,7 +20,8 @@ _MANY_TASKS, _WORTH_KEEPING = 200, 500
 
 
 def _rows(outcome: Outcome) -> int:
-    return sum(map(len, (*outcome.tables.values(), *outcome.arrays.values())))
+    first_columns = (next(iter(each.values())) for each in outcome.columns.values())
+    return sum(map(len, (*outcome.tables.values(), *outcome.arrays.values(), *first_columns)))
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Runner:
         """Those that an earlier run kept, then the rest as they finish."""
         to_do = dict(enumerate(tasks))
         checkpoint = Checkpoint(Path(self.checkpoint)) if self.checkpoint and len(tasks) > 1 else None
-        paths = [checkpoint.path_of(task) for task in tasks] if checkpoint else []
+        paths = checkpoint.paths_of(tasks) if checkpoint else []
         for index, path in enumerate(paths):
             if checkpoint and (outcome := checkpoint.load(path)):
                 del to_do[index]

@@ -14,6 +14,14 @@ from threadpoolctl import ThreadpoolController
 from tadloom.errors import InputError, TadloomError
 
 Tables = dict[str, pd.DataFrame]
+Columns = dict[str, np.ndarray]
+"""A table as arrays of one length. Text is an array of objects, with None where it is missing."""
+
+
+def as_table(columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: pd.array(values, dtype="str") if values.dtype == object else values for name, values in columns.items()}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +35,25 @@ class Outcome:
     """The entries of `Band.masked` for the bands that it read."""
     skipped: str | None = None
     """Why the task could not work on its region."""
+    columns: dict[str, Columns] = field(default_factory=dict)
+    """Further tables, which `joined` adds to `tables`. A DataFrame costs more than a small scaffold's arithmetic."""
 
     @classmethod
     def joined(cls, parts: Iterable["Outcome"]) -> "Outcome":
         """The rows of the tables and arrays of the same name, in order. Empty tables do not decide a column's type."""
         tables, arrays, warnings, masked = defaultdict(list), defaultdict(list), [], []
+        columns: dict[str, list[Columns]] = defaultdict(list)
         for part in parts:
+            for name, own in part.columns.items():
+                columns[name].append(own)
             for name, table in part.tables.items():
                 tables[name].append(table)
             for name, array in part.arrays.items():
                 arrays[name].append(array)
             warnings += part.warnings
             masked += part.masked
+        for name, sets in columns.items():
+            tables[name].append(as_table({key: np.concatenate([each[key] for each in sets]) for key in sets[0]}))
         filled = {name: [table for table in pieces if len(table)] or pieces[:1] for name, pieces in tables.items()}
         return cls(
             {name: pd.concat(pieces, ignore_index=True) for name, pieces in filled.items()},

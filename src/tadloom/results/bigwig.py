@@ -62,12 +62,17 @@ def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) 
 def _write_level(file: BinaryIO, rows: pd.DataFrame, zoomed: bool) -> tuple[int, int]:
     """Write the blocks of one level and their index, and return where each of the two begins."""
     fields = _WINDOW if zoomed else _INTERVAL
-    records, chroms = np.rec.fromarrays([rows[name] for name, _ in fields], fields), rows["chrom"].to_numpy()
+    records, chroms = (
+        np.asarray(np.rec.fromarrays([rows[name] for name, _ in fields], fields)),
+        rows["chrom"].to_numpy(),
+    )
     firsts = np.flatnonzero(rows.groupby("chrom").cumcount() % _ROWS == 0)
     data_at, leaves = file.tell(), []
     file.write(struct.pack("<I", len(rows)) if zoomed else struct.pack("<Q", len(firsts)))
-    for chrom, block in zip(chroms[firsts], np.split(records, firsts[1:]), strict=True):
-        start, end, at = block["start"][0], block["end"][-1], file.tell()
+    stops = np.append(firsts[1:], len(rows))
+    blocks = chroms[firsts], records["start"][firsts], records["end"][stops - 1], firsts, stops
+    for chrom, start, end, first, stop in np.column_stack(blocks).tolist():
+        at, block = file.tell(), records[first:stop]
         head = b"" if zoomed else _SECTION.pack(chrom, start, end, 0, 0, _BEDGRAPH, 0, len(block))
         leaves.append((chrom, start, chrom, end, at, file.write(zlib.compress(head + block.tobytes(), 1))))
     index_at, extent = file.tell(), (*leaves[0][:2], *leaves[-1][2:4])

@@ -5,7 +5,6 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from tadloom.band import Band
 from tadloom.compiled import kernel
@@ -17,6 +16,7 @@ MIN_COVERAGE = 0.1
 STEEPEST_DECAY = 4
 """From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
 ITERATIONS = 40
+_NOTHING = 1e-30
 _FITTED: WeakKeyDictionary[Band, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
 """The biases and decay of the bands in use, since calling and measuring each ask for them."""
 
@@ -51,9 +51,7 @@ class Background:
     def cells(self, start: int, stop: int, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected values of the band's rows `start` to `stop - 1`, on its first `width` diagonals."""
         decay = self.decay[:width].astype(np.float32)
-        partners = np.pad(self.bias, (0, len(decay))).astype(np.float32)
-        expected = sliding_window_view(partners, len(decay))[start:stop] * decay
-        expected *= partners[start:stop, None]
+        expected = _products(self.bias[start:].astype(np.float32), decay, stop - start)
         if self.band.missing is not None:
             expected[self.band.missing[start:stop, :width]] = 0
         return self.band.counts[start:stop, :width] * (expected > 0), expected
@@ -92,20 +90,23 @@ def _fit(band: Band, usable: np.ndarray) -> Background:
 
     rows, diagonals = np.nonzero(np.zeros((0, 0)) if band.missing is None else band.missing)
     inside = rows + diagonals < band.n_bins
-    missing = rows[inside], diagonals[inside]
-    decay = ratio(per_diagonal, _pair_sums(bias, band.width, *missing))
-    for iteration in range(ITERATIONS):
-        # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
-        bias = np.sqrt(bias * ratio(coverage, _partner_sums(bias, decay, *missing)))
-        bias /= bias[bias > 0].mean()
-        if iteration % 4 == 3:
-            decay = ratio(per_diagonal, _pair_sums(bias, band.width, *missing))
-    return Background(band, bias, decay)
+    return Background(band, *_alternate(bias, coverage, per_diagonal, rows[inside], diagonals[inside]))
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     """The quotient, and 0 where the denominator is not positive."""
-    return np.divide(numerator, denominator, out=np.zeros(np.shape(numerator)), where=denominator > 1e-30)
+    return np.divide(numerator, denominator, out=np.zeros(np.shape(numerator)), where=denominator > _NOTHING)
+
+
+@kernel
+def _products(bias: np.ndarray, decay: np.ndarray, n_rows: int) -> np.ndarray:
+    """The first rows of the band of bias x bias x decay."""
+    products = np.zeros((n_rows, len(decay)), dtype=np.float32)
+    for i in range(n_rows):
+        own, partners, row = bias[i], bias[i : i + len(decay)], products[i]
+        for d in range(len(partners)):
+            row[d] = partners[d] * decay[d] * own
+    return products
 
 
 @kernel
@@ -129,25 +130,64 @@ def _margins(counts: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.nda
     return per_bin, per_diagonal
 
 
+@kernel
+def _alternate(
+    bias: np.ndarray, coverage: np.ndarray, per_diagonal: np.ndarray, rows: np.ndarray, diagonals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Refine `bias` in place, and the decay, to give these margins. `rows` and `diagonals` list the missing cells."""
+    decay = np.zeros(len(per_diagonal))
+    for iteration in range(ITERATIONS + 1):
+        if iteration % 4 == 0:
+            for d, pairs in enumerate(_pair_sums(bias, len(decay), rows, diagonals)):
+                decay[d] = per_diagonal[d] / pairs if pairs > _NOTHING else 0.0
+        if iteration == ITERATIONS:
+            break
+        total, measurable = 0.0, 0
+        for i, partners in enumerate(_partner_sums(bias, decay, rows, diagonals)):
+            # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
+            bias[i] = np.sqrt(bias[i] * (coverage[i] / partners)) if partners > _NOTHING else 0.0
+            total, measurable = total + bias[i], measurable + (bias[i] > 0)
+        for i in range(len(bias)):
+            bias[i] /= total / measurable
+    return bias, decay
+
+
+@kernel
 def _pair_sums(bias: np.ndarray, width: int, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
     """Per diagonal, the sum of products of biases, without the missing cells."""
-    sums = np.correlate(np.concatenate([bias, np.zeros(width - 1)]), bias, "valid")
-    return sums - np.bincount(diagonals, bias[rows] * bias[rows + diagonals], width)
+    sums = np.zeros(width)
+    for i in range(len(bias)):
+        own, partners = bias[i], bias[i : i + width]
+        for d in range(len(partners)):
+            sums[d] += own * partners[d]
+    for k in range(len(rows)):
+        sums[diagonals[k]] -= bias[rows[k]] * bias[rows[k] + diagonals[k]]
+    return sums
 
 
+@kernel
 def _partner_sums(bias: np.ndarray, decay: np.ndarray, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
     """Per bin, the sum of its partners' bias x decay, without the missing cells."""
-    fitted = np.where(np.arange(len(decay)) >= FIRST_DIAGONAL, decay, 0)
-    margin = np.zeros(len(decay) - 1)  # np.pad would take longer than all the rest on a small scaffold.
-    sums = np.correlate(np.concatenate([margin, bias, margin]), np.concatenate([fitted[:0:-1], fitted]), "valid")
-    for one, other in ((rows, rows + diagonals), (rows + diagonals, rows)) if len(rows) else ():
-        sums -= np.bincount(one, bias[other] * fitted[diagonals], len(bias))
+    reach = min(len(decay), len(bias)) - 1
+    both_ways, sums = np.zeros(2 * reach + 1), np.zeros(len(bias))
+    for d in range(FIRST_DIAGONAL, reach + 1):
+        both_ways[reach - d] = both_ways[reach + d] = decay[d]
+    for i in range(len(bias)):
+        own, partners, weights = bias[i], sums[max(i - reach, 0) : i + reach + 1], both_ways[max(reach - i, 0) :]
+        for j in range(len(partners)):
+            partners[j] += own * weights[j]
+    for k in range(len(rows)):
+        d = diagonals[k]
+        if d >= FIRST_DIAGONAL:
+            sums[rows[k]] -= bias[rows[k] + d] * decay[d]
+            sums[rows[k] + d] -= bias[rows[k]] * decay[d]
     return sums
 
 
 def runs(flags: np.ndarray) -> np.ndarray:
     """Start and end of each run of true values, as rows."""
-    return np.flatnonzero(np.diff(np.concatenate([[False], flags, [False]]))).reshape(-1, 2)
+    padded = np.concatenate([[False], flags, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def segments(measurable: np.ndarray, resolution: int) -> list[tuple[int, int]]:

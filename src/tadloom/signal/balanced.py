@@ -1,8 +1,8 @@
 """Contacts with the bins' biases divided out."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from tadloom.compiled import kernel
 from tadloom.signal.background import Background
 
 MIN_WIDTH = 100
@@ -12,10 +12,17 @@ MIN_WIDTH = 100
 def balanced(background: Background, width: int | None = None) -> np.ndarray:
     """A band array on the scale of the counts: NaN for missing cells, unmeasurable bins and past the last bin."""
     band = background.band.narrowed(width or background.band.width)
-    bias = np.pad(np.where(background.measurable, background.bias, np.nan), (0, band.width), constant_values=np.nan)
-    partners = sliding_window_view(bias.astype(np.float32), band.width)[: band.n_bins]
-    values = band.counts / partners
-    values /= partners[:, :1]
+    values = _divided(band.counts, np.where(background.measurable, background.bias, np.nan).astype(np.float32))
     if band.missing is not None:
         values[band.missing] = np.nan
+    return values
+
+
+@kernel
+def _divided(counts: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    values = np.full(counts.shape, np.nan, dtype=np.float32)
+    for i in range(len(counts)):
+        own, partners, row, cells = bias[i], bias[i : i + counts.shape[1]], values[i], counts[i]
+        for d in range(len(partners)):
+            row[d] = cells[d] / partners[d] / own
     return values

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.band import Band, row_sums
+from tadloom.band import Band
 from tadloom.genome import Region, format_size
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.signal.background import FIRST_DIAGONAL, fit_background
 from tadloom.signal.noise import count_unit
+from tadloom.signal.normalization import band_product
 
 REACH = 24
 """Depth counts a bin's contacts up to this many bins away: those that decide whether it is a boundary."""
@@ -38,7 +39,7 @@ class Depth(NamedTuple):
 
 def depth_of(band: Band) -> Depth:
     """For a normalised map, the number of contacts that would give it the noise that it has."""
-    contacts = row_sums(band.counts[:, : REACH + 1], FIRST_DIAGONAL)
+    contacts = band_product(band.narrowed(REACH + 1).counts, np.ones(band.n_bins), FIRST_DIAGONAL)
     unit = 1.0 if band.is_raw else count_unit(fit_background(band))
     return Depth(float(contacts.sum() / unit), int(np.count_nonzero(contacts)))
 

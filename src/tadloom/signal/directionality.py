@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tadloom.compiled import kernel
 from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
 from tadloom.signal.balanced import balanced
 from tadloom.signal.insulation import LEAST_MEASURED
@@ -18,14 +19,21 @@ def directionality(background: Background, window: int) -> np.ndarray:
 
     It rises through 0 at a boundary. A distance counts only if it is measured on both sides, or gaps would steer it.
     """
-    values = balanced(background, window + 1)
-    upstream, downstream, distances = np.zeros((3, len(values)))
-    for d in range(FIRST_DIAGONAL, min(values.shape[1], len(values))):
-        before, after = np.append(np.full(d, np.nan), values[:-d, d]), values[:, d]
-        both = np.isfinite(before + after)
-        upstream[both] += before[both]
-        downstream[both] += after[both]
-        distances += both
+    upstream, downstream, distances = _either_side(balanced(background, window + 1))
     known = distances >= LEAST_MEASURED * (window + 1 - FIRST_DIAGONAL)
-    bins = np.pad(np.where(known, directionality_index(upstream, downstream), np.nan), 1, constant_values=np.nan)
+    bins = np.concatenate([[np.nan], np.where(known, directionality_index(upstream, downstream), np.nan), [np.nan]])
     return (bins[:-1] + bins[1:]) / 2
+
+
+@kernel
+def _either_side(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per bin, its contacts upstream and downstream at the distances that both have, and the number of those."""
+    n, width = values.shape
+    upstream, downstream, distances = np.zeros(n), np.zeros(n), np.zeros(n)
+    for i in range(n):
+        for d in range(FIRST_DIAGONAL, min(width, i + 1)):
+            if np.isfinite(values[i - d, d]) and np.isfinite(values[i, d]):
+                upstream[i] += values[i - d, d]
+                downstream[i] += values[i, d]
+                distances[i] += 1
+    return upstream, downstream, distances

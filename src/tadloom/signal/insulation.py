@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tadloom.compiled import kernel
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
@@ -55,15 +56,24 @@ def insulation(background: Background, window: int) -> np.ndarray:
 
     It is low at a boundary. Only the biases of `background` are used, and its band must be of `balancing_width`.
     """
-    values = balanced(equalised(background), 2 * window)
-    edges = np.arange(len(values) + 1)
-    total, cells = np.zeros((2, len(edges)))
-    for d in range(FIRST_DIAGONAL, values.shape[1]):
-        measured = np.isfinite(values[:, d])
-        first, last = (edges - min(d, window)).clip(0), (edges - max(d - window, 0)).clip(0)
-        for sums, column in ((total, np.where(measured, values[:, d], 0)), (cells, measured)):
-            running = np.append(0, np.cumsum(column, dtype=np.float64))
-            sums += running[last] - running[first]
+    total, cells = _diamond_sums(balanced(equalised(background), 2 * window), window)
     means = ratio(total, cells)
     known = (cells >= LEAST_MEASURED * (window**2 - 1)) & (means > 1e-9 * means.max())
     return np.log2(np.where(known, means, np.nan) / (np.median(means[known]) if known.any() else 1))
+
+
+@kernel
+def _diamond_sums(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """Per edge, the sum and the number of the measured cells between the `window` bins on either side."""
+    n, width = values.shape
+    total, cells = np.zeros(n + 1), np.zeros(n + 1)
+    running, measured = np.zeros(n + 1), np.zeros(n + 1)
+    for d in range(FIRST_DIAGONAL, width):
+        for i in range(n):
+            known = np.isfinite(values[i, d])
+            running[i + 1], measured[i + 1] = running[i] + (values[i, d] if known else 0.0), measured[i] + known
+        for edge in range(n + 1):
+            first, last = max(edge - min(d, window), 0), max(edge - max(d - window, 0), 0)
+            total[edge] += running[last] - running[first]
+            cells[edge] += measured[last] - measured[first]
+    return total, cells

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tadloom.band import Band, row_sums
 from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
 from tadloom.signal.noise import count_unit
+from tadloom.signal.normalization import band_product
 
 KEPT_DIAGONALS = 40
 """The reach of a domain's internal contact. Only these diagonals of each map stay in memory."""
@@ -44,7 +45,8 @@ class Library:
         unit = count_unit(whole)
         unit = 1.0 if band.is_raw and unit < SCALED_COUNTS else unit
         reads = replace(near.band, counts=near.band.counts / np.float32(unit))
-        return cls(Background(reads, near.bias, near.decay / unit), row_sums(band.counts, FIRST_DIAGONAL) / unit, unit)
+        coverage = band_product(band.counts, np.ones(band.n_bins), FIRST_DIAGONAL)
+        return cls(Background(reads, near.bias, near.decay / unit), coverage / unit, unit)
 
     def restricted(self, measurable: np.ndarray, first_diagonal: bool) -> "Library":
         """On some bins, with or without the first diagonal, so that all maps are measured on the same cells."""

@@ -31,7 +31,7 @@ class Measured(NamedTuple):
 
 def default_window(resolution: int) -> int:
     """The longest flank in bins: 500 kb, but from 12 to 50 bins."""
-    return int(np.clip(500_000 // resolution, 12, 50))
+    return min(max(500_000 // resolution, 12), 50)
 
 
 def strengths(library: Library, edges: np.ndarray, limits: np.ndarray, window: int) -> Measured:

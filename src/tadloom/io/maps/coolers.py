@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 
 _SAMPLES, _SAMPLED_PIXELS = 8, 2**13
 """So many runs of pixels, spread over the file, are checked when it is opened and go into its checksum."""
-_STRETCH = 2**16
-"""A draft assembly's scaffolds are read from stretches of the file that a process keeps, each for many of them."""
+_STRETCH, _FEW = 2**17, 2**14
+"""A draft assembly's scaffolds, if of few pixels, are read from stretches of the file that a process keeps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +64,11 @@ class _Cooler(PixelSource):
             yield Pixels(row[keep] - zero, col[keep] - np.int64(zero), values[keep])
 
     def _read(self, span: slice, *names: str) -> list[np.ndarray]:
-        with self.stamp.unchanged():
-            if not (self.is_draft and span.stop - span.start <= _STRETCH):
-                return _columns(self.stamp, self.group, names, span.start, span.stop)
-            start = int(span.start) // _STRETCH * _STRETCH
-            stretch = _kept_columns(self.stamp, self.group, names, start, start + 2 * _STRETCH)
-            return [each[span.start - start : span.stop - start] for each in stretch]
+        if not (self.is_draft and span.stop - span.start <= _FEW):
+            return _columns(self.stamp, self.group, names, span.start, span.stop)
+        start = int(span.start) // _STRETCH * _STRETCH
+        stretch = _kept_columns(self.stamp, self.group, names, start, start + _STRETCH + _FEW)
+        return [each[span.start - start : span.stop - start] for each in stretch]
 
     def on(self, chrom: str) -> "_Cooler":
         return replace(self, spans={chrom: self.spans[chrom]})
@@ -82,7 +81,7 @@ class _Cooler(PixelSource):
 
 
 def _columns(stamp: FileStamp, group: str, names: tuple[str, ...], start: int, stop: int) -> list[np.ndarray]:
-    with open_hdf5(stamp.path) as file:
+    with stamp.unchanged(), open_hdf5(stamp.path) as file:
         return [file[group][name][start:stop] for name in names]
 
 
