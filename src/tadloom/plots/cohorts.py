@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from tadloom.comparing.formula import ALWAYS_CATEGORIES
 from tadloom.comparing.methods import METHODS
+from tadloom.comparing.similarity import MOST_VARIABLE, centred_strengths, principal_components, ward_trees
 from tadloom.errors import InputError
 from tadloom.io.tables import find_column
 from tadloom.plots.colours import Colours
@@ -19,8 +20,6 @@ from tadloom.plots.labels import label_width, short, short_labels
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import COLUMN, FAINT, GREY, PALETTE, Picture
 
-MOST_VARIABLE = 500
-"""The boundaries that are used, as in DESeq2's plot of genes."""
 MOST_NAMED = 60
 """The most samples whose names fit beside a heatmap; a scatter plot has room for a sixth of them."""
 _MARKERS = "os^Dv"
@@ -59,9 +58,7 @@ def pca(scene: Scene, color_by: str | None = None) -> Picture:
     """The samples on the first two principal components of their boundaries' strengths."""
     centred = _centred(scene)
     key = _key(scene, centred.columns, color_by)
-    _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
-    points, shares = directions[:2].T * sizes[:2], sizes**2 / (sizes @ sizes or 1)
-    points *= np.where(points[0] > 0, -1, 1)
+    points, shares = principal_components(centred)
 
     def draw(ax: Axes) -> None:
         for marker in dict.fromkeys(key.markers):
@@ -81,12 +78,10 @@ def pca(scene: Scene, color_by: str | None = None) -> Picture:
 
 def heatmap(scene: Scene, color_by: str | None, colours: Colours) -> Picture:
     """Samples x boundaries, each ordered by Ward's clustering, as differences from the boundary's mean strength."""
-    from scipy.cluster import hierarchy
-
     centred = _centred(scene)
     key, (width, height) = _key(scene, centred.columns, color_by), centred.shape
-    tree = hierarchy.dendrogram(hierarchy.linkage(centred.T, "ward"), no_plot=True)
-    samples, boundaries = tree["leaves"], hierarchy.leaves_list(hierarchy.linkage(centred, "ward"))
+    tree, boundaries = ward_trees(centred)
+    samples = tree["leaves"]
     reach = float(np.quantile(centred.abs(), 0.98)) or 1.0
     names = short_labels(centred.columns[samples], 22) if height <= MOST_NAMED else []
     # Left to right, in units of the heatmap's width: the tree, the strip of colours, and the heatmap from 0 to 1.
@@ -114,14 +109,10 @@ def heatmap(scene: Scene, color_by: str | None, colours: Colours) -> Picture:
 
 
 def _centred(scene: Scene) -> pd.DataFrame:
-    """The most variable boundaries that every sample measures x samples, less each boundary's mean."""
+    """Unless some were chosen, all samples count, also those in no contrast."""
     listed = scene.calls.tables["strengths"]["sample"].unique()
     is_whole = [layer.name for layer in scene.layers] == scene.calls.run["conditions"]
-    table = scene.calls.strengths_by("sample", listed if is_whole else scene.samples).dropna()
-    if min(table.shape) < 2:
-        raise InputError("this picture needs two samples, and two boundaries that all measure; choose more of them.")
-    table = table.loc[table.var(axis=1).nlargest(MOST_VARIABLE).index]
-    return table.sub(table.mean(axis=1), axis=0)
+    return centred_strengths(scene.calls, listed if is_whole else scene.samples)
 
 
 def _subject(centred: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
 from tadloom.plots.annotations import read_tracks
 from tadloom.plots.colours import Colours
-from tadloom.plots.insulation import directionality_curves, insulation_curves
+from tadloom.plots.insulation import directionality_track, insulation_track
 from tadloom.plots.kinds import COLOURED_KINDS, PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
 from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
@@ -106,10 +106,10 @@ def window_picture(
     if len(loops := as_list(tracks["loops"])) not in (0, 1, len(scene.layers)):
         raise InputError(f"--loops has {len(loops)} files for {len(scene.layers)} maps; give one, or one for each.")
     peaks, signals = (by_name(tracks[name], name) for name in ("peaks", "signal"))
-    annotations = read_tracks(window, tracks["genes"], peaks, signals, loops)
-    annotations = replace(annotations, insulation=insulation_curves(scene, window, tracks["insulation"]))
-    if tracks["directionality"]:
-        annotations = replace(annotations, directionality=directionality_curves(scene, window))
-    if tracks["variants"] is not None:
-        annotations = replace(annotations, variants=variants_in(window, tracks["variants"]))
+    annotations = replace(
+        read_tracks(window, tracks["genes"], peaks, signals, loops),
+        insulation=insulation_track(scene, window, tracks["insulation"]),
+        directionality=directionality_track(scene, window) if tracks["directionality"] else [],
+        variants=None if tracks["variants"] is None else variants_in(window, tracks["variants"]),
+    )
     return region_picture(scene, kind, window, span if kind == "square" else distance, annotations, colours)

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from tadloom.errors import InputError
+from tadloom.evaluation.counts import change_counts
 from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES
 from tadloom.plots.style import FAINT, PAGE, Picture
@@ -17,24 +16,10 @@ SHARES = "shares"
 """The one kind of picture that takes several results."""
 
 
-def change_counts(sources: Mapping[str, Source]) -> pd.DataFrame:
-    """Contrasts x types of change: the numbers of tested boundaries."""
-    names, rows = [], []
-    for name, source in sources.items():
-        calls = load_calls(source)
-        if "changes" not in calls.tables:
-            raise InputError(f"--kind shares needs results of compare or timecourse, and {calls.name} has no changes.")
-        contrasts = calls.tables["changes"].groupby(["reference", "condition"], sort=False)
-        for (reference, condition), changes in contrasts:
-            contrast = f"{reference} to {condition}"
-            names.append(contrast if len(sources) == 1 else name if len(contrasts) == 1 else f"{name}: {contrast}")
-            rows.append(changes["change"].value_counts())
-    return pd.DataFrame(rows, names).reindex(columns=[*CHANGES, "unchanged"]).fillna(0).astype(int)
-
-
 def shares_picture(sources: Mapping[str, Source]) -> Picture:
     """A bar for each contrast, with the share that changes beside it."""
-    counts = change_counts(sources)
+    counts = change_counts({name: load_calls(source) for name, source in sources.items()})
+    counts = counts.reindex(columns=[*CHANGES, "unchanged"], fill_value=0)
     tested, changed = counts.sum(axis=1), counts.drop(columns=["unchanged", "non-overlap"]).sum(axis=1)
     shares = counts.loc[:, counts.any() | (counts.columns != "non-overlap")].div(tested.clip(1), axis=0)
     starts, rows = shares.cumsum(axis=1) - shares, np.arange(len(counts))

@@ -1,5 +1,7 @@
 """Pictures of a result's tables as a whole. They need no map."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -8,6 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from tadloom.comparing.methods import METHODS
+from tadloom.comparing.similarity import correlations
+from tadloom.evaluation.counts import level_counts, size_counts, size_cuts
 from tadloom.plots.colours import Colours
 from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
 from tadloom.plots.labels import short_labels
@@ -19,16 +23,8 @@ from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, count_a
 
 def sizes(scene: Scene) -> Picture:
     """Domain sizes: stacked by level for one map, and a line for each of several."""
-    lengths = scene.domains.end - scene.domains.start
-    smallest = max(lengths.min() - scene.calls.resolution / 2, lengths.min() / 2)
-    cuts = np.geomspace(smallest, lengths.max() + scene.calls.resolution / 2, 15 if len(lengths) < 2000 else 25)
-
-    def histogram(domains: pd.DataFrame) -> np.ndarray:
-        """A size stands for half a bin either way; else narrow classes would be empty or full by the grid alone."""
-        spread = np.add.outer(
-            (domains.end - domains.start).to_numpy(), np.linspace(-0.45, 0.45, 10) * scene.calls.resolution
-        )
-        return np.histogram(spread.clip(smallest), cuts)[0] / 10
+    cuts = size_cuts(scene.domains, scene.calls.resolution)
+    histogram = partial(size_counts, cuts=cuts, resolution=scene.calls.resolution)
 
     def draw(ax: Axes) -> None:
         if len(scene.layers) == 1:
@@ -55,7 +51,7 @@ def levels(scene: Scene) -> Picture:
 
     def draw(ax: Axes) -> None:
         for i, layer in enumerate(scene.layers):
-            counts = np.bincount(layer.domains.level.to_numpy(int), minlength=deepest + 1)[1:]
+            counts = level_counts(layer.domains, deepest)
             colour = [LEVEL_COLOURS[i] for i in level_index(pd.Series(x))] if len(scene.layers) == 1 else layer.colour
             bars = ax.bar(x - 0.4 + (i + 0.5) * width, counts, width, color=colour, label=scene.labels(24)[i])
             if deepest * len(scene.layers) <= 12:
@@ -159,7 +155,7 @@ def trajectories(scene: Scene) -> Picture:
 def similarity(scene: Scene, colours: Colours) -> Picture:
     """Pearson's correlation between the samples' boundary strengths."""
     samples = scene.samples
-    matrix = scene.calls.strengths_by("sample", samples).corr().to_numpy()
+    matrix = correlations(scene.calls, samples)
     lowest = min(np.floor(20 * np.nanmin(matrix, initial=1)) / 20, 0.95)
     names, (cmap, norm) = short_labels(samples, 18), colours.between(colormaps["Blues"], lowest, 1)
 
