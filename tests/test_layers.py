@@ -30,5 +30,5 @@ def test_help_loads_no_heavy_library():
 
 def test_no_two_classes_share_a_name():
     sources = [path.read_text(encoding="utf-8") for path in Path(tadloom.__file__).parent.rglob("*.py")]
-    names = Counter(re.findall(r"^class ([A-Z]\w*)", "\n".join(sources), re.MULTILINE))
+    names = Counter(re.findall(r"^class _?([A-Z]\w*)", "\n".join(sources), re.MULTILINE))
     assert [name for name, count in names.items() if count > 1] == []

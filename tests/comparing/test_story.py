@@ -14,7 +14,7 @@ from tadloom.comparing.design import Contrast
 from tadloom.comparing.sets import set_test
 from tadloom.comparing.tadloom.candidates import crossing
 from tadloom.comparing.tadloom.coverage import best_runs
-from tadloom.comparing.tadloom.joint import Skeleton, Turnover, presence
+from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
 from tadloom.simulation.rearrangements import rearranged
 
 TURNED = ["split", "merge", "shifted", "complex"]
@@ -75,8 +75,8 @@ def test_domains_end_at_the_same_places_unless_a_boundary_turns(inner, random):
 def test_a_condition_without_a_change_follows_its_reference():
     contrasts = [Contrast("b", 0, 1), Contrast("c", 0, 2)]
     gone = np.array([True, True, False, True])
-    turnovers = [Turnover(np.array([1, -1, 1, 0]), gone), Turnover(np.array([0, 0, 0, 0]), gone)]
-    assert presence(contrasts, turnovers, 3).astype(int).tolist() == [[0, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
+    shown = [GainOrLoss(np.array([1, -1, 1, 0]), gone), GainOrLoss(np.array([0, 0, 0, 0]), gone)]
+    assert presence(contrasts, shown, 3).astype(int).tolist() == [[0, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
 
 
 def test_a_boundary_in_both_lists_is_never_split_or_merged(experiment, compared):

@@ -15,8 +15,8 @@ def types_of(picture):
     """One character for each edge: `|` shared, `+` gained, `-` lost."""
     marks = np.array(list(picture))
     positions = np.flatnonzero(marks != " ")
-    turnover = (marks[positions] == "+").astype(int) - (marks[positions] == "-")
-    return classify(positions, turnover, turnover == 0, np.array([-1, len(marks)]), 5)
+    gain_or_loss = (marks[positions] == "+").astype(int) - (marks[positions] == "-")
+    return classify(positions, gain_or_loss, gain_or_loss == 0, np.array([-1, len(marks)]), 5)
 
 
 @pytest.mark.parametrize(

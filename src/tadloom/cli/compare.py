@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import columns_option, map_options, output_options, run
-from tadloom.cli.series import design_options, score_options, test_options
+from tadloom.cli.options import columns_option, map_options, output_options
+from tadloom.cli.series import design_options, run_series, score_options, test_options
 
 
 @click.command(cls=Greedy)
@@ -43,4 +43,4 @@ def compare(maps: tuple[str, ...], **options: Any) -> None:
 
     if len(maps) > 2:
         raise click.UsageError(f"{len(maps)} maps were given; for replicates or more conditions, use --samples.")
-    run(compare, *maps, resume=True, **options)
+    run_series(compare, maps, options)

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from tadloom.cli.options import columns_option, map_options, output_options, run
-from tadloom.cli.series import design_options, score_options
+from tadloom.cli.options import columns_option, map_options, output_options
+from tadloom.cli.series import design_options, run_series, score_options
 
 
 @click.command()
@@ -25,4 +25,4 @@ def consensus(maps: tuple[str, ...], **options: Any) -> None:
     """
     from tadloom.api.consensus import consensus
 
-    run(consensus, *maps, resume=True, **options)
+    run_series(consensus, maps, options)

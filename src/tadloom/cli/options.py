@@ -97,9 +97,8 @@ def run(
     With `resume`, the function is given a `checkpoint`.
     """
     from tadloom.results.folder import check_folder
-    from tadloom.results.legacy import check_columns
 
-    check_columns(columns := options.pop("columns", None), None, options.get("method"))
+    columns = options.pop("columns", None)
     check_folder(output, force, _paths([arguments, list(options.values())]))
     with _resumable(output) as checkpoint:
         result = function(*arguments, **given(options | {"checkpoint": checkpoint if resume else None}))

@@ -1,9 +1,13 @@
-"""Options that `compare`, `consensus` and `timecourse` share."""
+"""What `compare`, `consensus` and `timecourse` share."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
 
 import click
 
 from tadloom.cli.greedy import files_option
-from tadloom.cli.options import Decorator, group
+from tadloom.cli.options import Decorator, group, run
 
 design_options = group(
     click.option(
@@ -52,3 +56,13 @@ def score_options(cutoff: float) -> Decorator:
             "--boundary-cutoff", type=float, metavar="Z", help=f"Score of a boundary (tadcompare).  [default: {cutoff}]"
         ),
     )
+
+
+def run_series(function: Callable[..., Any], maps: tuple[str, ...], options: dict[str, Any]) -> None:
+    """As `run`. Columns that the method cannot fill are refused before the work."""
+    from tadloom.comparing.methods import METHODS
+    from tadloom.results.legacy import check_columns
+
+    method: Any = METHODS.get(options["method"])
+    check_columns(options["columns"], None, [field.name for field in fields(method)] if method else [])
+    run(function, *maps, resume=True, **options)

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from tadloom.cli.greedy import Greedy
-from tadloom.cli.options import columns_option, map_options, output_options, run
-from tadloom.cli.series import design_options, score_options, test_options
+from tadloom.cli.options import columns_option, map_options, output_options
+from tadloom.cli.series import design_options, run_series, score_options, test_options
 
 
 @click.command(cls=Greedy)
@@ -28,4 +28,4 @@ def timecourse(maps: tuple[str, ...], **options: Any) -> None:
     """
     from tadloom.api.timecourse import timecourse
 
-    run(timecourse, *maps, resume=True, **options)
+    run_series(timecourse, maps, options)

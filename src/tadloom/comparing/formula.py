@@ -55,7 +55,7 @@ def variables_of(formula: str) -> list[str]:
 def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> tuple[Design, Terms]:
     """The design with the contrasts asked for, and its terms. Without a formula they are batch and condition."""
     has_batches = design.samples["batch"].nunique() > 1
-    model = _Model(design, formula or ("~ batch + condition" if has_batches else "~ condition"))
+    model = _Formula(design, formula or ("~ batch + condition" if has_batches else "~ condition"))
     model.check_rank(is_given=formula is not None)
     if design.times is not None and "condition" not in model.columns.values():
         raise InputError(f"--design {formula!r} leaves out the time points; add `time` to it.")
@@ -76,7 +76,7 @@ def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> t
     return replace(design, conditions=list(sides), members=np.array(members), contrasts=[*contrasts.values()]), terms
 
 
-class _Model:
+class _Formula:
     def __init__(self, design: Design, formula: str) -> None:
         import formulaic
 

@@ -11,11 +11,13 @@ import pandas as pd
 from tadloom.band import Band
 from tadloom.calling.network import Network
 from tadloom.genome import Region, chrom_key
+from tadloom.intervals import count_overlaps
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
+from tadloom.signal.depth import depth_of
 from tadloom.training.fitting import Plan
 
-MIN_CONTACTS_PER_BIN = 50
+MIN_DEPTH = 50
 """No thinned copy is made that would be shallower than this."""
 
 
@@ -70,9 +72,7 @@ def region_examples(
 
 def peak_near(positions: np.ndarray, peaks: np.ndarray, reach: int) -> np.ndarray:
     """Whether a peak, given as a row of start and end, comes within `reach` of each position."""
-    begun = np.searchsorted(np.sort(peaks[:, 0]), positions + reach)
-    ended = np.searchsorted(np.sort(peaks[:, 1]), positions - reach, side="right")
-    return begun > ended
+    return count_overlaps(tuple(np.sort(peaks.T)), positions - reach, positions + reach) > 0
 
 
 def balanced_rows(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -86,8 +86,8 @@ def _copies(
     band: Band, labels: np.ndarray, thinning: tuple[float, ...], rng: np.random.Generator
 ) -> Iterator[tuple[Band, np.ndarray]]:
     """The band and its mirror image with their labels, each also thinned if it holds raw counts."""
-    depth = band.counts.sum(dtype=np.float64) / max(band.measurable.sum(), 1)
-    shares = [share for share in thinning if band.is_raw and share * depth >= MIN_CONTACTS_PER_BIN]
+    depth = depth_of(band).per_bin if band.is_raw else 0
+    shares = [share for share in thinning if share * depth >= MIN_DEPTH]
     for whole, its_labels in ((band, labels), (band.mirrored(), labels[::-1])):
         yield whole, its_labels
         for share in shares:

@@ -14,7 +14,7 @@ import numpy as np
 from tadloom.comparing.design import Contrast
 
 
-class Turnover(NamedTuple):
+class GainOrLoss(NamedTuple):
     """What one contrast shows of each boundary."""
 
     direction: np.ndarray
@@ -23,12 +23,12 @@ class Turnover(NamedTuple):
     """Whether it is absent on its weaker side."""
 
 
-def presence(contrasts: Sequence[Contrast], turnovers: Sequence[Turnover], n_conditions: int) -> np.ndarray:
+def presence(contrasts: Sequence[Contrast], shown: Sequence[GainOrLoss], n_conditions: int) -> np.ndarray:
     """Boundaries x conditions: whether the condition has the boundary. Where contrasts conflict, the first decides."""
-    state = np.zeros((len(turnovers[0].gone), n_conditions), dtype=np.int8)
+    state = np.zeros((len(shown[0].gone), n_conditions), dtype=np.int8)
     links = [
         (one, other, direction == sign, gone)
-        for each, (direction, gone) in zip(contrasts, turnovers, strict=True)
+        for each, (direction, gone) in zip(contrasts, shown, strict=True)
         for one, other, sign in ((each.reference, each.condition, 1), (each.condition, each.reference, -1))
     ]
     for weaker, stronger, rises, gone in links:

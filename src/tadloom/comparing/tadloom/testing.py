@@ -15,7 +15,7 @@ from tadloom.comparing.tables import change_table
 from tadloom.comparing.tadloom.candidates import FAINT_ERRORS, FAINT_STRENGTH
 from tadloom.comparing.tadloom.coverage import CoverageRatio
 from tadloom.comparing.tadloom.domains import JointDomains
-from tadloom.comparing.tadloom.joint import Turnover, presence
+from tadloom.comparing.tadloom.joint import GainOrLoss, presence
 from tadloom.comparing.tadloom.measuring import measured_in
 from tadloom.comparing.tadloom.model import Effect, Fit, simes
 from tadloom.comparing.tadloom.strata import Fits, Strata
@@ -100,16 +100,18 @@ class Tests:
     @cached_property
     def present(self) -> np.ndarray:
         """Boundaries x conditions."""
-        turnovers = list(map(self._turnover, self.design.contrasts, self.tested))
-        return presence(self.design.contrasts, turnovers, len(self.design.conditions))
+        shown = list(map(self._gain_or_loss, self.design.contrasts, self.tested))
+        return presence(self.design.contrasts, shown, len(self.design.conditions))
 
-    def _turnover(self, contrast: Contrast, tested: Tested) -> Turnover:
+    def _gain_or_loss(self, contrast: Contrast, tested: Tested) -> GainOrLoss:
         effect, qvalue, means, errors = tested
         weaker, stronger = (np.arange(len(means)), (effect.change < 0).astype(int)), means.max(axis=1)
         # A loop anchor may insulate little, and still end a domain of the weaker condition.
         listed = self.plans.arrays["listed"][:, [contrast.reference, contrast.condition]][weaker]
         may_turn = (qvalue < self.fdr) & (stronger >= PRESENT) & ~listed & (not contrast.interaction)
-        return Turnover(np.where(may_turn, np.sign(effect.change), 0), is_gone(means[weaker], errors[weaker], stronger))
+        return GainOrLoss(
+            np.where(may_turn, np.sign(effect.change), 0), is_gone(means[weaker], errors[weaker], stronger)
+        )
 
     @cached_property
     def domains(self) -> JointDomains:
