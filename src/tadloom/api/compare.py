@@ -1,22 +1,17 @@
 """`tadloom.compare`."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-import pandas as pd
-
 from tadloom.comparing.design import between_conditions, by_formula
+from tadloom.comparing.findings import log_sets, log_summary
 from tadloom.comparing.formula import variables_of
 from tadloom.comparing.methods import make_method, recorded
 from tadloom.comparing.series import open_series
-from tadloom.comparing.sets import log_sets
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, refuse
 from tadloom.runs.options import MapOptions
-
-log = logging.getLogger(__name__)
 
 
 def compare(
@@ -93,17 +88,8 @@ def compare(
     groups = [as_list(a), as_list(b)]
     study, arranged = open_series(groups, samples, arrange, options, columns, need_condition=by_condition)
     tables = chosen.compare(study, arranged, as_list(domains))
-    _log_summary(tables["summary"])
+    log_summary(tables["summary"])
     log_sets(tables)
     lists = [str(source) if isinstance(source, str | Path) else "in memory" for source in as_list(domains)]
     used = recorded(chosen, "compare", study.resolution, settings)
     return study.result("compare", tables, method=method, **used, domains=lists or None)
-
-
-def _log_summary(summary: pd.DataFrame) -> None:
-    for row in summary.itertuples():
-        message = f"{row.reference} to {row.condition}: {row.changed:,} of {row.tested:,} boundaries change, "
-        message += f"{row.stronger:,} stronger and {row.weaker:,} weaker."
-        if row.trend in ("weaker", "stronger"):
-            message += f" Boundaries are {row.trend} overall ({row.log2_change:+.2f} log2)."
-        log.info("%s", message)

@@ -8,8 +8,8 @@ from typing import Any, Unpack
 from tadloom.biology.convergence import read_sites
 from tadloom.errors import InputError
 from tadloom.evaluation import downsampling, evidence
-from tadloom.evaluation.fit import fit_table
-from tadloom.evaluation.scope import leading, on_equal_terms, on_map, one_set, open_evidence_map
+from tadloom.evaluation.findings import findings
+from tadloom.evaluation.scope import leading, on_equal_terms, one_set, open_evidence_map
 from tadloom.evaluation.summary import side_by_side
 from tadloom.io.tables import TableSource
 from tadloom.plots.evaluation import downsampling_figure, fit_figure, peaks_figure
@@ -18,7 +18,7 @@ from tadloom.plots.style import figure_files
 from tadloom.results.loading import Source, Sources, is_result
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, by_name, refuse
-from tadloom.runs.options import MapOptions, check_options, runner_of
+from tadloom.runs.options import MapOptions, check_options
 from tadloom.runs.record import Record
 
 log = logging.getLogger(__name__)
@@ -101,18 +101,9 @@ def evaluate(
             continue
         # Without --map, each result is thinned on the map that it was called on.
         own = (map is None and open_evidence_map(given[name], None, True, options, record)) or contact_map
-        if not any(entry["role"] == "map" and entry["name"] == own.name for entry in record.inputs):
-            record.uses(own.path, own.name, "map")
-        runner, mapped = runner_of(options), on_map(calls, own, record)
-        tables["fit"] = fit_table(own, mapped, calls, runner)
-        if plan:
-            caller = downsampling.caller_of(calls, model, seed, record)
-            thinned = downsampling.call_copies(own, mapped, caller, plan, seed, runner)
-            tables["downsampling"] = downsampling.score_copies(thinned, plan, calls.inside(mapped), sites)
-            record.parameters |= {"fractions": list(plan)[1:], "repeats": max(plan.values())}
-
+        tables |= evidence.map_tables(calls, own, plan, model, sites, options, record)
     tables = side_by_side(sets, measured)
-    for sentence in evidence.findings(tables):
+    for sentence in findings(tables):
         log.info("%s", sentence)
     figures = _FIGURES if len(sets) == 1 else _FIGURES_OF_SEVERAL
     for name in [name for name in figures if name in tables]:

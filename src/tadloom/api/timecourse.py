@@ -1,20 +1,14 @@
 """`tadloom.timecourse`."""
 
-import logging
 from typing import Any, Unpack
 
-import pandas as pd
-
 from tadloom.comparing.design import over_time
+from tadloom.comparing.findings import log_patterns, log_sets
 from tadloom.comparing.methods import make_method, recorded
-from tadloom.comparing.patterns import NO_CHANGE, UNCLEAR
 from tadloom.comparing.series import open_series
-from tadloom.comparing.sets import log_sets
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, refuse
 from tadloom.runs.options import MapOptions
-
-log = logging.getLogger(__name__)
 
 
 def timecourse(
@@ -69,15 +63,7 @@ def timecourse(
     columns = chosen.columns("timecourse")
     study, arranged = open_series(groups, samples, over_time, options, columns, need_condition=False)
     tables = chosen.timecourse(study, arranged)
-    _log_patterns(tables["boundaries"])
+    log_patterns(tables["boundaries"])
     log_sets(tables)
     used = recorded(chosen, "timecourse", study.resolution, settings)
     return study.result("timecourse", tables, method=method, **used)
-
-
-def _log_patterns(boundaries: pd.DataFrame) -> None:
-    counts = [f"{count:,} {pattern}" for pattern, count in boundaries.pattern.value_counts().items()]
-    log.info("Boundaries: %s.", ", ".join(counts) or "none")
-    if "verdict" in boundaries and len(verdicts := boundaries.verdict[boundaries.pattern == "unresolved"]):
-        parts = (f'{(verdicts == each).sum():,} are "{each}"' for each in (NO_CHANGE, UNCLEAR))
-        log.info("Of the unresolved, %s.", " and ".join(parts))

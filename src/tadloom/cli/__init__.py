@@ -1,4 +1,4 @@
-"""The `tadloom` command. Its modules import the library inside their functions, so that help is quick."""
+"""The `tadloom` command. The library is imported only once a command runs, so that help is quick."""
 
 import gc
 import logging

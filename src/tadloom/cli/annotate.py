@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import biotype_option, intervals_option, output_options, run
 
@@ -28,6 +29,4 @@ def annotate(result: str, **options: Any) -> None:
     Example:
       tadloom annotate calls --variants patient.vcf --genes genes.gtf --regions enhancers.bed -o annotated
     """
-    from tadloom.api.annotate import annotate
-
-    run(annotate, result, **options)
+    run(tadloom.annotate, result, **options)

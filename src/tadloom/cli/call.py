@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from tadloom.cli.options import columns_option, map_options, output_options, run
+import tadloom
+from tadloom.cli.options import columns_option, map_options, normalization_option, output_options, run
 
 
 @click.command()
@@ -21,11 +22,7 @@ from tadloom.cli.options import columns_option, map_options, output_options, run
 @click.option("--max-size", metavar="SIZE", help="Leave out larger domains; beyond 3.6Mb, also search that far.")
 @click.option("--flat", is_flag=True, default=None, help="Keep one set of domains that do not overlap.")
 @click.option("--model", metavar="FILE", help="A model from `tadloom train`, in place of the shipped one.")
-@click.option(
-    "--normalization",
-    type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
-    help="Normalisation (binder).  [default: scn]",
-)
+@normalization_option
 @click.option(
     "--window",
     metavar="SIZE",
@@ -49,6 +46,4 @@ def call(map: str | None, **options: Any) -> None:
     Example:
       tadloom call sample.mcool -r 25kb -o calls
     """
-    from tadloom.api.call import call
-
-    run(call, map, resume=True, **options)
+    run(tadloom.call, map, resume=True, **options)

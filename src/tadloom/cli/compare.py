@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import columns_option, map_options, output_options
 from tadloom.cli.series import design_options, run_series, score_options, test_options
@@ -39,8 +40,6 @@ def compare(maps: tuple[str, ...], **options: Any) -> None:
       tadloom compare --samples samples.tsv -r 25kb -o changes
       tadloom compare --samples cohort.tsv --design "~ sex + age" --contrast age -o ageing
     """
-    from tadloom.api.compare import compare
-
     if len(maps) > 2:
         raise click.UsageError(f"{len(maps)} maps were given; for replicates or more conditions, use --samples.")
-    run_series(compare, maps, options)
+    run_series(tadloom.compare, maps, options)

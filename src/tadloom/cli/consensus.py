@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.options import columns_option, map_options, output_options
 from tadloom.cli.series import design_options, run_series, score_options
 
@@ -23,6 +24,4 @@ def consensus(maps: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom consensus rep1.mcool rep2.mcool rep3.mcool -r 25kb -o consensus
     """
-    from tadloom.api.consensus import consensus
-
-    run_series(consensus, maps, options)
+    run_series(tadloom.consensus, maps, options)

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import click
 
-from tadloom.cli.options import force_option, seed_option
+from tadloom.cli.options import force_option, output_option, seed_option
 
 log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.option(
-    "-o", "--output", default="tadloom-demo", show_default=True, type=click.Path(path_type=Path), metavar="DIR",
-    help="Folder for the maps, the call and the comparison.",
-)  # fmt: skip
+@output_option(
+    "DIR", default="tadloom-demo", show_default=True, help="Folder for the maps, the call and the comparison."
+)
 @force_option
 @seed_option
 def demo(output: Path, force: bool, seed: int | None) -> None:

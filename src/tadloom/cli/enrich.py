@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import biotype_option, group, intervals_option, output_options, run, seed_option
 
@@ -66,9 +67,7 @@ def peaks(result: str, **options: Any) -> None:
     Example:
       tadloom enrich peaks calls --peaks peaks/*.narrowPeak chromHMM.bed -o enriched
     """
-    from tadloom.api.enrich_peaks import enrich_peaks
-
-    run(enrich_peaks, result, **options)
+    run(tadloom.enrich_peaks, result, **options)
 
 
 @enrich.command(cls=Greedy)
@@ -86,9 +85,7 @@ def profile(result: str, **options: Any) -> None:
     Example:
       tadloom enrich profile calls --signal CTCF.bw --peaks H3K4me3.broadPeak -o profiles
     """
-    from tadloom.api.enrich_profile import enrich_profile
-
-    run(enrich_profile, result, **options)
+    run(tadloom.enrich_profile, result, **options)
 
 
 @enrich.command(cls=Greedy)
@@ -110,9 +107,7 @@ def motifs(result: str, **options: Any) -> None:
     Example:
       tadloom enrich motifs calls --motifs JASPAR.meme --fasta hg19.fa.gz -o motifs
     """
-    from tadloom.api.enrich_motifs import enrich_motifs
-
-    run(enrich_motifs, result, **options)
+    run(tadloom.enrich_motifs, result, **options)
 
 
 @enrich.command(cls=Greedy)
@@ -135,6 +130,4 @@ def genesets(result: str | None, **options: Any) -> None:
     Example:
       tadloom enrich genesets changes --genes genes.gtf --gmt GO.gmt -o genesets
     """
-    from tadloom.api.enrich_genesets import enrich_genesets
-
-    run(enrich_genesets, result, **options)
+    run(tadloom.enrich_genesets, result, **options)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import intervals_option, map_options, output_options, run
 
@@ -31,6 +32,4 @@ def evaluate(result: tuple[str, ...], **options: Any) -> None:
       tadloom evaluate calls --peaks CTCF.bed --against other.bed --downsample -o evaluation
       tadloom evaluate calls topdom.bed arrowhead.bedpe --peaks CTCF.bed --map sample.mcool -o callers
     """
-    from tadloom.api.evaluate import evaluate
-
-    run(evaluate, result, resume=bool(options["map"] or options["downsample"]), **options)
+    run(tadloom.evaluate, result, resume=bool(options["map"] or options["downsample"]), **options)

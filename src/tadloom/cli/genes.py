@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
 from tadloom.cli.options import Decorator, biotype_option, group, output_options, run, seed_option
 
@@ -56,9 +57,7 @@ def depth(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes depth calls --genes genes.gtf -o depth
     """
-    from tadloom.api.genes_depth import genes_depth
-
-    run(genes_depth, results, **options)
+    run(tadloom.genes_depth, results, **options)
 
 
 @genes.command(cls=Greedy)
@@ -71,9 +70,7 @@ def expression(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes expression calls --genes genes.gtf --expression tpm.tsv --expression-columns GM12878 -o expression
     """
-    from tadloom.api.genes_expression import genes_expression
-
-    run(genes_expression, results, **options)
+    run(tadloom.genes_expression, results, **options)
 
 
 @genes.command(cls=Greedy)
@@ -91,9 +88,7 @@ def hierarchy(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes hierarchy stem progenitor mature --genes genes.gtf --expression tpm.tsv -o hierarchy
     """
-    from tadloom.api.genes_hierarchy import genes_hierarchy
-
-    run(genes_hierarchy, results, **options)
+    run(tadloom.genes_hierarchy, results, **options)
 
 
 @genes.command(cls=Greedy)
@@ -110,6 +105,4 @@ def coregulation(results: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom genes coregulation stem mature --genes genes.gtf --expression tpm.tsv -o coregulation
     """
-    from tadloom.api.genes_coregulation import genes_coregulation
-
-    run(genes_coregulation, results, **options)
+    run(tadloom.genes_coregulation, results, **options)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.options import given, map_options
 
 
@@ -19,12 +20,11 @@ def info(map: str, **options: Any) -> None:
     Example:
       tadloom info sample.mcool
     """
-    from tadloom.api.info import info
     from tadloom.genome import format_size
     from tadloom.io.text import listing
     from tadloom.signal.depth import ENOUGH
 
-    result = info(map, **given(options))
+    result = tadloom.info(map, **given(options))
     run, entry = result.run, result.run["inputs"][0]
     facts = {
         "Format": entry["format"],

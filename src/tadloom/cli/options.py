@@ -26,6 +26,10 @@ def group(*options: Decorator) -> Decorator:
     return add
 
 
+def output_option(metavar: str, **settings: Any) -> Decorator:
+    return click.option("-o", "--output", type=click.Path(path_type=Path), metavar=metavar, **settings)
+
+
 force_option = click.option("--force", is_flag=True, help="Replace an earlier result.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), help="Seed of all random steps.  [default: 0]")
 intervals_option = click.option(
@@ -39,12 +43,13 @@ biotype_option = click.option(
     metavar="TYPE",
     help="Use only the genes of this type, such as protein_coding. Repeatable.",
 )
-output_options = group(
-    click.option(
-        "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Result folder."
-    ),
-    force_option,
+nproc_option = click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+normalization_option = click.option(
+    "--normalization",
+    type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
+    help="Normalisation (binder).  [default: scn]",
 )
+output_options = group(output_option("DIR", required=True, help="Result folder."), force_option)
 read_options = group(
     click.option("-r", "--resolution", metavar="SIZE", help="Bin size, such as 25000 or 25kb."),
     click.option(
@@ -73,7 +78,7 @@ map_options = group(
     read_options,
     click.option("--region", multiple=True, help="Work on this only: chr2 or chr2:8,000,000-48Mb. Repeatable."),
     click.option("--view", metavar="BED", help="Work on these regions only."),
-    click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]"),
+    nproc_option,
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler, such as tcp://node1:8786."),
     seed_option,
 )
@@ -91,7 +96,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def run(
     function: Callable[..., Any], *arguments: Any, output: Path, force: bool, resume: bool = False, **options: Any
-) -> Any:
+) -> None:
     """Call a public function with a command's options, and write its result. The output is checked first.
 
     With `resume`, the function is given a `checkpoint`.
@@ -104,7 +109,6 @@ def run(
         result = function(*arguments, **given(options | {"checkpoint": checkpoint if resume else None}))
         result.write(output, force=force, columns=columns)
     log.info("Wrote %s", output)
-    return result
 
 
 def _paths(value: Any) -> Iterator[str | Path]:

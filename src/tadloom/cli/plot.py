@@ -1,22 +1,20 @@
 """`tadloom plot`."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import given, read_options
+from tadloom.cli.options import given, nproc_option, output_option, read_options
 
 log = logging.getLogger(__name__)
 
 
 @click.command(cls=Greedy)
 @click.argument("result", metavar="RESULT...", nargs=-1, required=True)
-@click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE", help="A .png, .svg or .pdf."
-)
+@output_option("FILE", required=True, help="A .png, .svg or .pdf.")
 @click.option("--kind", metavar="KIND", help="See above.  [default: mirror for two conditions, else map]")
 @click.option("--region", help="The window: chr2:8-12Mb, or a position.  [default: one rich in changes or boundaries]")
 @files_option(
@@ -42,7 +40,7 @@ log = logging.getLogger(__name__)
 @click.option("--max-distance", metavar="SIZE", help="Height of the map.  [default: fits the domains]")
 @click.option("--dpi", type=int, help="Dots per inch of a PNG, and of the maps in SVG and PDF.  [default: 300]")
 @read_options
-@click.option("-p", "--nproc", type=click.IntRange(min=1), help="Processes.  [default: all cores]")
+@nproc_option
 @click.option("--force", is_flag=True, help="Replace a figure that tadloom wrote.")
 def plot(result: tuple[str, ...], **options: Any) -> None:
     """Draw a result, or any BED file of domains, on its map.
@@ -68,7 +66,5 @@ def plot(result: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom plot calls --region chr20:44Mb-48Mb --genes genes.gtf --peaks CTCF.bed -o locus.pdf
     """
-    from tadloom.api.plot import plot
-
-    plot(result, **given(options))
+    tadloom.plot(result, **given(options))
     log.info("Wrote %s", options["output"])

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.options import output_options, run, seed_option
 
 
@@ -34,6 +35,4 @@ def simulate(**options: Any) -> None:
     Example:
       tadloom simulate --length human -r 10kb --contacts 1e9 -o genome
     """
-    from tadloom.api.simulate import simulate
-
-    run(simulate, **options)
+    run(tadloom.simulate, **options)

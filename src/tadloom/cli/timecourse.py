@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy
 from tadloom.cli.options import columns_option, map_options, output_options
 from tadloom.cli.series import design_options, run_series, score_options, test_options
@@ -26,6 +27,4 @@ def timecourse(maps: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom timecourse day0.mcool day2.mcool day4.mcool -r 25kb -o course
     """
-    from tadloom.api.timecourse import timecourse
-
-    run_series(timecourse, maps, options)
+    run_series(tadloom.timecourse, maps, options)

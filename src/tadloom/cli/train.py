@@ -1,13 +1,13 @@
 """`tadloom train`."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import click
 
+import tadloom
 from tadloom.cli.greedy import Greedy, files_option
-from tadloom.cli.options import given, map_options
+from tadloom.cli.options import given, map_options, normalization_option, output_option
 
 log = logging.getLogger(__name__)
 
@@ -17,16 +17,12 @@ log = logging.getLogger(__name__)
 @files_option(
     "--peaks", required=True, help="BED or narrowPeak of the same cells, usually CTCF. Several count equally."
 )
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="File to write.")
+@output_option("MODEL", required=True, help="File to write.")
 @click.option("--force", is_flag=True, help="Replace an earlier model.")
 @click.option(
     "--method", type=click.Choice(["tadloom", "binder"]), help="The method that will use it.  [default: tadloom]"
 )
-@click.option(
-    "--normalization",
-    type=click.Choice(["scn", "ice", "kr", "sqrtvc"], case_sensitive=False),
-    help="Normalisation (binder).  [default: scn]",
-)
+@normalization_option
 @map_options
 def train(maps: tuple[str, ...], **options: Any) -> None:
     """Train a boundary network for `tadloom call --model`.
@@ -38,8 +34,6 @@ def train(maps: tuple[str, ...], **options: Any) -> None:
     Example:
       tadloom train sample.mcool -r 25kb --peaks CTCF.narrowPeak -o sample.npz
     """
-    from tadloom.api.train import train
-
-    report = train(maps, **given(options))
+    report = tadloom.train(maps, **given(options))
     click.echo(report.to_csv(sep="\t", index=False, na_rep="NA", lineterminator="\n"), nl=False)
     log.info("Wrote %s", options["output"])

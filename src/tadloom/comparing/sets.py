@@ -1,6 +1,5 @@
 """Whether the boundaries at a set of sites change more than the rest."""
 
-import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,10 +14,7 @@ from tadloom.intervals import arrays_by_chrom, by_chrom, count_overlaps
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.tables import warnings_of
 from tadloom.io.text import listing
-from tadloom.parallel import Tables
 from tadloom.runs.study import Study
-
-log = logging.getLogger(__name__)
 
 NEAR_BINS = 3.5
 """By default a boundary is at a site if it is at most this far from it."""
@@ -57,12 +53,6 @@ def set_table(
                 )
     table = pd.DataFrame(rows, columns=_COLUMNS)
     return table.assign(qvalue=qvalues(table.pvalue))
-
-
-def log_sets(tables: Tables) -> None:
-    for row in tables["sets"].dropna().itertuples() if "sets" in tables else ():
-        changes = f"{row.log2_change:+.2f} log2, and the others by {row.log2_change_others:+.2f} (q = {row.qvalue:.2g})"
-        log.info("%s to %s: the %s boundaries at %s change by %s.", *row[-2:], row.boundaries, row.set, changes)
 
 
 def set_test(tested: pd.DataFrame, sites: Mapping[str, np.ndarray], distance: int) -> dict[str, float]:

@@ -1,6 +1,7 @@
-"""The tables for each kind of evidence that needs no map, and all findings in words."""
+"""The tables for each kind of evidence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,14 +10,20 @@ from tadloom.biology.convergence import convergence_tests, default_reach
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
 from tadloom.errors import InputError
+from tadloom.evaluation import downsampling
 from tadloom.evaluation.agreement import agreement
+from tadloom.evaluation.fit import fit_table
 from tadloom.evaluation.peaks import peak_support
-from tadloom.genome import Region, format_size, pair_chroms
+from tadloom.evaluation.scope import on_map
+from tadloom.genome import Region, pair_chroms
 from tadloom.intervals import intersection
 from tadloom.io.limits import MAX_POSITION
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.parallel import Tables
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import Inputs
 from tadloom.runs.matching import match_chroms, read_matching
+from tadloom.runs.options import MapOptions, runner_of
 from tadloom.runs.record import Record
 
 FLANK = 500_000
@@ -63,48 +70,23 @@ def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int)
     return table
 
 
-def findings(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    """A sentence for each measure of an evaluation; of several sets of calls, for each in turn."""
-    summary = tables.get("summary")
-    if summary is None or summary["calls"].nunique() == 1:
-        yield from _sentences(tables)
-        return
-    for name in summary["calls"].unique():
-        own = {kind: rows for kind, table in tables.items() if len(rows := table[table["calls"] == name])}
-        yield from (f"{name}: {sentence}" for sentence in _sentences(own))
-
-
-def _sentences(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    none = pd.DataFrame()
-    for row in tables.get("summary", none).head(1).itertuples():
-        if row.domains:
-            yield (
-                f"{row.domains:,} domains leave {row.gap_share:.1%} of the genome in gaps, and "
-                f"{row.overlapping_share:.1%} of them cross another."
-            )
-    for row in tables.get("peaks", none).itertuples():
-        yield (
-            f"{row.matched:,} of {row.boundaries:,} boundaries ({row.precision:.1%}) have a peak of {row.peaks}, "
-            f"against {row.chance:.1%} by chance."
-        )
-    for row in tables.get("agreement", none).itertuples():
-        domains = f" and {row.domain_f1:.3f} for domains" if hasattr(row, "domain_f1") else ""
-        matching = f"within {format_size(row.tolerance)}" if row.tolerance else "exactly"
-        yield f"Matching {row.against} {matching}, F1 is {row.boundary_f1:.3f} for boundaries{domains}."
-    for row in tables.get("convergence", none).head(1).itertuples():
-        yield (
-            f"Of {row.with_motifs:,} domains with a motif at both ends, {row.convergent:,} are convergent"
-            + (
-                f" ({row.convergent_share:.0%}, against {row.expected_share:.0%} by chance)."
-                if row.with_motifs
-                else "."
-            )
-        )
-    if (fit := tables.get("fit")) is not None:
-        shifted = f", against {fit.shifted_r2.mean():.3f} for shifted domains" if "shifted_r2" in fit else ""
-        reach = format_size(fit.distance.max())
-        yield f"TAD-adjR2 averages {fit.adjusted_r2.mean():.3f} over distances up to {reach}{shifted}."
-    if (copies := tables.get("downsampling")) is not None:
-        means = copies[copies.fraction < 1].groupby("fraction", sort=False).boundary_f1.mean()
-        listed = ", ".join(f"{f1:.2f} with {100 * fraction:g}%" for fraction, f1 in means.items())
-        yield f"On thinned maps, boundary F1 within one bin is {listed} of the reads."
+def map_tables(
+    calls: CallSet,
+    contact_map: ContactMap,
+    plan: Mapping[float, int],
+    model: str | Path | None,
+    peaks: Sequence[Intervals],
+    options: MapOptions,
+    record: Record,
+) -> Tables:
+    """`fit` and, if there is a `plan` of thinned copies, `downsampling`."""
+    if not any(entry["role"] == "map" and entry["name"] == contact_map.name for entry in record.inputs):
+        record.uses(contact_map.path, contact_map.name, "map")
+    runner, regions, seed = runner_of(options), on_map(calls, contact_map, record), options.get("seed") or 0
+    tables = {"fit": fit_table(contact_map, regions, calls, runner)}
+    if plan:
+        caller = downsampling.caller_of(calls, model, seed, record)
+        thinned = downsampling.call_copies(contact_map, regions, caller, plan, seed, runner)
+        tables["downsampling"] = downsampling.score_copies(thinned, plan, calls.inside(regions), peaks)
+        record.parameters |= {"fractions": list(plan)[1:], "repeats": max(plan.values())}
+    return tables

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tadloom.annotating.findings import findings as annotation_findings
-from tadloom.evaluation.evidence import findings as evaluation_findings
+from tadloom.evaluation.findings import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.io.text import listing
 from tadloom.plots.marks import CHANGES

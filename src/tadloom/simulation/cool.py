@@ -49,8 +49,14 @@ class _SparingFile(io.FileIO):
             self.failure = self.failure or error
 
 
-def write_cool(path: Path, chromosomes: Sequence[Chromosome], contacts: float, rng: np.random.Generator) -> None:
-    """Write a map of about `contacts` contacts, all within chromosomes. Memory does not grow with the depth."""
+def write_cool(
+    path: Path, chromosomes: Sequence[Chromosome], contacts: float, rng: np.random.Generator | list[int]
+) -> None:
+    """Write a map of about `contacts` contacts, all within chromosomes. Memory does not grow with the depth.
+
+    Given a seed for `rng`, it writes the same map each time.
+    """
+    rng = np.random.default_rng(rng)
     scale = contacts / sum(map(total_rate, chromosomes))
     offsets = np.cumsum([0, *(chromosome.n_bins for chromosome in chromosomes)])
     per_row, total = np.zeros(offsets[-1], dtype=np.int64), 0
