@@ -6,7 +6,7 @@ from typing import Any
 from tadloom.errors import InputError
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Runner
-from tadloom.plots.scene import KINDS
+from tadloom.plots.scene import DRAWN_RESULTS
 from tadloom.reporting.assembly import write_page
 from tadloom.results.files import check_free, replacing
 from tadloom.results.result import Result, load
@@ -45,7 +45,7 @@ def report(
     folder = None if isinstance(result, Result) else Path(result)
     result = result if isinstance(result, Result) else load(result)
     check_free(output, force, "report")
-    if result.kind not in KINDS:
+    if result.kind not in DRAWN_RESULTS:
         refuse(f"on a result of `tadloom {result.kind}`", map=map, genes=genes, peaks=peaks)
     page = write_page(result, folder, map, genes, peaks, Runner(nproc))
     with replacing(output, "report", force=force) as temporary:

@@ -12,11 +12,15 @@ MAX_TREE = 4000
 """Ward's method needs all distances, so beyond this many boundaries it runs on a sample."""
 
 
+def wide(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
+    """A long table as a matrix that keeps the table's order."""
+    return table.pivot(index=rows, columns=columns, values=values).loc[table[rows].unique(), table[columns].unique()]
+
+
 def factor_matrix(fold_changes: pd.DataFrame, grouping: str) -> pd.DataFrame:
     """Annotations x the classes of one grouping: log2 fold changes, within +-4, and 0 where there is none."""
     rows = fold_changes[(fold_changes["grouping"] == grouping) & (fold_changes["boundaries"] >= FEW)]
-    matrix = rows.pivot(index="annotation", columns="group", values="fold_change")
-    return np.log2(matrix.loc[rows["annotation"].unique(), rows["group"].unique()].clip(1 / 16, 16).fillna(1))
+    return np.log2(wide(rows, "annotation", "group", "fold_change").clip(1 / 16, 16).fillna(1))
 
 
 def factor_tree(matrix: pd.DataFrame) -> np.ndarray:

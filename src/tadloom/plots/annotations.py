@@ -9,7 +9,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.intervals import joined, touching
+from tadloom.intervals import touching
 from tadloom.io.annotations.bedgraph import read_bedgraph, sums_up_to
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
 from tadloom.io.annotations.intervals import read_genes, read_intervals
@@ -57,14 +57,6 @@ def whole_genes(genes: pd.DataFrame) -> pd.DataFrame:
     reached = genes.groupby(key).end.cummax().shift()
     first = ~genes.duplicated(key) | (genes.start > reached)
     return genes[first].assign(end=genes.end.groupby(first.cumsum()).transform("max"))
-
-
-def visible_sites(peaks: pd.DataFrame, grain: float) -> dict[str, np.ndarray]:
-    """For `+`, `-` and `.`, rows of start and end: one chromosome's peaks, joined where they are `grain` apart."""
-    strand = peaks.strand.where(peaks.strand.isin(["+", "-"]), ".") if "strand" in peaks else np.full(len(peaks), ".")
-    return {
-        sign: joined((np.sort(rows.start), np.sort(rows.end)), grain) for sign, rows in peaks.groupby(strand, sort=True)
-    }
 
 
 def _spelling(window: Region, chroms: Iterable[str], source: TableSource) -> str:

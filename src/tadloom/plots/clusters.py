@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
-from tadloom.biology.clustering import factor_matrix, factor_tree, sample_tree, scaled_marks
+from tadloom.biology.clustering import factor_matrix, factor_tree, sample_tree, scaled_marks, wide
 from tadloom.plots.labels import label_width, short
-from tadloom.plots.parts import ROW, bare, colour_limit, fold_heatmap, wide
+from tadloom.plots.parts import ROW, bare, colour_limit, fold_heatmap, plain_bar
 from tadloom.plots.style import COLUMN, INK, PAGE
 
 
@@ -25,10 +25,9 @@ def factor_clusters_figure(fold_changes: pd.DataFrame, groupings: Sequence[str])
     for tree_ax, ax, grouping, matrix in zip(axes[::2], axes[1::2], groupings, matrices, strict=True):
         image = fold_heatmap(ax, matrix.iloc[_draw_tree(tree_ax, factor_tree(matrix))], limit)
         ax.yaxis.tick_right()
-        ax.tick_params(length=0)
         ax.set_title(f"By {grouping}")
     label = "log2 fold change, centre over background"
-    figure.colorbar(image, ax=axes, location="top", label=label, shrink=0.4, aspect=25).outline.set_visible(False)
+    plain_bar(figure, image, label, ax=axes, location="top", shrink=0.4, aspect=25)
     return figure
 
 
@@ -51,7 +50,7 @@ def boundary_clusters_figure(marks: pd.DataFrame, clusters: pd.DataFrame) -> Fig
     ax.set_yticks(range(len(ordered)), map(short, ordered.index))
     ax.set_xlabel("Boundaries, by cluster")
     bare(ax)
-    figure.colorbar(image, label="Scaled amount", shrink=min(1, 10 / len(ordered)), pad=0.02).outline.set_visible(False)
+    plain_bar(figure, image, "Scaled amount", shrink=min(1, 10 / len(ordered)), pad=0.02)
     return figure
 
 
@@ -71,7 +70,7 @@ def sample_clusters_figure(correlations: pd.DataFrame) -> Figure:
     ax.yaxis.tick_right()
     bare(ax)
     ax.set_title("Expression of active genes")
-    figure.colorbar(image, label="Pearson's r").outline.set_visible(False)
+    plain_bar(figure, image, "Pearson's r")
     return figure
 
 

@@ -17,12 +17,12 @@ from tadloom.errors import InputError
 from tadloom.io.tables import find_column
 from tadloom.plots.colours import Colours
 from tadloom.plots.labels import label_width, short, short_labels
+from tadloom.plots.parts import bare, symbol
 from tadloom.plots.scene import Scene
-from tadloom.plots.style import COLUMN, FAINT, GREY, PALETTE, Picture
+from tadloom.plots.style import COLUMN, FAINT, GREY, MARKERS, PALETTE, Picture
 
 MOST_NAMED = 60
 """The most samples whose names fit beside a heatmap; a scatter plot has room for a sixth of them."""
-_MARKERS = "os^Dv"
 
 
 class _Key(NamedTuple):
@@ -39,13 +39,11 @@ class _Key(NamedTuple):
             place = ax.inset_axes((1.04, 1 - 0.9 * height, 0.035, 0.85 * height))
             ax.figure.colorbar(self.legend, cax=place, label=self.title).outline.set_linewidth(0.5)
         elif self.legend:
-            style: dict[str, Any] = {
-                "loc": "upper left",
-                "bbox_to_anchor": (1.01, 1),
-                "alignment": "left",
-                "handletextpad": 0.1,
-            }
-            ax.legend(handles=self.legend, title=self.title, ncols=-(-len(self.legend) // 14), borderaxespad=0, **style)
+            placing: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+            columns = -(-len(self.legend) // 14)
+            ax.legend(
+                handles=self.legend, title=self.title, ncols=columns, alignment="left", handletextpad=0.1, **placing
+            )
 
     @property
     def width(self) -> float:
@@ -54,7 +52,7 @@ class _Key(NamedTuple):
         return max(-(-len(labels) // 14) * (label_width(labels) + 0.4), 0.8)
 
 
-def pca(scene: Scene, color_by: str | None = None) -> Picture:
+def pca(scene: Scene, color_by: str | None) -> Picture:
     """The samples on the first two principal components of their boundaries' strengths."""
     centred = _centred(scene)
     key = _key(scene, centred.columns, color_by)
@@ -97,8 +95,7 @@ def heatmap(scene: Scene, color_by: str | None, colours: Colours) -> Picture:
         ax.add_collection(LineCollection(list(branches), colors=GREY, linewidths=0.6))
         ax.set(xlim=(-0.205, 1), ylim=(height, 0), xticks=[], xlabel=_subject(centred))
         ax.set_yticks(np.arange(len(names)) + 0.5, names, fontsize="small")
-        ax.tick_params(length=0)
-        ax.spines[:].set_visible(False)
+        bare(ax)
         key.draw(ax, 0.6)
         bar = ax.figure.colorbar(image, cax=ax.inset_axes((0.62, 1.03, 0.38, 0.12 / inches)), location="top")
         bar.set_label(f"{label}, from the mean", fontsize="small")
@@ -116,19 +113,15 @@ def _centred(scene: Scene) -> pd.DataFrame:
 
 
 def _subject(centred: pd.DataFrame) -> str:
-    return (
-        f"The {len(centred)} most variable boundaries"
-        if len(centred) == MOST_VARIABLE
-        else f"{len(centred)} boundaries"
-    )
+    count = len(centred)
+    return f"The {count} most variable boundaries" if count == MOST_VARIABLE else f"{count} boundaries"
 
 
 def _key(scene: Scene, samples: pd.Index, asked: str | None) -> _Key:
     run = scene.calls.run
     sheet = pd.DataFrame(run.get("samples") or run["inputs"]).drop_duplicates("sample").set_index("sample", drop=False)
-    sheet = (sheet if "samples" in run else sheet.filter(["sample", "condition", "time", "batch"])).dropna(
-        axis=1, how="all"
-    )
+    sheet = sheet if "samples" in run else sheet.filter(["sample", "condition", "time", "batch"])
+    sheet = sheet.dropna(axis=1, how="all")
     if (column := find_column(sheet.columns, asked or "condition")) is None:
         raise InputError(f"--color-by {asked} is no column of the result's samples; they have {', '.join(sheet)}.")
     values = sheet[column].reindex(samples).replace(["", "NA"], None)
@@ -139,7 +132,7 @@ def _key(scene: Scene, samples: pd.Index, asked: str | None) -> _Key:
         return _Key(short(column), colours, np.full(len(codes), "o"), scale)
     places = np.arange(len(names))
     colours = to_rgba_array([*np.take(PALETTE, places, mode="wrap"), FAINT])
-    markers = np.append(np.take(list(_MARKERS), places // len(PALETTE), mode="wrap"), "o")
+    markers = np.append(np.take(list(MARKERS), places // len(PALETTE), mode="wrap"), "o")
     labels = [*short_labels(names, 22), *["missing"] * bool((codes < 0).any())]
-    handles = [Line2D([], [], ls="", marker=markers[n], color=colours[n], label=each) for n, each in enumerate(labels)]
+    handles = [symbol(markers[n], colours[n], each) for n, each in enumerate(labels)]
     return _Key(short(column), colours[codes], markers[codes], handles[: 0 if len(places) > 40 else None])

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
+from tadloom.biology.clustering import wide
 from tadloom.biology.significance import SIGNIFICANT
 from tadloom.genome import format_size
 from tadloom.plots.labels import label_width, short, wrapped
-from tadloom.plots.parts import ORDERED, ROW, bare, colour_limit, drawable, fold_heatmap, log2, wide
+from tadloom.plots.parts import ORDERED, ROW, bare, colour_limit, drawable, fold_heatmap, log2, plain_bar, symbol
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, VERMILION, genomic_axis, series_colours
 
 TOP_SETS = 25
@@ -36,9 +36,7 @@ def enrichment_figure(table: pd.DataFrame, title: str, row: str = "annotation") 
         ax.set_title(grouping, fontsize=7, loc="center")
     if maps:
         label = f"log2 fold change (dot: q < {SIGNIFICANT})"
-        figure.colorbar(image, ax=maps, label=label, shrink=min(1, 10 / len(names)), aspect=16).outline.set_visible(
-            False
-        )
+        plain_bar(figure, image, label, ax=maps, shrink=min(1, 10 / len(names)), aspect=16)
     _fold_bars(bars, overall, names, f"all ({overall['boundaries'].iloc[0]:,})")
     figure.suptitle(title, x=0.01, ha="left", fontsize=9)
     return figure
@@ -132,14 +130,8 @@ def gene_sets_figure(table: pd.DataFrame) -> Figure:
     ax.set_yticks(range(len(names)), names)
     ax.set(xlim=(-0.6, len(groups) - 0.4), ylim=(len(names) - 0.4, -0.6))
     bare(ax)
-    label = "\N{MINUS SIGN}log10 p"
-    figure.colorbar(dots, label=label, shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3).outline.set_visible(
-        False
-    )
+    plain_bar(figure, dots, "\N{MINUS SIGN}log10 p", shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3)
     verdict = f"q < {SIGNIFICANT}" + ("" if holds.any() else " (none here)")
-    keys = {f"{most:g} genes": (GREY, GREY, 86), verdict: ("white", INK, 36)}
-    handles = [
-        Line2D([], [], ls="", marker="o", mfc=fill, mec=edge, ms=area**0.5) for fill, edge, area in keys.values()
-    ]
-    figure.legend(handles, keys, loc="outside upper right", ncols=2)
+    keys = [symbol("o", GREY, f"{most:g} genes", ms=86**0.5), symbol("o", INK, verdict, mfc="white", ms=6)]
+    figure.legend(handles=keys, loc="outside upper right", ncols=2)
     return figure

@@ -5,19 +5,20 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from tadloom.plots.labels import plain, short_labels
-from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, PAGE, genomic_axis
+from tadloom.plots.parts import dumbbells
+from tadloom.plots.style import COLUMN, GREY, MARKERS, PAGE, genomic_axis, reads_axis
 
 
 def peaks_figure(table: pd.DataFrame) -> Figure:
     figure = Figure((5, 0.9 + 0.28 * len(table)))
-    ax, y = figure.add_subplot(), np.arange(len(table))
-    ax.hlines(y, table.chance, table.precision, color=FAINT, linewidth=2.5)
-    ax.plot(table.chance, y, "o", color=GREY, markerfacecolor="white", label="moved by 5 to 20 bins", clip_on=False)
-    ax.plot(table.precision, y, "o", color=BLUE, label="as called", clip_on=False)
-    ax.set_yticks(y, short_labels(table.peaks, 32))
+    ax = figure.add_subplot()
+    for points, label in zip(
+        dumbbells(ax, table.precision, table.chance), ("moved by 5 to 20 bins", "as called"), strict=True
+    ):
+        points.set_label(label)
+    ax.set_yticks(range(len(table)), short_labels(table.peaks, 32))
     ax.set(xlim=(0, 1), ylim=(len(table) - 0.5, -0.5), xlabel="Share of boundaries with a peak within half a bin")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, handletextpad=0)
     return figure
@@ -46,14 +47,12 @@ def downsampling_figure(table: pd.DataFrame) -> Figure:
     if "peaks" in table:
         series["Precision"] = {plain(name): rows.precision for name, rows in table.groupby("peaks", sort=False)}
     figure = Figure((PAGE, 2.7))
-    fractions = np.unique(table.fraction)
     for ax, (title, lines) in zip(figure.subplots(1, len(series)), series.items(), strict=True):
-        for (name, values), marker in zip(lines.items(), cycle("os^Dv"), strict=False):
+        for (name, values), marker in zip(lines.items(), cycle(MARKERS), strict=False):
             spread = values.groupby(table.fraction).agg(["mean", "min", "max"])
             (line,) = ax.plot(spread["mean"], marker=marker, markersize=3, label=name, clip_on=False)
             ax.fill_between(spread.index, spread["min"], spread["max"], color=line.get_color(), alpha=0.2, linewidth=0)
-        ax.set(xscale="log", xlabel="Reads kept (%)", ylabel=title, ylim=(0, None if title == "Number called" else 1))
-        ax.set_xticks(fractions, [f"{100 * fraction:g}" for fraction in fractions])
-        ax.xaxis.set_minor_locator(NullLocator())
+        reads_axis(ax, np.unique(table.fraction))
+        ax.set(ylabel=title, ylim=(0, None if title == "Number called" else 1))
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1.02), borderaxespad=0)
     return figure

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from tadloom.biology.clustering import wide
 from tadloom.biology.coregulation import KINDS
 from tadloom.biology.hierarchy_change import CLASSES, STEP, step_name
 from tadloom.biology.samples import log_expression
 from tadloom.plots.labels import short, wrapped
-from tadloom.plots.parts import boxes, brackets, name_points, sample_ticks, wide
+from tadloom.plots.parts import boxes, brackets, name_points, sample_ticks
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION, count_axis, series_colours
 
 _CLASS_COLOURS = {"down": BLUE, "intermediate": FAINT, "normal": GREY, "up": VERMILION}

@@ -1,5 +1,7 @@
 """The kinds of picture, and what each needs of a result."""
 
+from collections.abc import Callable
+
 from tadloom.errors import InputError
 from tadloom.parallel import Runner
 from tadloom.plots import cohorts, pileups, summaries
@@ -50,23 +52,19 @@ def check_kind(scene: Scene, kind: str) -> None:
 
 
 def summary_picture(
-    scene: Scene,
-    kind: str,
-    runner: Runner,
-    colours: Colours | None = None,
-    by: str | None = None,
-    color_by: str | None = None,
+    scene: Scene, kind: str, runner: Runner, colours: Colours, by: str | None, color_by: str | None
 ) -> Picture:
     """A picture of any kind but those of a region. `by` splits a pileup."""
-    colours = colours or Colours()
-    if kind in PILEUP_KINDS:
-        return (pileups.boundary_pileup if kind == "boundary-pileup" else pileups.domain_pileup)(
-            scene, by, colours, runner
-        )
-    if kind == "pca":
-        return cohorts.pca(scene, color_by)
-    if kind == "heatmap":
-        return cohorts.heatmap(scene, color_by, colours)
-    if kind == "similarity":
-        return summaries.similarity(scene, colours)
-    return getattr(summaries, kind)(scene)
+    pictures: dict[str, Callable[[], Picture]] = {
+        "boundary-pileup": lambda: pileups.boundary_pileup(scene, by, colours, runner),
+        "domain-pileup": lambda: pileups.domain_pileup(scene, by, colours, runner),
+        "counts": lambda: summaries.counts(scene),
+        "volcano": lambda: summaries.volcano(scene),
+        "trajectories": lambda: summaries.trajectories(scene),
+        "sizes": lambda: summaries.sizes(scene),
+        "levels": lambda: summaries.levels(scene),
+        "similarity": lambda: summaries.similarity(scene, colours),
+        "pca": lambda: cohorts.pca(scene, color_by),
+        "heatmap": lambda: cohorts.heatmap(scene, color_by, colours),
+    }
+    return pictures[kind]()

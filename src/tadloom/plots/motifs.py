@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from tadloom.biology.groups import FEW
 from tadloom.plots.enrichment import enrichment_figure, profile_line
+from tadloom.plots.parts import stacked_bars
 from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, INK, PAGE, SKY, VERMILION
 
 TOP_MOTIFS = 20
@@ -35,29 +35,22 @@ def orientation_figure(profiles: pd.DataFrame, convergence: pd.DataFrame | None)
 
 
 def _orientation_bars(ax: Axes, table: pd.DataFrame) -> None:
-    rows, left = np.arange(len(table)), np.zeros(len(table))
-    for name, (arrows, colour) in _ORIENTATIONS.items():
-        shares = (table[name] / table["with_motifs"]).fillna(0).to_numpy()
-        ax.barh(rows, shares, left=left, color=colour, height=0.7, label=f"{name} {arrows}")
-        left = left + shares
+    rows, labels = np.arange(len(table)), {name: f"{name} {arrows}" for name, (arrows, _) in _ORIENTATIONS.items()}
+    shares = table[list(labels)].div(table["with_motifs"], axis=0).fillna(0)
+    stacked_bars(ax, shares.rename(columns=labels), [colour for _, colour in _ORIENTATIONS.values()])
     for row, share in enumerate(table["convergent_share"]):
         if share > 0.12:
             ax.text(0.015, row, f"{share:.0%}", va="center", color="white", fontsize=7)
     ax.vlines(table["expected_share"], rows - 0.45, rows + 0.45, color=INK, linewidth=1, label="if shifted")
     ax.set_yticks(rows, table["group"] + table["with_motifs"].map(" ({:,})".format))
-    ax.set(xlim=(0, 1), ylim=(len(table) - 0.5, -0.5), title="Domains with a motif at both ends")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(ylim=(len(table) - 0.5, -0.5), title="Domains with a motif at both ends")
     ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), handlelength=1.4)
 
 
 def motif_enrichment_figure(table: pd.DataFrame) -> Figure:
     """The motifs with the smallest p-values at all boundaries."""
-    table = table.assign(
-        label=table["annotation"].where(
-            table["annotation"] == table["motif"], table["annotation"] + " " + table["motif"]
-        )
-    )
-    table = table.drop_duplicates(["label", "group"])
+    names, ids = table["annotation"], table["motif"]
+    table = table.assign(label=names.where(names == ids, names + " " + ids)).drop_duplicates(["label", "group"])
     top = table.loc[table["grouping"] == "all", "label"].head(TOP_MOTIFS)
     title = f"The {len(top)} of {table['label'].nunique():,} motifs that differ most\nfrom GC-matched background"
     return enrichment_figure(table[table["label"].isin(top)], title, row="label")

@@ -14,7 +14,7 @@ from tadloom.plots.colours import Colours
 from tadloom.plots.insulation import directionality_track, insulation_track
 from tadloom.plots.kinds import COLOURED_KINDS, PILEUP_KINDS, TABLE_KINDS, check_kind, default_kind
 from tadloom.plots.region import MAX_MAPS, default_distance, region_picture
-from tadloom.plots.scene import KINDS, Scene, build_scene, showcase, usual_span
+from tadloom.plots.scene import DRAWN_RESULTS, Scene, build_scene, showcase, usual_span
 from tadloom.plots.shares import SHARES
 from tadloom.plots.style import Picture
 from tadloom.plots.variants import variants_in
@@ -47,10 +47,10 @@ def open_scene(
     source: Source, kind: str | None, names: list[str], region: str | None, maps: Any, reading: ReadOptions
 ) -> Scene:
     """The scene, with its maps if the kind shows any, and cut to the region if the kind is a summary."""
-    if (result := result_in(source)) is not None and result.kind not in KINDS:
+    if (result := result_in(source)) is not None and result.kind not in DRAWN_RESULTS:
         raise InputError(
             f"a result of `tadloom {result.kind}` has its figures in its folder and in `tadloom report`; "
-            f"plot draws the results of {', '.join(KINDS)}, and BED files."
+            f"plot draws the results of {', '.join(DRAWN_RESULTS)}, and BED files."
         )
     calls, record, own_map = load_calls(source if result is None else result, reading=reading), Record(), None
     record.warn(*calls.warnings)

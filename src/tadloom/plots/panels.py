@@ -1,6 +1,7 @@
 """Dividing one axis into several, so that a picture with many panels fits wherever an axis does."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -39,12 +40,15 @@ def letters_across(ax: Axes, size: str) -> float:
     return ax.bbox.width / ax.figure.dpi * 72 / (0.55 * FontProperties(size=size).get_size_in_points())
 
 
-def legend_columns(ax: Axes, handles: Sequence[Artist]) -> int:
-    """The number of columns that gives a legend in small letters the fewest rows, evenly filled."""
+def small_legend(ax: Axes, handles: Sequence[Artist], loc: Any, anchor: tuple[float, float], **spacing: Any) -> None:
+    """A legend as wide as the axis, in the fewest rows, evenly filled."""
     widths, room = np.array([len(str(each.get_label())) + 5 for each in handles]), 1.1 * letters_across(ax, "small")
     fitting = (n for n in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room)
     rows = -(-len(widths) // next(fitting, 1))
-    return -(-len(widths) // rows)
+    columns = -(-len(widths) // rows)
+    ax.legend(
+        handles=handles, loc=loc, bbox_to_anchor=anchor, ncols=columns, fontsize="small", frameon=False, **spacing
+    )
 
 
 def colour_bar(ax: Axes, image: ScalarMappable, label: str, width: float = 0.014, height: float = 1.0) -> Colorbar:

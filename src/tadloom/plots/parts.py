@@ -1,15 +1,20 @@
 """Pieces that several figures use."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
 from tadloom.biology.groups import FEW
 from tadloom.plots.labels import short, wrapped
-from tadloom.plots.style import DIVERGING, GREY, INK
+from tadloom.plots.style import BLUE, DIVERGING, FAINT, GREY, INK
 
 ROW = 0.16
 """The height of a labelled row, in inches."""
@@ -20,11 +25,6 @@ def drawable(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of a table by group, less the ordered classes with few boundaries and the groupings left undivided."""
     table = table[~table["grouping"].isin(ORDERED) | (table["boundaries"] >= FEW)]
     return table[~table["grouping"].isin(ORDERED) | (table.groupby("grouping")["group"].transform("nunique") > 1)]
-
-
-def wide(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
-    """A long table as a matrix that keeps the table's order."""
-    return table.pivot(index=rows, columns=columns, values=values).loc[table[rows].unique(), table[columns].unique()]
 
 
 def fold_heatmap(ax: Axes, log2_folds: pd.DataFrame, limit: float, marked: pd.DataFrame | None = None) -> AxesImage:
@@ -43,6 +43,33 @@ def fold_heatmap(ax: Axes, log2_folds: pd.DataFrame, limit: float, marked: pd.Da
 def bare(ax: Axes) -> None:
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
+
+
+def plain_bar(figure: Figure, image: ScalarMappable, label: str, **placing: Any) -> None:
+    """A colour bar without a frame, for which the figure makes room."""
+    figure.colorbar(image, label=label, **placing).outline.set_visible(False)
+
+
+def symbol(marker: Any, colour: Any, label: str = "", **style: Any) -> Line2D:
+    """An entry for a legend."""
+    return Line2D([], [], linestyle="", marker=marker, color=colour, label=label, **style)
+
+
+def dumbbells(ax: Axes, values: pd.Series, chance: pd.Series, **style: Any) -> list[Line2D]:
+    """A row for each value, joined to an open circle at its level by chance. Returns those circles and the dots."""
+    rows = np.arange(len(values))
+    ax.hlines(rows, chance, values, color=FAINT, linewidth=2.5)
+    circles = ax.plot(chance, rows, "o", color=GREY, markerfacecolor="white", clip_on=False, **style)
+    return circles + ax.plot(values, rows, "o", color=BLUE, clip_on=False, **style)
+
+
+def stacked_bars(ax: Axes, shares: pd.DataFrame, colours: Sequence[str]) -> None:
+    """A bar from 0 to 100% for each row, in which each column is a part, labelled with its name."""
+    starts = shares.cumsum(axis=1) - shares
+    for name, colour in zip(shares, colours, strict=True):
+        ax.barh(range(len(shares)), shares[name], 0.7, left=starts[name], color=colour, label=name)
+    ax.set_xlim(0, 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def colour_limit(log2_folds: np.ndarray) -> float:

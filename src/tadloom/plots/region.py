@@ -94,25 +94,15 @@ def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
         label = name if not reach else "log₂ change\n" + ("in strength" if name == "Change" else name)
         draw = partial(tracks.draw_marks, marks=marks[marks.track == name], name=label, reach=reach)
         panels.append((0.5 if reach else 0.13, draw))
-    if curves := [
-        (touching(each.scores, window, scene.calls.resolution), each.colour)
-        for each in scene.layers
-        if len(each.scores)
-    ]:
-        panels.append(
-            (0.55, partial(tracks.draw_scores, curves=curves, step=scene.calls.resolution, name="Boundary\nscore"))
-        )
+    step = scene.calls.resolution
+    if curves := [(touching(each.scores, window, step), each.colour) for each in scene.layers if len(each.scores)]:
+        panels.append((0.55, partial(tracks.draw_scores, curves=curves, step=step, name="Boundary\nscore")))
     differential = scene.calls.tables.get("scores", pd.DataFrame())
     if "differential_score" in differential and len(scene.layers) == 2:
-        rows = touching(differential[differential.condition == scene.layers[1].name], window, scene.calls.resolution)
+        rows = touching(differential[differential.condition == scene.layers[1].name], window, step)
         if len(rows):
             curves = [(rows.assign(score=rows.differential_score), INK)]
-            panels.append(
-                (
-                    0.45,
-                    partial(tracks.draw_scores, curves=curves, step=scene.calls.resolution, name="Differential\nscore"),
-                )
-            )
+            panels.append((0.45, partial(tracks.draw_scores, curves=curves, step=step, name="Differential\nscore")))
     return panels
 
 

@@ -17,7 +17,7 @@ from tadloom.plots.marks import CHANGES
 from tadloom.plots.style import INK, series_colours
 from tadloom.results.call_set import CallSet
 
-KINDS = ("call", "compare", "consensus", "timecourse")
+DRAWN_RESULTS = ("call", "compare", "consensus", "timecourse")
 """The kinds of result that lie along the genome."""
 
 
@@ -59,7 +59,7 @@ class Scene:
     @property
     def domains(self) -> pd.DataFrame:
         """The distinct domains of all layers."""
-        return pd.concat([layer.domains for layer in self.layers]).drop_duplicates(["chrom", "start", "end"])
+        return pd.concat([layer.domains for layer in self.layers]).drop_duplicates(SPAN)
 
     @property
     def changes(self) -> pd.DataFrame:

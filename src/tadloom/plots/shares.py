@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from tadloom.evaluation.counts import change_counts
 from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES
+from tadloom.plots.parts import stacked_bars
 from tadloom.plots.style import FAINT, PAGE, Picture
 from tadloom.results.loading import Source, load_calls
 
@@ -22,12 +21,10 @@ def shares_picture(sources: Mapping[str, Source]) -> Picture:
     counts = counts.reindex(columns=[*CHANGES, "unchanged"], fill_value=0)
     tested, changed = counts.sum(axis=1), counts.drop(columns=["unchanged", "non-overlap"]).sum(axis=1)
     shares = counts.loc[:, counts.any() | (counts.columns != "non-overlap")].div(tested.clip(1), axis=0)
-    starts, rows = shares.cumsum(axis=1) - shares, np.arange(len(counts))
+    rows = range(len(counts))
 
     def draw(ax: Axes) -> None:
-        for kind in shares:
-            colour = CHANGES[kind].colour if kind in CHANGES else FAINT
-            ax.barh(rows, shares[kind], 0.7, left=starts[kind], color=colour, label=kind)
+        stacked_bars(ax, shares, [CHANGES[kind].colour if kind in CHANGES else FAINT for kind in shares])
         ax.set_yticks(rows, short_labels(counts.index, 40))
         totals = ax.secondary_yaxis("right")
         totals.set_yticks(
@@ -36,8 +33,7 @@ def shares_picture(sources: Mapping[str, Source]) -> Picture:
         totals.spines["right"].set_visible(False)
         for each in (ax, totals):
             each.tick_params(axis="y", length=0)
-        ax.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6), xlabel="Share of the tested boundaries")
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Share of the tested boundaries")
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=7, handlelength=1, handletextpad=0.4, columnspacing=1)
 
     return Picture((PAGE, 0.9 + 0.26 * len(rows)), draw)

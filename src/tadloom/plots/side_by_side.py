@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from tadloom.evaluation.summary import LEVELS
 from tadloom.plots.labels import short, short_labels
-from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, PAGE, SKY, genomic_axis, series_colours
+from tadloom.plots.parts import dumbbells, stacked_bars
+from tadloom.plots.style import BLUE, COLUMN, FAINT, GREY, MARKERS, PAGE, SKY, genomic_axis, reads_axis, series_colours
 
 _ACROSS = 4
 _CHANCE = "open circles: the same calls, shifted"
@@ -72,10 +73,7 @@ def _bars(ax: Axes, values: pd.Series, form: str = "{:,.0f}") -> None:
 
 
 def _against_chance(ax: Axes, values: pd.Series, chance: pd.Series) -> None:
-    rows = np.arange(len(values))
-    ax.hlines(rows, chance, values, color=FAINT, linewidth=2.5)
-    ax.plot(chance, rows, "o", color=GREY, markerfacecolor="white", markersize=4, clip_on=False)
-    ax.plot(values, rows, "o", color=BLUE, markersize=4, clip_on=False)
+    dumbbells(ax, values, chance, markersize=4)
     ax.set_xlim(min(0, chance.min(), values.min()), None)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
 
@@ -89,21 +87,13 @@ def _sizes(ax: Axes, sets: pd.DataFrame) -> None:
 
 
 def _levels(ax: Axes, sets: pd.DataFrame) -> None:
-    shares = sets[list(LEVELS)].fillna(0)
-    starts = shares.cumsum(axis=1) - shares
-    for level, colour in zip(LEVELS, series_colours(len(LEVELS), ordered=True), strict=True):
-        ax.barh(range(len(sets)), shares[level], 0.7, left=starts[level], color=colour)
-    ax.set(xlim=(0, 1), xticks=[0, 0.5, 1])
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    stacked_bars(ax, sets[list(LEVELS)].fillna(0), series_colours(len(LEVELS), ordered=True))
+    ax.set_xticks([0, 0.5, 1])
 
 
 def fits_figure(table: pd.DataFrame) -> Figure:
-    figure = Figure((PAGE, 2.6))
-    for ax, (column, name) in zip(
-        figure.subplots(1, 2),
-        {"adjusted_r2": "TAD-adjR²", "fit_lift": "Less that of shifted domains"}.items(),
-        strict=True,
-    ):
+    figure, panels = Figure((PAGE, 2.6)), {"adjusted_r2": "TAD-adjR²", "fit_lift": "Less that of shifted domains"}
+    for ax, (column, name) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         _lines(ax, table, "distance", column, markers=False)
         ax.axhline(0, color=FAINT, linewidth=0.6, zorder=0)
         ax.set(xlabel="Distance", ylabel=name, xlim=(0, None))
@@ -118,19 +108,18 @@ def robustness_figure(table: pd.DataFrame) -> Figure:
     if "peaks" in table:
         table = table[table["peaks"] == table["peaks"].iloc[0]]
         panels |= {"precision": f"Precision: {short(table['peaks'].iloc[0], 20)}", "matched": "Boundaries with a peak"}
-    figure, fractions = Figure((PAGE, 2.5)), np.unique(table["fraction"])
+    figure = Figure((PAGE, 2.5))
     for ax, (column, name) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         _lines(ax, table, "fraction", column, markers=True)
-        ax.set(xscale="log", xlabel="Reads kept (%)", ylabel=name, ylim=(0, None))
-        ax.set_xticks(fractions, [f"{100 * fraction:g}" for fraction in fractions])
-        ax.xaxis.set_minor_locator(NullLocator())
+        reads_axis(ax, np.unique(table["fraction"]))
+        ax.set(ylabel=name, ylim=(0, None))
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=_ACROSS)
     return figure
 
 
 def _lines(ax: Axes, table: pd.DataFrame, x: str, y: str, markers: bool) -> None:
     names = table["calls"].unique()
-    looks = zip(names, short_labels(names, 24), series_colours(len(names)), cycle("os^Dv"), strict=False)
+    looks = zip(names, short_labels(names, 24), series_colours(len(names)), cycle(MARKERS), strict=False)
     for name, label, colour, marker in looks:
         means = table[table["calls"] == name].groupby(x)[y].mean()
         ax.plot(means, color=colour, marker=marker if markers else "", markersize=3, label=label)

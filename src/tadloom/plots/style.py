@@ -15,7 +15,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from tadloom.errors import InputError
 from tadloom.genome import format_size
@@ -30,6 +30,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "
 INK, GREY, FAINT = "#1a1a1a", "#8c8c8c", "#dcdcdc"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY)
 TRACK_COLOURS = (GREEN, PURPLE, INK)
+MARKERS = "os^Dv"
 
 CONTACTS = LinearSegmentedColormap.from_list(
     "contacts", ["#ffffff", "#fff4cc", "#fedc80", "#fda34d", "#f4562e", "#c81a24", "#750022", "#2b0012"]
@@ -107,6 +108,13 @@ def genomic_axis(axis: Axis, ticks: int = 7) -> None:
 def count_axis(axis: Axis) -> None:
     axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter("{x:,.0f}")
+
+
+def reads_axis(ax: Axes, fractions: np.ndarray) -> None:
+    """Mark x with the shares of the reads that thinned maps kept."""
+    ax.set(xscale="log", xlabel="Reads kept (%)")
+    ax.set_xticks(fractions, [f"{100 * fraction:g}" for fraction in fractions])
+    ax.xaxis.set_minor_locator(NullLocator())
 
 
 def size_axis(axis: Axis) -> None:

@@ -16,7 +16,8 @@ from tadloom.plots.colours import Colours
 from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
 from tadloom.plots.labels import short_labels
 from tadloom.plots.marks import CHANGES, MARKS, PATTERNS
-from tadloom.plots.panels import colour_bar, legend_columns, tile
+from tadloom.plots.panels import colour_bar, small_legend, tile
+from tadloom.plots.parts import bare
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, count_axis, size_axis
 
@@ -168,8 +169,7 @@ def similarity(scene: Scene, colours: Colours) -> Picture:
             colour = "white" if np.dot(cmap(norm(value))[:3], (0.3, 0.6, 0.1)) < 0.55 and not np.isnan(value) else INK
             text = "NA" if np.isnan(value) else f"{value:.2f}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
-        ax.spines[:].set_visible(False)
-        ax.tick_params(length=0)
+        bare(ax)
         colour_bar(ax, image, "Correlation of boundary strengths", width=0.05)
 
     margin = 0.055 * max(map(len, names))
@@ -179,15 +179,6 @@ def similarity(scene: Scene, colours: Colours) -> Picture:
 
 def _legend_above(ax: Axes, handles: list | None = None) -> None:
     handles = handles or ax.get_legend_handles_labels()[0]
-    ax.legend(
-        handles=handles,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=legend_columns(ax, handles),
-        fontsize="small",
-        frameon=False,
-        borderaxespad=0.2,
-        columnspacing=1,
-        handlelength=1.2,
-        handletextpad=0.4,
+    small_legend(
+        ax, handles, "lower left", (0, 1), borderaxespad=0.2, columnspacing=1, handlelength=1.2, handletextpad=0.4
     )

@@ -131,32 +131,38 @@ def draw_signal(ax: Axes, values: np.ndarray, region: Region, name: str, colour:
     name_track(ax, name, scale=True)
 
 
-def pack_genes(genes: pd.DataFrame, region: Region, letters: float = PAGE_LETTERS) -> pd.DataFrame:
-    """Give each gene a `row`, and say whether its name, centred at `middle`, has room. Long genes choose first.
+def pack_labelled(
+    spans: pd.DataFrame, labels: Iterable[object], region: Region, letter: float, most: int
+) -> pd.DataFrame:
+    """Give each span in turn the first `row` with room for it and for its label, which is centred at `middle`.
 
-    Those that find no room share one last row without names, so that every gene is drawn.
+    `letter` is the width of one in base pairs. Spans that fit none of the `most` rows share the one after those.
     """
-    letter = 1.25 * (region.end - region.start) / letters  # Capitals are wide.
-    rows: list[list[tuple[float, float]]] = [[] for _ in range(GENE_ROWS)]
-    genes = genes.iloc[np.argsort((genes.start - genes.end).to_numpy(), kind="stable")]
+    rows: list[list[tuple[float, float]]] = [[] for _ in range(most)]
     places = []
-    for start, end, symbol in zip(
-        genes.start.clip(region.start), genes.end.clip(None, region.end), genes.symbol, strict=True
-    ):
-        half = (len(str(symbol)) + 1) * letter / 2
+    for start, end, label in zip(spans.start.clip(region.start), spans.end.clip(None, region.end), labels, strict=True):
+        half = (len(str(label)) + 1) * letter / 2
         middle = min(max((start + end) / 2, region.start + half), region.end - half)
         left, right = min(start - letter, middle - half), max(end + letter, middle + half)
-        row = next((i for i, taken in enumerate(rows) if all(right <= a or b <= left for a, b in taken)), GENE_ROWS)
-        if row < GENE_ROWS:
+        row = next((i for i, taken in enumerate(rows) if all(right <= a or b <= left for a, b in taken)), most)
+        if row < most:
             rows[row].append((left, right))
-        places.append((row, middle, row < GENE_ROWS))
-    return genes.join(pd.DataFrame(places, columns=["row", "middle", "named"], index=genes.index))
+        places.append((row, middle))
+    return spans.assign(row=np.array([row for row, _ in places], dtype=int), middle=[middle for _, middle in places])
+
+
+def pack_genes(genes: pd.DataFrame, region: Region, letters: float = PAGE_LETTERS) -> pd.DataFrame:
+    """Long genes choose their rows first. Those that find no room are not `named`, but every gene is drawn."""
+    letter = 1.25 * (region.end - region.start) / letters  # Capitals are wide.
+    genes = genes.iloc[np.argsort((genes.start - genes.end).to_numpy(), kind="stable")]
+    genes = pack_labelled(genes, genes.symbol, region, letter, GENE_ROWS)
+    return genes.assign(named=genes.row < GENE_ROWS)
 
 
 def draw_genes(ax: Axes, genes: pd.DataFrame, region: Region) -> None:
     """Bars, with an arrowhead at the end that transcription runs to."""
     genes = pack_genes(genes, region, letters_across(ax, "x-small"))
-    named, grain = genes[genes.named.astype(bool)], (region.end - region.start) / STEPS
+    named, grain = genes[genes.named], (region.end - region.start) / STEPS
     y = named.row.to_numpy(float)
     bars = _boxes(named.start, named.end, y + 0.08, y + 0.26)
     ax.add_collection(PolyCollection(bars, color=BLUE, linewidths=0.3), autolim=False)

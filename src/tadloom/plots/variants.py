@@ -14,7 +14,7 @@ from tadloom.io.annotations.variants import read_variants
 from tadloom.io.tables import TableSource, describe
 from tadloom.plots.labels import short
 from tadloom.plots.style import BLUE, GREEN, GREY, INK, PURPLE, VERMILION
-from tadloom.plots.tracks import PAGE_LETTERS, name_track
+from tadloom.plots.tracks import PAGE_LETTERS, name_track, pack_labelled
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +37,8 @@ def variants_in(window: Region, source: TableSource) -> pd.DataFrame:
     labels = [
         short(f"{name} ({kind})", 32) for name, kind in zip(table["variant"], table["type"].fillna("?"), strict=True)
     ]
-    letter, taken, rows, middles = (window.end - window.start) / PAGE_LETTERS, [-np.inf] * ROWS, [], []
-    for start, end, label in zip(
-        table["start"].clip(window.start), table["end"].clip(None, window.end), labels, strict=True
-    ):
-        half = (len(label) + 2) * letter / 2
-        middles.append(middle := np.clip((start + end) / 2, window.start + half, window.end - half))
-        rows.append(
-            row := next((at for at, last in enumerate(taken) if last < min(start - letter, middle - half)), ROWS)
-        )
-        if row < ROWS:
-            taken[row] = max(end, middle + half)
-    colours = table["type"].map(COLOURS).fillna(GREY)
-    return table.assign(label=labels, row=np.array(rows, dtype=int), middle=middles, colour=colours)
+    table = pack_labelled(table, labels, window, (window.end - window.start) / PAGE_LETTERS, ROWS)
+    return table.assign(label=labels, colour=table["type"].map(COLOURS).fillna(GREY))
 
 
 def track_height(variants: pd.DataFrame) -> float:

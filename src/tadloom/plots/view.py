@@ -17,7 +17,8 @@ from tadloom.plots import heatmap, square
 from tadloom.plots.colours import Colours
 from tadloom.plots.labels import plain
 from tadloom.plots.marks import MARKS, STEADY
-from tadloom.plots.panels import colour_bar, legend_columns
+from tadloom.plots.panels import colour_bar, small_legend
+from tadloom.plots.parts import symbol
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import BLUE, genomic_axis
 from tadloom.signal.contacts import Contacts, log_ratio
@@ -83,17 +84,15 @@ class View:
         chrom = self.window.chrom if len(self.window.chrom) > 3 else f"Chromosome {self.window.chrom}"
         ax.set_xlabel(plain(f"{chrom} ({format_size(self.contacts.resolution)} bins)"))
         if handles := self._legend_entries():
-            ax.legend(
-                handles=handles,
-                loc="upper center",
-                bbox_to_anchor=(0.5, 0),
+            small_legend(
+                ax,
+                handles,
+                "upper center",
+                (0.5, 0),
                 borderaxespad=4.2,
-                ncols=legend_columns(ax, handles),
-                fontsize="small",
                 columnspacing=1.2,
                 handlelength=1.3,
                 handletextpad=0.5,
-                frameon=False,
             )
 
     @cached_property
@@ -125,32 +124,14 @@ class View:
     def _legend_entries(self) -> list[Line2D]:
         layers, kinds = self.scene.layers, set(touching(self.scene.marks, self.window).kind)
         levels = {i for layer in layers for i in heatmap.level_index(touching(layer.domains, self.window).level)}
-        entries = [
-            Line2D(
-                [],
-                [],
-                color=heatmap.LEVEL_COLOURS[i],
-                marker=_PEAK,
-                linestyle="",
-                markersize=8,
-                label=f"level {heatmap.LEVEL_NAMES[i]}",
-            )
-            for i in sorted(levels)
-        ]
+        colours, names = heatmap.LEVEL_COLOURS, heatmap.LEVEL_NAMES
+        entries = [symbol(_PEAK, colours[i], f"level {names[i]}", markersize=8) for i in sorted(levels)]
         entries += [
-            Line2D(
-                [],
-                [],
-                color=mark.colour,
-                marker=mark.marker,
-                markersize=3 if kind in STEADY else 5,
-                linestyle="",
-                label=kind,
-            )
+            symbol(mark.marker, mark.colour, kind, markersize=3 if kind in STEADY else 5)
             for kind, mark in MARKS.items()
             if kind in kinds - {"boundary"}
         ]
         if self.loops:
-            entries.append(Line2D([], [], color=BLUE, marker="o", fillstyle="none", linestyle="", label="loop"))
+            entries.append(symbol("o", BLUE, "loop", fillstyle="none"))
         named = zip(layers, self.scene.labels(30), strict=True) if len(layers) > 1 else ()
         return entries + [Line2D([], [], color=each.colour, label=name) for each, name in named if len(each.scores)]

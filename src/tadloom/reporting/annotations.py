@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tadloom.genome import format_size
-from tadloom.intervals import by_chrom, in_regions
+from tadloom.intervals import by_chrom, in_regions, joined
 from tadloom.io.annotations.intervals import read_genes
 from tadloom.io.tables import TableSource
-from tadloom.plots.annotations import visible_sites, whole_genes
+from tadloom.plots.annotations import whole_genes
 from tadloom.plots.style import TRACK_COLOURS
 from tadloom.reporting.packing import pack_json, rows_by_chrom
 from tadloom.results.call_set import CallSet
@@ -50,7 +50,7 @@ def _sites(peaks: pd.DataFrame, most: int) -> tuple[dict[str, dict[str, list[int
     """By chromosome and strand, each start and end less the one before; and the gap that had to be closed."""
     grain, chroms = 0, by_chrom(peaks)
     while True:
-        found = {chrom: visible_sites(rows, grain) for chrom, rows in chroms.items()}
+        found = {chrom: _joined_sites(rows, grain) for chrom, rows in chroms.items()}
         counts = [len(rows) for strands in found.values() for rows in strands.values()]
         if sum(counts) <= max(most, len(counts)):
             break
@@ -60,3 +60,11 @@ def _sites(peaks: pd.DataFrame, most: int) -> tuple[dict[str, dict[str, list[int
         for chrom, strands in found.items()
     }
     return steps, grain
+
+
+def _joined_sites(peaks: pd.DataFrame, grain: float) -> dict[str, np.ndarray]:
+    """For `+`, `-` and `.`, rows of start and end: one chromosome's peaks, joined where they are `grain` apart."""
+    strand = peaks.strand.where(peaks.strand.isin(["+", "-"]), ".") if "strand" in peaks else np.full(len(peaks), ".")
+    return {
+        sign: joined((np.sort(rows.start), np.sort(rows.end)), grain) for sign, rows in peaks.groupby(strand, sort=True)
+    }

@@ -13,7 +13,7 @@ from tadloom.genome import format_size
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Runner
 from tadloom.plots.region import MAX_MAPS
-from tadloom.plots.scene import KINDS, Scene, build_scene
+from tadloom.plots.scene import DRAWN_RESULTS, Scene, build_scene
 from tadloom.reporting import facts, figures, glossary, methods, summary, viewer
 from tadloom.reporting.annotations import pack_annotations
 from tadloom.reporting.packing import pack_json
@@ -36,7 +36,7 @@ def write_page(
     result: Result, folder: Path | None, maps: Any, genes: TableSource | None, peaks: Inputs | None, runner: Runner
 ) -> str:
     """The page's HTML. `folder` is where the result lies, if anywhere, and `maps` are its maps if they have moved."""
-    scene, notes = _open_scene(calls_of(result, "the result"), maps) if result.kind in KINDS else (None, [])
+    scene, notes = _open_scene(calls_of(result, "the result"), maps) if result.kind in DRAWN_RESULTS else (None, [])
     record = Record(warnings=list(result.run.get("warnings", [])))
     data: dict[str, Any] = {"tables": pack_tables(result), "terms": glossary.terms()}
     data["resolution"] = result.run.get("resolution")

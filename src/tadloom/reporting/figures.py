@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tadloom.parallel import Runner
+from tadloom.plots.colours import Colours
 from tadloom.plots.kinds import PILEUP_KINDS, lacking, summary_picture
 from tadloom.plots.scene import Scene
 from tadloom.plots.style import DPI, render
@@ -59,7 +60,7 @@ def summaries(scene: Scene, runner: Runner, folder: Path | None, maps: Sequence[
             options["condition"] = [layer.name for layer in mapped]
         by = _split(subject) if kind == "boundary-pileup" else None
         options |= {"by": [by]} if by else {}
-        figure = summary_picture(subject, kind, runner, by=by).figure()
+        figure = summary_picture(subject, kind, runner, Colours(), by, None).figure()
         content = render(figure, "png", dpi=170)
         drawn.append(_embed(content, figure.get_figwidth(), caption, _command(folder, kind, options)))
     return drawn

@@ -10,7 +10,7 @@ from tadloom.evaluation.findings import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.io.text import listing
 from tadloom.plots.marks import CHANGES
-from tadloom.plots.scene import KINDS, Scene
+from tadloom.plots.scene import DRAWN_RESULTS, Scene
 from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, REACH, sample_depth
 
@@ -46,7 +46,7 @@ def title(result: Result) -> str:
 
 def headlines(result: Result) -> list[tuple[str, str]]:
     """The few numbers at the top, each with its meaning."""
-    if result.kind not in KINDS:
+    if result.kind not in DRAWN_RESULTS:
         return []
     lines = [(f"{len(result.boundaries):,}", "boundaries")]
     if result.kind == "compare":

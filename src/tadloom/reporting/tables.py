@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tadloom.plots.scene import KINDS
+from tadloom.plots.scene import DRAWN_RESULTS
 from tadloom.reporting.glossary import explain
 from tadloom.reporting.packing import pack_json
 from tadloom.reporting.places import holders, shape_of
@@ -30,7 +30,7 @@ _DIGITS = 6
 def pack_tables(result: Result) -> str:
     """Every table but the scores of all edges, which the map shows as a curve."""
     leading = ["boundaries"] if result.kind == "timecourse" else []
-    names = dict.fromkeys([*leading, *(_FIRST if result.kind in KINDS else ()), *result.tables])
+    names = dict.fromkeys([*leading, *(_FIRST if result.kind in DRAWN_RESULTS else ()), *result.tables])
     entries = [_entry(name, result) for name in names if name in result.tables and name not in _DRAWN]
     limit = MAX_ROWS
     while len(packed := pack_json([_cut(entry, limit) for entry in entries])) > ROOM and limit:
