@@ -115,12 +115,12 @@ def command_interface(group=root, path="tadloom"):
 
 def _train_small_models(folder):
     """Each method's model, with narrow layers so that the files stay small, and the scores that it gives."""
-    from tadloom.training import designs
+    from tadloom.training import recipes
 
     command("simulate --length 20Mb --length 20Mb --length 20Mb -o training")
     truth = pd.read_table("training/truth.tsv")
-    for method, design in (("tadloom", designs.TadloomDesign), ("binder", designs.BinderDesign)):
-        with mock.patch.object(design, "plan", design.plan._replace(hidden_layers=(12, 6), members=1)):
+    for method, recipe in (("tadloom", recipes.TadloomRecipe), ("binder", recipes.BinderRecipe)):
+        with mock.patch.object(recipe, "plan", recipe.plan._replace(hidden_layers=(12, 6), members=1)):
             peaks, output = truth.assign(start=truth.end - 100), folder / f"{method}.npz"
             tadloom.train("training/map.cool", peaks=peaks, output=output, method=method, nproc=1)
         scores = tadloom.call(MAP, method=method, model=output, nproc=1).scores[["chrom", "position", "score"]]

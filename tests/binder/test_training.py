@@ -15,8 +15,8 @@ from tadloom.runs.study import Study
 from tadloom.simulation.chromosome import Style, draw_chromosome
 from tadloom.simulation.cool import write_cool
 from tadloom.training import fitting
-from tadloom.training.designs import BinderDesign
 from tadloom.training.examples import peak_near, region_examples
+from tadloom.training.recipes import BinderRecipe
 
 RESOLUTION = 50_000
 
@@ -73,7 +73,7 @@ def test_a_region_applies_to_the_maps_that_have_its_chromosome(data, tmp_path, m
 
 
 def test_examples_are_balanced_and_mirrored_with_their_labels(data):
-    class RowSums(BinderDesign):
+    class RowSums(BinderRecipe):
         def inputs(self, band):
             contacts = np.append(band.counts[:, 0], 0) + np.insert(band.counts[:, 0], 0, 0)
             return np.arange(band.n_bins + 1), contacts[:, None]

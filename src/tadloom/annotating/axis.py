@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tadloom.genome import Region, spellings_in
+from tadloom.genome import spellings_in
 from tadloom.intervals import SPAN
 from tadloom.io.limits import MAX_POSITION
 from tadloom.results.call_set import CallSet
@@ -28,7 +28,7 @@ class Axis:
 
     @classmethod
     def of(cls, calls: CallSet) -> "Axis":
-        regions = pd.DataFrame(calls.regions or [Region(chrom, 0, MAX_POSITION) for chrom in calls.chroms])
+        regions = pd.DataFrame(calls.covered)
         gaps = calls.tables.get("gaps", regions.head(0).assign(reason=""))
         bare = cls(list(dict.fromkeys([*calls.chroms, *regions["chrom"]])), np.empty((2, 0)), np.empty((2, 0)))
         return cls(bare.chroms, *(np.sort(bare.spans(each)) for each in (regions, gaps[gaps.reason == "unmeasurable"])))

@@ -22,7 +22,7 @@ from tadloom.plots.motifs import motif_enrichment_figure, orientation_figure
 from tadloom.plots.style import figure_files
 from tadloom.results.loading import Source
 from tadloom.results.result import Result
-from tadloom.runs.arguments import Inputs, as_list, check_random, check_range, label, refuse, size_option
+from tadloom.runs.arguments import Inputs, as_list, check_range, label, refuse, size_option
 from tadloom.runs.matching import read_matching
 from tadloom.runs.record import Record
 
@@ -63,7 +63,7 @@ def enrich_motifs(
         tadloom.enrich_motifs("calls", motifs="CTCF-sites.bed", peaks="CTCF.narrowPeak").convergence
     """
     check_range(1e-12, 1e-3, threshold=threshold)
-    check_random(None, seed)
+    check_range(0, seed=seed)
     record = Record()
     calls = record.calls(result, intervals)
     matrices, sites = open_motifs(motifs, calls, record)
@@ -101,13 +101,5 @@ def enrich_motifs(
         record.attachments |= figure_files(
             "orientation", orientation_figure, tables["profiles"], tables.get("convergence")
         )
-    return record.result(
-        "enrich motifs",
-        tables,
-        flank=flank,
-        reach=reach,
-        threshold=threshold,
-        ctcf=ctcf and ctcf.id,
-        by=as_list(by),
-        seed=seed,
-    )
+    parameters = {"flank": flank, "reach": reach, "threshold": threshold, "ctcf": ctcf and ctcf.id}
+    return record.result("enrich motifs", tables, **parameters, by=as_list(by), seed=seed)

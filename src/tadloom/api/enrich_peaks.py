@@ -71,13 +71,5 @@ def enrich_peaks(
     doubt_assembly(tables["enrichment"], calls, record)
     title = f"Within {format_size(flank)} of boundaries"
     record.attachments |= figure_files("enrichment", enrichment_figure, tables["enrichment"], title)
-    return record.result(
-        "enrich peaks",
-        tables,
-        flank=flank,
-        measure=measure,
-        null=null,
-        permutations=permutations,
-        by=as_list(by),
-        seed=seed,
-    )
+    parameters = {"flank": flank, "measure": measure, "null": null, "permutations": permutations}
+    return record.result("enrich peaks", tables, **parameters, by=as_list(by), seed=seed)

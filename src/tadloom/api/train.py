@@ -15,10 +15,10 @@ from tadloom.parallel import Outcome
 from tadloom.results.files import replacing
 from tadloom.runs.arguments import as_list
 from tadloom.runs.options import MapOptions
-from tadloom.training.designs import make_design
 from tadloom.training.examples import region_examples
 from tadloom.training.fitting import fit, require_scikit_learn
 from tadloom.training.opening import check_output, open_each, peaks_by_chrom
+from tadloom.training.recipes import make_recipe
 
 log = logging.getLogger(__name__)
 
@@ -55,14 +55,14 @@ def train(
         tadloom.train("sample.mcool", resolution="25kb", peaks="CTCF.narrowPeak", output="sample.npz")
     """
     sources, peak_files, output = as_list(maps), as_list(peaks), Path(output)
-    design = make_design(method, normalization)
+    recipe = make_recipe(method, normalization)
     require_scikit_learn()
     check_output(output, force, [*sources, *peak_files])
     studies = open_each(sources, options)
     seed = studies[0].seed
     peak_sets = [peaks_by_chrom(each, studies) for each in peak_files]
     tables = Outcome.joined(
-        study.over_regions(region_examples, study.maps[0], peak_sets, design, seed, doing="Making examples")
+        study.over_regions(region_examples, study.maps[0], peak_sets, recipe, seed, doing="Making examples")
         for study in studies
     ).tables
     if not tables:
@@ -71,12 +71,12 @@ def train(
             "check that both are on one assembly, and use a finer resolution or fewer peaks if every bin has one."
         )
 
-    network, report = fit(tables["examples"], tables["inputs"].to_numpy(), design.plan, seed)
+    network, report = fit(tables["examples"], tables["inputs"].to_numpy(), recipe.plan, seed)
     if (auc := report["auc"][report["split"] == "held out"].iloc[0]) < POOR_AUC:
         log.warning(
             "the held-out AUC is %.2f, where chance is 0.5; check that maps and peaks share cells and assembly.", auc
         )
-    card = design.describe() | network.card
+    card = recipe.describe() | network.card
     card |= {
         "name": output.stem,
         "tadloom_version": __version__,
@@ -86,5 +86,5 @@ def train(
         "report": report.astype(object).where(report.notna(), None).to_dict("records"),
     }
     with replacing(output, "model", force=force) as path:
-        design.save(replace(network, card=card), path)
+        recipe.save(replace(network, card=card), path)
     return report

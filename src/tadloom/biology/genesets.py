@@ -13,7 +13,7 @@ from tadloom.biology.groups import Group
 from tadloom.biology.permutation import Shifts
 from tadloom.biology.significance import of_both, with_qvalues
 from tadloom.errors import InputError
-from tadloom.intervals import by_chrom
+from tadloom.intervals import by_chrom, expand_ranges
 from tadloom.results.call_set import CallSet
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
@@ -168,8 +168,6 @@ def _beta_binomial_tail(overlaps: np.ndarray, sizes: np.ndarray, null: np.ndarra
     inflation = null.var(axis=1, dtype=np.float64) / (sizes * share * (1 - share))
     weight = 1 / ((inflation - 1) / np.maximum(sizes - 1, 1)).clip(1e-6, 0.999) - 1
     # SciPy's own tail is one minus a sum, which is slow and loses the small values.
-    terms = sizes - overlaps + 1
-    firsts, of_set = np.cumsum(terms) - terms, np.repeat(np.arange(len(sizes)), terms)
-    counts = np.arange(terms.sum()) + (overlaps - firsts)[of_set]
+    of_set, counts = expand_ranges(overlaps, sizes + 1)
     chances = stats.betabinom.pmf(counts, sizes[of_set], (share * weight)[of_set], ((1 - share) * weight)[of_set])
-    return np.add.reduceat(chances, firsts).clip(max=1)
+    return np.bincount(of_set, chances).clip(max=1)

@@ -131,8 +131,7 @@ def bound_sites(sites: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
     """The sites that overlap a peak."""
     bound = Intervals.of(peaks, "peaks", "count")
     kept = [
-        rows[bound.within(chrom, rows["start"].to_numpy(), rows["end"].to_numpy()) > 0]
-        for chrom, rows in by_chrom(sites).items()
+        rows[bound.within(chrom, *rows[["start", "end"]].to_numpy().T) > 0] for chrom, rows in by_chrom(sites).items()
     ]
     return pd.concat(kept or [sites], ignore_index=True)
 

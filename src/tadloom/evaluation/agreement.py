@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tadloom.calling.hierarchy import uncovered
-from tadloom.intervals import Spans, distinct_spans
+from tadloom.intervals import Spans, distinct_spans, expand_ranges
 from tadloom.results.call_set import CallSet
 
 
@@ -53,8 +53,7 @@ def count_matches(first: Spans, second: Spans, tolerance: int) -> int:
     for ours, theirs in _shared(first, second):
         low = np.searchsorted(theirs[:, 0], ours[:, 0] - tolerance)
         high = np.searchsorted(theirs[:, 0], ours[:, 0] + tolerance, side="right")
-        i = np.repeat(np.arange(len(ours)), high - low)
-        j = np.concatenate([np.arange(*candidates) for candidates in zip(low, high, strict=True)])
+        i, j = expand_ranges(low, high)
         distance = np.abs(ours[i] - theirs[j]).max(axis=1)
         free_ours, free_theirs = np.ones(len(ours), bool), np.ones(len(theirs), bool)
         for pair in np.argsort(distance, kind="stable")[: np.count_nonzero(distance <= tolerance)]:

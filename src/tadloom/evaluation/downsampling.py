@@ -65,16 +65,9 @@ def call_copies(
 ) -> Tables:
     """The domains and boundaries of all thinned copies, with their `fraction` and the number of the `copy`."""
     tasks = {
-        f"{region} at {fraction:g} of the reads": (
-            region,
-            contact_map.on(region.chrom),
-            caller,
-            fraction,
-            repeats,
-            seed,
-        )
+        f"{region} at {share:g} of the reads": (region, contact_map.on(region.chrom), caller, share, repeats, seed)
         for region in regions
-        for fraction, repeats in copies.items()
+        for share, repeats in copies.items()
     }
     return runner.join(_call_thinned, tasks, "Calling thinned maps").tables
 

@@ -15,9 +15,8 @@ from tadloom.evaluation.agreement import agreement
 from tadloom.evaluation.fit import fit_table
 from tadloom.evaluation.peaks import peak_support
 from tadloom.evaluation.scope import on_map
-from tadloom.genome import Region, pair_chroms
+from tadloom.genome import pair_chroms
 from tadloom.intervals import intersection
-from tadloom.io.limits import MAX_POSITION
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Tables
 from tadloom.results.call_set import CallSet
@@ -50,8 +49,7 @@ def agreement_table(calls: CallSet, other: CallSet, record: Record) -> pd.DataFr
     theirs = [*other.chroms, *other.chromsizes]
     other = other.respelled({chrom: chrom for chrom in theirs} | pair_chroms(theirs, ours))
     if calls.regions or other.regions:
-        regions = calls.regions or [Region(chrom, 0, MAX_POSITION) for chrom in calls.chroms]
-        regions = intersection(regions, other.regions) if other.regions else regions
+        regions = intersection(calls.covered, other.regions) if other.regions else calls.covered
         calls, other = calls.inside(regions), other.inside(regions)
     if calls.boundaries.empty or other.boundaries.empty:
         raise InputError(f"{calls.name} and {other.name} cover different regions, so they cannot be compared.")

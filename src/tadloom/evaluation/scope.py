@@ -49,11 +49,7 @@ def on_equal_terms(
             f"calls on bins of {listing(map(format_size, sorted(sizes)))} are judged, like all others, on bins of "
             f"{format_size(lead.resolution)}; -r sets another size."
         )
-    covered = {
-        name: each.regions or [Region(chrom, 0, MAX_POSITION) for chrom in each.chroms] for name, each in sets.items()
-    }
-    ours = lead.regions or [Region(chrom, 0, MAX_POSITION) for chrom in lead.chroms]
-    regions, found = reduce(intersection, covered.values(), ours), {}
+    regions, found = reduce(intersection, (each.covered for each in sets.values()), lead.covered), {}
     for name, calls in sets.items():
         # Every set's resolution is the same from here on, so it is no cause for a second warning.
         calls = calls if calls is first else respelled(replace(calls, resolution=first.resolution), first, record)

@@ -40,21 +40,20 @@ def write_page(
     record = Record(warnings=list(result.run.get("warnings", [])))
     data: dict[str, Any] = {"tables": pack_tables(result), "terms": glossary.terms()}
     data["resolution"] = result.run.get("resolution")
+    drawn, depths = figures.attached(result), {}
     if scene is not None:
         data["annotations"], remarks = pack_annotations(scene.calls, genes, peaks, record)
         notes += remarks
-    drawn = figures.attached(result) + (figures.summaries(scene, runner, folder, as_list(maps)) if scene else [])
-    depths = summary.sample_depths(scene) if scene else {}
-    if scene is not None:
+        drawn += figures.summaries(scene, runner, folder, as_list(maps))
+        depths = summary.sample_depths(scene)
         room = MAX_BYTES - len(data["tables"]) - len(data["annotations"]) - sum(len(figure.data) for figure in drawn)
         viewer_data, factor = _viewer_data(scene, room, runner)
         data |= viewer_data
         if factor > 1:
-            notes = [
-                *notes,
+            notes.append(
                 f"To keep this page small, its maps have bins of {format_size(factor * scene.calls.resolution)}; "
-                f"tadloom plot draws them at the {format_size(scene.calls.resolution)} of the calls.",
-            ]
+                f"tadloom plot draws them at the {format_size(scene.calls.resolution)} of the calls."
+            )
     paragraph, references = methods.describe(result)
     environment = jinja2.Environment(loader=jinja2.PackageLoader("tadloom.reporting", "page"), autoescape=True)
     return environment.get_template("report.html").render(

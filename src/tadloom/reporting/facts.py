@@ -23,22 +23,15 @@ def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[FactTabl
     settings = {"resolution": run.get("resolution") and format_size(run["resolution"]), "assembly": run.get("assembly")}
     settings["regions"] = name_regions(run) or None
     settings |= run.get("parameters", {}) | {"model": (run.get("model") or {}).get("name")}
+    explained = [[name, _text(value), explain("settings", name)] for name, value in settings.items() if _text(value)]
     skipped: dict[str, list[str]] = {}
     for entry in run.get("skipped", []):
         skipped.setdefault(entry["reason"], []).append(entry.get("chrom") or entry.get("region", ""))
     return [
         _listing("Inputs", inputs, _INPUT_COLUMNS),
         _listing("Annotations", run.get("annotations", []), ("name", "match_rate")),
-        FactTable(
-            "Settings",
-            dict.fromkeys(["setting", "value", "meaning"], ""),
-            [[name, _text(value), explain("settings", name)] for name, value in settings.items() if _text(value)],
-        ),
-        FactTable(
-            "Skipped",
-            dict.fromkeys(["reason", "where"], ""),
-            [[reason, _text(places)] for reason, places in skipped.items()],
-        ),
+        FactTable("Settings", dict.fromkeys(["setting", "value", "meaning"], ""), explained),
+        FactTable("Skipped", dict.fromkeys(["reason", "where"], ""), [[why, _text(at)] for why, at in skipped.items()]),
     ]
 
 

@@ -6,10 +6,13 @@ from typing import Any
 import pandas as pd
 
 from tadloom.annotating.findings import findings as annotation_findings
+from tadloom.biology.significance import SIGNIFICANT
+from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.patterns import NO_CHANGE
 from tadloom.evaluation.findings import findings as evaluation_findings
 from tadloom.genome import format_size
+from tadloom.intervals import EDGE
 from tadloom.io.text import listing
-from tadloom.plots.marks import CHANGES
 from tadloom.plots.scene import DRAWN_RESULTS, Scene
 from tadloom.results.result import Result
 from tadloom.signal.depth import ENOUGH, REACH, sample_depth
@@ -50,8 +53,8 @@ def headlines(result: Result) -> list[tuple[str, str]]:
         return []
     lines = [(f"{len(result.boundaries):,}", "boundaries")]
     if result.kind == "compare":
-        changed = result.changes[result.changes.change.isin(CHANGES.keys() - {"non-overlap"})]
-        lines.append((f"{len(changed.drop_duplicates(['chrom', 'position'])):,}", "of them change"))
+        changed = result.changes[result.changes.change.isin(CHANGES)]
+        lines.append((f"{len(changed.drop_duplicates(EDGE)):,}", "of them change"))
     elif result.kind == "timecourse":
         for ending, meaning in ((" appearing", "appear"), ("disappearing", "disappear")):
             lines.append((f"{result.boundaries.pattern.astype(str).str.endswith(ending).sum():,}", meaning))
@@ -84,7 +87,7 @@ def findings(result: Result) -> Iterator[str]:
     if result.kind == "timecourse" and "verdict" in result.boundaries:
         unresolved = result.boundaries.verdict[result.boundaries.pattern == "unresolved"]
         if len(unresolved):
-            steady = (unresolved == "no change shown").sum()
+            steady = (unresolved == NO_CHANGE).sum()
             yield (
                 f"Of the {len(unresolved):,} unresolved boundaries, {steady:,} show no change, and "
                 f"{len(unresolved) - steady:,} change with an unclear pattern."
@@ -92,9 +95,8 @@ def findings(result: Result) -> Iterator[str]:
     if result.kind.startswith("genes "):
         yield from _gene_findings(result.kind, result.tables)
     if (table := result.tables.get("enrichment")) is not None:
-        sure = table[table.qvalue < 0.05]
-        yield f"{len(sure):,} of {table.qvalue.notna().sum():,} tests have a q-value under 0.05."
-        for row in sure.nsmallest(3, "qvalue").itertuples():
+        yield _tests_in_words(table)
+        for row in table[table.qvalue < SIGNIFICANT].nsmallest(3, "qvalue").itertuples():
             yield f"{row.annotation} ({row.group}): {row.fold_change:.2f} times the expected, q = {row.qvalue:.1g}."
 
 
@@ -108,7 +110,13 @@ def _gene_findings(kind: str, tables: Mapping[str, pd.DataFrame]) -> Iterator[st
             up, down = ((genes.thc_class == name).sum() for name in ("up", "down"))
             yield f"From {first} to {last}, of {len(genes):,} genes {up:,} move much deeper, and {down:,} outward."
     if (tests := tables.get("tests", tables.get("coregulation"))) is not None:
-        yield f"{(tests.qvalue < 0.05).sum():,} of {tests.qvalue.notna().sum():,} tests have a q-value under 0.05."
+        yield _tests_in_words(tests)
+
+
+def _tests_in_words(tests: pd.DataFrame) -> str:
+    return (
+        f"{(tests.qvalue < SIGNIFICANT).sum():,} of {tests.qvalue.count():,} tests have a q-value under {SIGNIFICANT}."
+    )
 
 
 def sample_depths(scene: Scene) -> dict[int, float]:
@@ -127,11 +135,8 @@ def depth_in_words(depths: Mapping[int, float], run: Mapping[str, Any]) -> Itera
     if len(depths) == 1:
         verdict, amount = f"The map is {'shallow' if shallow else 'deep enough'}", f"{low:,.0f}"
     else:
-        verdict = (
-            f"Of the maps, {listing(shallow)} {'is' if len(shallow) == 1 else 'are'} shallow"
-            if shallow
-            else "Every map is deep enough"
-        )
+        which = f"Of the maps, {listing(shallow)} {'is' if len(shallow) == 1 else 'are'} shallow"
+        verdict = which if shallow else "Every map is deep enough"
         amount = f"{low:,.0f} to {high:,.0f}"
     sentence = (
         f"{verdict} for bins of {format_size(resolution)}: a bin has {amount} contacts within "

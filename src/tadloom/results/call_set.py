@@ -11,6 +11,7 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.intervals import EDGE, arrays_by_chrom, in_regions
+from tadloom.io.limits import MAX_POSITION
 
 
 def contrast_names(changes: pd.DataFrame) -> pd.Series:
@@ -63,6 +64,11 @@ class CallSet:
     @property
     def chroms(self) -> list[str]:
         return list(self.edges_on)
+
+    @property
+    def covered(self) -> Sequence[Region]:
+        """The regions or, as a BED file has none, its chromosomes without an end."""
+        return self.regions or [Region(chrom, 0, MAX_POSITION) for chrom in self.chroms]
 
     @cached_property
     def edges_on(self) -> dict[str, np.ndarray]:

@@ -44,7 +44,7 @@ class Recipe(Protocol):
 
 
 def region_examples(
-    region: Region, contact_map: ContactMap, peak_sets: Sequence[Mapping[str, np.ndarray]], design: Recipe, seed: int
+    region: Region, contact_map: ContactMap, peak_sets: Sequence[Mapping[str, np.ndarray]], recipe: Recipe, seed: int
 ) -> Tables:
     """Equally many edges with and without a peak, from a region and from each of its thinned and mirrored copies.
 
@@ -55,13 +55,13 @@ def region_examples(
     chrom = chrom_key(region.chrom)
     if not (peaks := [each[chrom] for each in peak_sets if chrom in each]):
         return {}
-    band = contact_map.band(region, design.band_width(contact_map.resolution))
+    band = contact_map.band(region, recipe.band_width(contact_map.resolution))
     positions = band.positions(np.arange(band.n_bins + 1))
     has_peak = np.column_stack([peak_near(positions, each, band.resolution // 2) for each in peaks])
     rng = np.random.default_rng([seed, zlib.crc32(chrom.encode()), region.start, band.resolution])
     examples, inputs = [], []
-    for copy, all_labels in _copies(band, has_peak, design.thinning, rng):
-        edges, values = design.inputs(copy)
+    for copy, all_labels in _copies(band, has_peak, recipe.thinning, rng):
+        edges, values = recipe.inputs(copy)
         labels = all_labels[edges, rng.integers(len(peaks), size=len(edges))]
         rows = balanced_rows(labels, rng)
         examples.append(pd.DataFrame({"label": labels[rows], "original": copy is band}))

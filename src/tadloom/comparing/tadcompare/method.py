@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,22 @@ UNSCORED = "no boundary score: the bin is not informative in every map"
 START_ONLY = "TADCompare tests only the ends of domains"
 SMALLEST_GAP = 1e-12
 """Stands for a gap of 0 under the logarithm."""
+
+
+class _Bins(NamedTuple):
+    """The bins of a region, which turn its edge numbers into tables."""
+
+    region: Region
+    resolution: int
+
+    def positions(self, edges: np.ndarray) -> np.ndarray:
+        return self.region.start + edges * self.resolution
+
+    def edges(self, edges: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({"chrom": self.region.chrom, "position": self.positions(edges)})
+
+    def boundaries(self, edges: np.ndarray, score: np.ndarray | float = np.nan) -> pd.DataFrame:
+        return boundary_table(*self, self.positions(edges), score=score, qvalue=np.nan, boundary_level=np.nan)
 
 
 @dataclass(frozen=True)
@@ -87,22 +103,16 @@ class TADCompare:
         if len(edges := np.flatnonzero(np.isfinite(gaps).all(axis=1))) < 2:
             return Outcome(skipped=TOO_FEW)
         gaps = np.log(np.maximum(gaps[edges], SMALLEST_GAP)) if self.log_gaps else gaps[edges]
-        return Outcome(tables_of(region, maps[0].resolution, design, edges, gaps), masked=masked)
+        return Outcome(tables_of(_Bins(region, maps[0].resolution), design, edges, gaps), masked=masked)
 
     def _compared(
-        self,
-        given: pd.DataFrame | None,
-        region: Region,
-        resolution: int,
-        design: Design,
-        edges: np.ndarray,
-        gaps: np.ndarray,
+        self, given: pd.DataFrame | None, bins: _Bins, design: Design, edges: np.ndarray, gaps: np.ndarray
     ) -> Tables:
         scores = (
             np.column_stack([_z_scores(column) for column in gaps.T]) if len(design.names) == 2 else _z_scores(gaps)
         )
         medians, median_gaps = _by_condition(scores, design), _by_condition(gaps, design)
-        domains = None if given is None else edges_within(given, region, resolution)
+        domains = None if given is None else edges_within(given, *bins)
         listed = np.zeros(len(edges), dtype=bool)
         changes, score_tables = [], []
         for place, condition in enumerate(design.conditions[1:], 1):
@@ -112,25 +122,19 @@ class TADCompare:
                 | {"differential_score": _z_scores(median_gaps[:, 0] - median_gaps[:, place])},
                 index=edges,
             )
-            changes.append(self._changes(region, resolution, pair, domains, **names))
-            score_tables.append(_edge_table(region, resolution, edges).assign(**pair.reset_index(drop=True), **names))
-            listed |= np.isin(region.start + edges * resolution, changes[-1].position)
-        boundaries = _boundaries(region, resolution, edges[listed], medians[listed].max(axis=1))
+            changes.append(self._changes(bins, pair, domains, **names))
+            score_tables.append(bins.edges(edges).assign(**pair.reset_index(drop=True), **names))
+            listed |= np.isin(bins.positions(edges), changes[-1].position)
+        boundaries = bins.boundaries(edges[listed], medians[listed].max(axis=1))
         return {
-            "changes": design.sorted(pd.concat(changes), [region.chrom]),
+            "changes": design.sorted(pd.concat(changes), [bins.region.chrom]),
             "boundaries": boundaries,
             "strengths": design.strength_table(boundaries, scores[listed], np.nan),
-            "scores": design.sorted(pd.concat(score_tables), [region.chrom]),
+            "scores": design.sorted(pd.concat(score_tables), [bins.region.chrom]),
         }
 
     def _changes(
-        self,
-        region: Region,
-        resolution: int,
-        pair: pd.DataFrame,
-        domains: pd.DataFrame | None,
-        reference: str,
-        condition: str,
+        self, bins: _Bins, pair: pd.DataFrame, domains: pd.DataFrame | None, reference: str, condition: str
     ) -> pd.DataFrame:
         """One contrast, from its scores by edge."""
         strong = pair[["score_1", "score_2"]] > self._cutoff("compare")
@@ -151,7 +155,7 @@ class TADCompare:
             self.differential_cutoff,
             self.shift,
         )
-        boundaries = boundary_table(region, resolution, region.start + edges * resolution)
+        boundaries = bins.boundaries(edges)
         return change_table(
             boundaries,
             reference,
@@ -161,30 +165,26 @@ class TADCompare:
             strength_condition=rows.score_2,
             reason=rows.score_1.isna().map({True: UNSCORED, False: START_ONLY}).mask(typed),
             differential_score=rows.differential_score,
-            **_families(region.chrom, boundaries.position[typed], change[typed]),
+            **_families(bins.region.chrom, boundaries.position[typed], change[typed]),
         )
 
-    def _agreed(
-        self, union: bool, region: Region, resolution: int, design: Design, edges: np.ndarray, gaps: np.ndarray
-    ) -> Tables:
+    def _agreed(self, union: bool, bins: _Bins, design: Design, edges: np.ndarray, gaps: np.ndarray) -> Tables:
         scores = _z_scores(gaps)
         median, present = np.median(scores, axis=1), scores >= self._cutoff("consensus")
         kept = present.any(axis=1) if union else median >= self._cutoff("consensus")
-        boundaries = _boundaries(region, resolution, edges[kept], median[kept])
+        boundaries = bins.boundaries(edges[kept], median[kept])
         strengths = design.strength_table(boundaries, scores[kept], np.nan).assign(present=present[kept].ravel())
-        positions = region.start + edges * resolution
-        return consensus_tables(design, boundaries, present[kept], positions, scores, region.chrom) | {
-            "strengths": strengths
-        }
+        tables = consensus_tables(design, boundaries, present[kept], bins.positions(edges), scores, bins.region.chrom)
+        return tables | {"strengths": strengths}
 
-    def _followed(self, region: Region, resolution: int, design: Design, edges: np.ndarray, gaps: np.ndarray) -> Tables:
+    def _followed(self, bins: _Bins, design: Design, edges: np.ndarray, gaps: np.ndarray) -> Tables:
         scores = _z_scores(gaps)
         medians = _by_condition(scores, design)
         present = medians >= self._cutoff("timecourse")
         kept = present.any(axis=1)
-        boundaries = _boundaries(region, resolution, edges[kept], np.median(medians[kept], axis=1))
+        boundaries = bins.boundaries(edges[kept], np.median(medians[kept], axis=1))
         patterns = pd.array([pattern_of(row) for row in present[kept].tolist()], dtype="str")
-        every = _edge_table(region, resolution, edges).merge(pd.DataFrame({"condition": design.conditions}), "cross")
+        every = bins.edges(edges).merge(pd.DataFrame({"condition": design.conditions}), "cross")
         every.insert(2, "score", medians.ravel())
         return {
             "boundaries": boundaries.assign(pattern=patterns, pvalue=np.nan, log2_change=np.nan),
@@ -203,15 +203,6 @@ def _by_condition(values: np.ndarray, design: Design) -> np.ndarray:
     """Edges x conditions: the median of each condition's maps."""
     groups = np.array(design.groups)
     return np.column_stack([np.median(values[:, groups == name], axis=1) for name in design.conditions])
-
-
-def _edge_table(region: Region, resolution: int, edges: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"chrom": region.chrom, "position": region.start + edges * resolution})
-
-
-def _boundaries(region: Region, resolution: int, edges: np.ndarray, score: np.ndarray) -> pd.DataFrame:
-    positions = region.start + edges * resolution
-    return boundary_table(region, resolution, positions, score=score, qvalue=np.nan, boundary_level=np.nan)
 
 
 def _families(chrom: str, positions: pd.Series, change: np.ndarray) -> dict[str, pd.Series]:

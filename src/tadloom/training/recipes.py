@@ -23,7 +23,7 @@ from tadloom.training.fitting import Plan
 
 
 @dataclass(frozen=True)
-class BinderDesign:
+class BinderRecipe:
     normalization: str = DEFAULT_NORMALIZATION
     plan: ClassVar[Plan] = Plan((512, 128, 32, 4))
     thinning: tuple[float, ...] = (0.1, 0.01)
@@ -42,7 +42,7 @@ class BinderDesign:
 
 
 @dataclass(frozen=True)
-class TadloomDesign:
+class TadloomRecipe:
     """A new head on the shipped edge network's reading. The file holds the whole model, and so stands alone."""
 
     plan: ClassVar[Plan] = Plan((32, 8), weight_decay=0.2, members=4)
@@ -64,10 +64,10 @@ class TadloomDesign:
         replace(shipped_model(), edges=EdgeScorer(shipped_reader(), network), card=network.card).save(path)
 
 
-RECIPES = {"tadloom": TadloomDesign, "binder": BinderDesign}
+RECIPES = {"tadloom": TadloomRecipe, "binder": BinderRecipe}
 
 
-def make_design(method: str, normalization: str | None) -> Recipe:
+def make_recipe(method: str, normalization: str | None) -> Recipe:
     if method not in RECIPES:
         raise InputError(f"there is no training for the method {method!r}; choose {' or '.join(RECIPES)}.")
     return configured(RECIPES[method], method, normalization=normalization and normalization_name(normalization))
