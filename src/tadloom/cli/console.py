@@ -19,7 +19,7 @@ class _Handler(logging.Handler):
         super().__init__()
         self.shown: set[str] = set()
         self.bar: Any = None
-        self.last_line = time.monotonic()
+        self.quiet_since, self.last_progress = time.monotonic(), ""
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
@@ -34,9 +34,17 @@ class _Handler(logging.Handler):
                 click.echo(line, err=True)
 
     def write_progress(self, doing: str, done: int, total: int) -> None:
-        if total > 1 and done and (done == total or time.monotonic() - self.last_line > _SECONDS_BETWEEN_LINES):
-            self.last_line = time.monotonic()
-            click.echo(f"{doing}: {done} of {total}", err=True)
+        """A line when a step ends, and now and then within a long one."""
+        line, now = f"{doing}: {done} of {total}", time.monotonic()
+        if not done:
+            self.quiet_since = now
+        elif (
+            total > 1
+            and line != self.last_progress
+            and (done == total or now - self.quiet_since > _SECONDS_BETWEEN_LINES)
+        ):
+            self.quiet_since, self.last_progress = now, line
+            click.echo(line, err=True)
 
     def draw_bar(self, doing: str, done: int, total: int) -> None:
         if done == total or (self.bar and self.bar.tasks[0].description != doing):
