@@ -12,6 +12,7 @@ from tadloom.biology.convergence import orient_domains
 from tadloom.biology.scanning import Scanner, encode, log_odds, threshold_of
 from tadloom.io.annotations.motifs import Motif
 from tadloom.io.fasta import read_fasta
+from tadloom.results.loading import load_calls
 
 CTCF, GC_RICH = "CCACTAGATGGCAGTA", "GCCGCGGCG"
 
@@ -110,6 +111,15 @@ def test_scanning_finds_ctcf_but_not_a_motif_that_only_follows_gc(genome, save, 
         counts.append([len(scanner.matches(encode(bases))) for bases in records.values()])
     assert table.pvalue["GC"] == pytest.approx(stats.mannwhitneyu(*counts).pvalue, rel=1e-4)
     assert not set(result.windows.position) & set(result.windows.background_position)
+
+
+def test_a_grouping_by_score_is_not_dropped_without_a_word(genome, save):
+    found = load_calls(genome[0])
+    run = {"resolution": found.resolution, "parameters": {"method": "tadloom"}}
+    agreed = tadloom.Result("consensus", {"boundaries": found.boundaries, "scores": found.edges.assign(score=0.5)}, run)
+    result = tadloom.enrich_motifs(agreed, motifs=save("GC.jaspar", jaspar("GC", GC_RICH)), fasta=genome[1], by="score")
+    assert set(result.enrichment.grouping) == {"all"}
+    assert "--by score" in result.run["warnings"][0]
 
 
 def test_a_genome_with_other_names_or_options_without_effect_are_refused(genome, save):

@@ -151,3 +151,24 @@ def test_several_results_are_each_thinned_on_their_own_map(study, tmp_path):
     result.attachments["downsampling.png"](tmp_path / "figure.png")
     with pytest.raises(tadloom.InputError, match="cannot do for other"):
         tadloom.evaluate(sets | {"other": study.truth}, downsample=True)
+
+
+def test_each_file_of_peaks_has_its_own_fold_change(study):
+    called = study.results["call"]
+    edges = called.scores[["chrom", "position"]]
+    files = {"at boundaries": pd.concat([edges, *[called.boundaries[["chrom", "position"]]] * 3]), "even": edges}
+    files = {
+        name: rows.assign(start=rows.position, end=rows.position + 10).drop(columns="position")
+        for name, rows in files.items()
+    }
+    together = tadloom.evaluate(called, peaks=files).peaks.fold_change.tolist()
+    assert together == [tadloom.evaluate(called, peaks=rows).peaks.fold_change[0] for rows in files.values()]
+    assert together[0] > 1.5 > together[1]
+
+
+@pytest.mark.parametrize("choice", [{}, {"flat": True}, {"min_size": "400kb"}], ids=str)
+def test_the_whole_map_is_called_again_as_the_result_was(shared, choice):
+    called = tadloom.call(shared / "data/panel/maps/fly-S2.chr2L.10kb.cool", region="chr2L:0-8Mb", nproc=1, **choice)
+    whole = tadloom.evaluate(called, downsample=True, fractions=[0.5], repeats=1, nproc=1).downsampling.iloc[0]
+    assert (whole.domains, whole.boundaries) == (len(called.domains), len(called.boundaries))
+    assert whole.domain_f1 == whole.boundary_f1 == 1

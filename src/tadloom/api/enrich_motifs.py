@@ -82,6 +82,8 @@ def enrich_motifs(
     reach = default_reach(calls.resolution) if reach is None else size_option("reach", reach)
     threshold = threshold or 1e-5
     groups, tables = make_groups(calls, as_list(by)), {}
+    if "score" in as_list(by):
+        record.warn("--by score divides all edges, not the boundaries, so it is left out; `enrich peaks` takes it.")
     if fasta is not None:
         record.uses(fasta, label(fasta, "fasta"), "fasta")
         scan = scan_genome(fasta, calls, matrices, ctcf, record, flank=flank, pvalue=threshold, seed=seed)

@@ -5,15 +5,17 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
+from tadloom.band import Band
 from tadloom.biology.annotations import Intervals
 from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
-from tadloom.calling.tables import call_tables
+from tadloom.calling.region import call_region
+from tadloom.calling.selection import DomainChoice
 from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
 from tadloom.evaluation.peaks import peak_support
@@ -23,11 +25,23 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Outcome, Runner, Tables
 from tadloom.results.call_set import CallSet
 from tadloom.runs.record import Record
+from tadloom.signal.insulation import DEFAULT_WINDOW
 
 log = logging.getLogger(__name__)
 
 FRACTIONS = (0.5, 0.2, 0.1, 0.01)
 REPEATS = 10
+
+
+class _Copy(NamedTuple):
+    """A thinned band, which stands for its map so that it is called exactly as that was."""
+
+    name: str
+    resolution: int
+    thinned: Band
+
+    def band(self, region: Region, width: int) -> Band:
+        return self.thinned.narrowed(width)
 
 
 def plan(fractions: Sequence[float] | None, repeats: int | None) -> dict[float, int]:
@@ -55,34 +69,48 @@ def caller_of(calls: CallSet, model: str | Path | None, seed: int, record: Recor
     return caller
 
 
+def choice_of(calls: CallSet) -> DomainChoice:
+    """The sizes, or the flat set, to which the calls were narrowed."""
+    recorded = calls.parameters
+    return DomainChoice(recorded.get("min_size"), recorded.get("max_size"), recorded.get("flat", False))
+
+
 def call_copies(
     contact_map: ContactMap,
     regions: Sequence[Region],
     caller: Caller,
+    choice: DomainChoice,
     copies: Mapping[float, int],
     seed: int,
     runner: Runner,
 ) -> Tables:
     """The domains and boundaries of all thinned copies, with their `fraction` and the number of the `copy`."""
     tasks = {
-        f"{region} at {share:g} of the reads": (region, contact_map.on(region.chrom), caller, share, repeats, seed)
-        for region in regions
+        f"{each} at {share:g} of the reads": (each, contact_map.on(each.chrom), caller, choice, share, repeats, seed)
+        for each in regions
         for share, repeats in copies.items()
     }
     return runner.join(_call_thinned, tasks, "Calling thinned maps").tables
 
 
 def _call_thinned(
-    region: Region, contact_map: ContactMap, caller: Caller, fraction: float, repeats: int, seed: int
+    region: Region,
+    contact_map: ContactMap,
+    caller: Caller,
+    choice: DomainChoice,
+    fraction: float,
+    repeats: int,
+    seed: int,
 ) -> Outcome:
     """The calls of each thinned copy. A copy depends only on its seed, region, fraction and number."""
-    band = contact_map.band(region, caller.band_width(contact_map.resolution))
+    band = contact_map.band(region, max(each.band_width(contact_map.resolution) for each in (caller, choice)))
     if not band.is_raw:
         raise InputError(f"{contact_map} holds balanced values, and --downsample thins reads; give raw counts.")
     copies = []
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([seed, zlib.crc32(f"{region} {fraction}".encode()), repeat])
-        tables = call_tables(band, caller(band.thinned(fraction, rng)))
+        copy = cast(ContactMap, _Copy(contact_map.name, band.resolution, band.thinned(fraction, rng)))
+        tables = Outcome.joined([call_region(region, copy, caller, choice, DEFAULT_WINDOW)]).tables
         kept = {"domains": tables["domains"][SPAN], "boundaries": tables["boundaries"][EDGE]}
         copies.append(Outcome({name: table.assign(fraction=fraction, copy=repeat) for name, table in kept.items()}))
     return Outcome.joined(copies)

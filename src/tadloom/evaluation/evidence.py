@@ -37,7 +37,8 @@ def read_peaks(sources: Inputs | None, calls: CallSet, record: Record) -> list[I
 
 def peaks_table(calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
     rows = [{"peaks": each.name, **peak_support(calls, each)} for each in peaks]
-    profiles = profile(calls, make_groups(calls, []), peaks, max(FLANK, 3 * calls.resolution))
+    everything = make_groups(calls)[0]
+    profiles = profile(calls, [everything], peaks, max(FLANK, 3 * calls.resolution))
     return pd.DataFrame(rows).assign(fold_change=profiles["fold_changes"].fold_change)
 
 
@@ -83,8 +84,8 @@ def map_tables(
     runner, regions, seed = runner_of(options), on_map(calls, contact_map, record), options.get("seed") or 0
     tables = {"fit": fit_table(contact_map, regions, calls, runner)}
     if plan:
-        caller = downsampling.caller_of(calls, model, seed, record)
-        thinned = downsampling.call_copies(contact_map, regions, caller, plan, seed, runner)
+        caller, choice = downsampling.caller_of(calls, model, seed, record), downsampling.choice_of(calls)
+        thinned = downsampling.call_copies(contact_map, regions, caller, choice, plan, seed, runner)
         tables["downsampling"] = downsampling.score_copies(thinned, plan, calls.inside(regions), peaks)
         record.parameters |= {"fractions": list(plan)[1:], "repeats": max(plan.values())}
     return tables

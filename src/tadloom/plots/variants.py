@@ -37,7 +37,8 @@ def variants_in(window: Region, source: TableSource) -> pd.DataFrame:
     labels = [
         short(f"{name} ({kind})", 32) for name, kind in zip(table["variant"], table["type"].fillna("?"), strict=True)
     ]
-    table = pack_labelled(table, labels, window, (window.end - window.start) / PAGE_LETTERS, ROWS)
+    letter, padded = (window.end - window.start) / PAGE_LETTERS, [f"{label} " for label in labels]
+    table = pack_labelled(table, padded, window, letter, ROWS)
     return table.assign(label=labels, colour=table["type"].map(COLOURS).fillna(GREY))
 
 
