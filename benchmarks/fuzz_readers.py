@@ -24,9 +24,8 @@ from tadloom.io.annotations.calls import read_calls
 from tadloom.io.annotations.eigenvectors import read_eigenvector
 from tadloom.io.annotations.expression import read_expression
 from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
-from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.annotations.intervals import read_genes, read_intervals, read_pairs
 from tadloom.io.annotations.motifs import read_motifs
-from tadloom.io.annotations.pairs import read_pairs
 from tadloom.io.annotations.variants import read_variants
 from tadloom.io.maps.opener import open_map
 from tadloom.io.maps.renaming import read_renaming

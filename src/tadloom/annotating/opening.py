@@ -7,8 +7,7 @@ from tadloom.annotating.layout import span_names
 from tadloom.annotating.lists import Features
 from tadloom.genome import pair_chroms
 from tadloom.intervals import SPAN
-from tadloom.io.annotations.intervals import read_intervals
-from tadloom.io.annotations.pairs import read_pairs
+from tadloom.io.annotations.intervals import read_intervals, read_pairs
 from tadloom.io.annotations.variant_types import Variants
 from tadloom.io.annotations.variants import read_variants
 from tadloom.io.tables import TableSource

@@ -1,7 +1,7 @@
 """Tables as DataFrames whose index holds each row's line, so that a faulty row can be named."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -26,10 +26,15 @@ def locate(source: object, label: object) -> str:
     return f"{describe(source)}, {'row' if isinstance(source, pd.DataFrame) else 'line'} {label}"
 
 
-def refuse(source: object, labels: pd.Index | np.ndarray, faulty: object, why: str | Callable[[int], str]) -> None:
-    """Raise for the first faulty row, if there is one. A function `why` is given the row's number."""
+def refuse_at(where: Callable[[int], str], faulty: object, why: str | Callable[[int], str]) -> None:
+    """Raise for the first faulty row, if there is one. `where`, and a function `why`, are given the row's number."""
     if len(rows := np.flatnonzero(np.asarray(faulty))):
-        raise InputError(f"{locate(source, labels[rows[0]])}: {why if isinstance(why, str) else why(int(rows[0]))}")
+        raise InputError(f"{where(int(rows[0]))}: {why if isinstance(why, str) else why(int(rows[0]))}")
+
+
+def refuse(source: object, labels: pd.Index | np.ndarray, faulty: object, why: str | Callable[[int], str]) -> None:
+    """As `refuse_at`, for the rows of a table."""
+    refuse_at(lambda row: locate(source, labels[row]), faulty, why)
 
 
 def warned(table: pd.DataFrame, *warnings: str) -> pd.DataFrame:
@@ -81,6 +86,19 @@ def read_fields(preview: Preview, first_line: int, *, comments: bool = False) ->
     return pd.concat(parts).fillna("") if parts else pd.DataFrame()
 
 
+def read_columns(preview: Preview, first: Row | None, names: Sequence[str]) -> pd.DataFrame:
+    """So many columns of a table without a header, from its first row on, or else from the top."""
+    table = read_fields(preview, first.line if first else 1)
+    return table.reindex(columns=range(len(names)), fill_value="").set_axis(names, axis=1)
+
+
+def read_named(preview: Preview, *spellings: Collection[str], lacks: str) -> pd.DataFrame:
+    """The text below the header that `find_header` finds. `lacks` describes it, for a file without one."""
+    if (header := find_header(preview, *spellings)) is None:
+        raise InputError(f"{describe(preview.source)} lacks {lacks}.")
+    return read_below(preview, header)
+
+
 def read_below(preview: Preview, header: Row, *, comments: bool = False) -> pd.DataFrame:
     """The text below a header, under its names. A column that the header leaves unnamed gets a name made up."""
     if isinstance(source := preview.source, pd.DataFrame):
@@ -123,6 +141,13 @@ def numbers_in(column: pd.Series, *, whole: bool = False) -> tuple[np.ndarray, n
     return to_numbers(texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts, whole=whole)
 
 
+def with_numbers(table: pd.DataFrame, source: object, texts: Collection[str]) -> pd.DataFrame:
+    """A file's columns, other than `texts`, as numbers where they are. A DataFrame's keep their types."""
+    if isinstance(source, pd.DataFrame):
+        return table
+    return table.assign(**{name: numbers_if_all(table[name]) for name in table if name not in texts})
+
+
 def numbers_if_all(column: pd.Series) -> pd.Series:
     """The column as numbers, if every value is one or is missing. `007` and endless digits are identifiers."""
     if pd.api.types.is_numeric_dtype(column) or not all(map(is_value, column.iloc[:20].astype(str).fillna(""))):
@@ -134,9 +159,11 @@ def numbers_if_all(column: pd.Series) -> pd.Series:
     return pd.Series(values.astype(np.int64 if is_whole else np.float64), column.index)
 
 
-def numbers(column: pd.Series, source: object) -> np.ndarray:
-    values, unreadable = numbers_in(column)
-    refuse(source, column.index, unreadable, lambda row: why_unreadable(str(column.iloc[row])))
+def numbers(column: pd.Series, source: object, *, whole: bool = False, name: object = None) -> np.ndarray:
+    """A column's numbers, with NaN for missing ones. Give its `name` where a row has several such columns."""
+    values, unreadable = numbers_in(column, whole=whole)
+    within = "" if name is None else f"in column {name}, "
+    refuse(source, column.index, unreadable, lambda row: within + why_unreadable(str(column.iloc[row])))
     return values
 
 

@@ -14,6 +14,7 @@ from tadloom.io.limits import MAX_LINE_LENGTH
 BLANKS = ' \t\n,;"\x1a\xa0'
 """A line of only these holds nothing."""
 _PIECE_CHARACTERS = 2**22
+_DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
 @contextmanager
@@ -21,12 +22,10 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
     """Open plain or gzipped UTF-8 text with any line ends. A failure to read it becomes an `InputError`."""
     opener = gzip.open if first_bytes(path).startswith(b"\x1f\x8b") else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with corrupt_on(path, *_DAMAGED_GZIP), opener(path, "rt", encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise corrupt(path, error) from None
 
 
 def first_bytes(path: str | Path) -> bytes:
@@ -46,6 +45,17 @@ def first_bytes(path: str | Path) -> bytes:
 
 def corrupt(path: object, cause: object) -> InputError:
     return InputError(f"{path} is truncated or corrupt ({' '.join(str(cause).split())}); copy or download it again.")
+
+
+@contextmanager
+def corrupt_on(path: object, *errors: type[Exception]) -> Iterator[None]:
+    """Around calls of a library that reads the file, and raises these errors if it is damaged."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        raise corrupt(path, error) from None
 
 
 def numbered_lines(path: str | Path) -> Iterator[tuple[int, str]]:

@@ -12,8 +12,7 @@ from tadloom.genome import Region, find_chrom
 from tadloom.intervals import touching
 from tadloom.io.annotations.bedgraph import read_bedgraph, sums_up_to
 from tadloom.io.annotations.bigwig import BigWig, is_bigwig
-from tadloom.io.annotations.intervals import read_genes, read_intervals
-from tadloom.io.annotations.pairs import read_pairs
+from tadloom.io.annotations.intervals import read_genes, read_intervals, read_pairs
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 

@@ -23,7 +23,7 @@ _BIN_SIZES = [size * 10**power for power in range(2, 7) for size in (10, 20, 25,
 
 def _from_intervals(preview: Preview) -> pd.DataFrame:
     """cooltools' E1; a bedGraph's fourth column; FAN-C's fifth, with starts from 1; or just the letters A and B."""
-    table = (bed.TABLE if bed.TABLE.fits(preview) else bed.BED).read(preview)
+    table = bed.BED_OR_TABLE.read(preview)
     named = find_column(table, *_VALUES)
     for _, column in (table[[named]] if named else table.iloc[:, 3:]).items():
         values, unreadable = numbers_in(column)
@@ -47,7 +47,7 @@ def _from_column(preview: Preview) -> pd.DataFrame:
 
 
 FORMATS = (
-    Format("bed", lambda preview: bed.BED.fits(preview) or bed.TABLE.fits(preview), _from_intervals),
+    Format("bed", bed.BED_OR_TABLE.fits, _from_intervals),
     Format("juicer", lambda preview: {row.kinds.rstrip("e") for row in preview.rows} == {"n"}, _from_column),
 )
 

@@ -1,10 +1,10 @@
-"""Intervals and genes: BED and its relatives, tables with a header, GTF and GFF."""
+"""Intervals, their pairs and genes: BED and its relatives, tables with a header, GTF and GFF."""
 
 import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.io.annotations.choosing import read_as
-from tadloom.io.annotations.formats import arrowhead, bed, gff
+from tadloom.io.annotations.formats import arrowhead, bed, bedpe, gff
 from tadloom.io.fields import TableSource
 from tadloom.io.tables import describe, find_column
 
@@ -15,6 +15,12 @@ EXPECTED = "a chromosome, a start and an end, as in a BED file"
 def read_intervals(source: TableSource) -> pd.DataFrame:
     """Read `chrom`, `start` and `end`, 0-based and half-open, then any other columns, in the file's order of rows."""
     return read_as(FORMATS, source, EXPECTED).table
+
+
+def read_pairs(source: TableSource) -> pd.DataFrame:
+    """Read `chrom1`, `start1`, `end1`, `chrom2`, `start2` and `end2`, then any other columns, in the file's order."""
+    expected = "two intervals, each a chromosome, a start and an end, as in a BEDPE file"
+    return read_as([bedpe.BEDPE], source, expected).table
 
 
 def read_genes(source: TableSource) -> pd.DataFrame:

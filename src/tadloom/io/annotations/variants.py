@@ -30,7 +30,7 @@ def _names(table: pd.DataFrame) -> pd.Series:
 
 
 def _from_intervals(preview: Preview) -> Variants:
-    table = (bed.TABLE if bed.TABLE.fits(preview) else bed.BED).read(preview)
+    table = bed.BED_OR_TABLE.read(preview)
     own = table.iloc[:, 3:]
     words = type_column(own, find_column(own, *_TYPE))
     if len(table) and (words == "").all():
@@ -61,7 +61,7 @@ def _from_pairs(preview: Preview) -> Variants:
 FORMATS = (
     vcf.VCF,
     Format("bedpe", bedpe.BEDPE.fits, _from_pairs, special_case_of=("bed",)),
-    Format("bed", lambda preview: bed.BED.fits(preview) or bed.TABLE.fits(preview), _from_intervals),
+    Format("bed", bed.BED_OR_TABLE.fits, _from_intervals),
 )
 
 

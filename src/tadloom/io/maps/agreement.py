@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tadloom.errors import InputError
 from tadloom.genome import format_size, pair_chroms
@@ -57,23 +58,23 @@ def spelled_alike(maps: Sequence[ContactMap]) -> list[ContactMap]:
 
 def joint_chromsizes(maps: Sequence[ContactMap]) -> dict[str, int]:
     """The chromosomes of maps that are spelled alike. Lengths that contradict each other are refused."""
-    holders: dict[str, list[tuple[str, int, ContactMap]]] = {}
+    holders: dict[str, list[ContactMap]] = {}
     for each in maps:
-        for name, size in each.chromsizes.items():
-            holders.setdefault(name, []).append((name, size, each))
-    return {name: _length(held) for name, held in holders.items()}
+        for name in each.chromsizes:
+            holders.setdefault(name, []).append(each)
+    return {name: _length(name, held) for name, held in holders.items()}
 
 
-def _length(held: Sequence[tuple[str, int, ContactMap]]) -> int:
+def _length(name: str, maps: Sequence[ContactMap]) -> int:
     """The length that is stated to the base if there is one, else that in whole bins, else the furthest contact's."""
 
-    def trust(entry: tuple[str, int, ContactMap]) -> tuple[bool, bool, int]:
-        _, size, owner = entry
-        return owner.sizes_known, owner.sizes_known and size % owner.source.resolution != 0, size
+    def trust(each: ContactMap) -> tuple[bool, bool, int]:
+        size = each.chromsizes[name]
+        return each.sizes_known, each.sizes_known and size % each.source.resolution != 0, size
 
-    name, length, best = max(held, key=trust)
-    for entry in held:
-        (known, exact, size), other = trust(entry), entry[2]
+    length = (best := max(maps, key=trust)).chromsizes[name]
+    for other in maps:
+        known, exact, size = trust(other)
         slack = 0 if exact else 2 * other.resolution - 1  # Programs round up, and some add a bin.
         if size - length > slack or (known and length - size > slack):
             raise InputError(
@@ -96,16 +97,20 @@ def refuse_no_common(maps: Sequence[ContactMap]) -> None:
             )
 
 
-def pool(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> ContactMap:
+def pool(maps: Sequence[ContactMap], name: str = "", path: str | None = None, kind: str = "") -> ContactMap:
     """The sum of maps, with the read options that any of them used."""
-    return summed(spelled_alike(maps), name, path, kind)
+    return replace(_summed(spelled_alike(maps)), name=name, path=path, format=kind)
 
 
-def summed(maps: Sequence[ContactMap], name: str, path: str | None, kind: str) -> ContactMap:
-    """As `pool`, for maps in which names that differ are different chromosomes."""
+def genome_of(maps: Sequence[ContactMap]) -> ContactMap:
+    """One map from those of its chromosomes, each of which was named for it rather than by `--chrom`."""
+    genome = _summed(maps)
+    return replace(genome, options={key: value for key, value in genome.options.items() if key != "chrom"})
+
+
+def _summed(maps: Sequence[ContactMap]) -> ContactMap:
     check_agreement(maps)
     assembly = next((each.assembly for each in maps if each.assembly), None)
     options = {key: value for each in maps for key, value in each.options.items()}
-    source, known = Pooled.of(maps), all(each.sizes_known for each in maps)
-    sizes, warnings = joint_chromsizes(maps), tuple(warning for each in maps for warning in each.warnings)
-    return ContactMap(name, path, kind, source.resolution, sizes, assembly, source, known, options, warnings)
+    known, warnings = all(each.sizes_known for each in maps), tuple(text for each in maps for text in each.warnings)
+    return ContactMap(Pooled.of(maps), maps[0].resolution, joint_chromsizes(maps), assembly, known, options, warnings)

@@ -1,7 +1,7 @@
 """Matrices whose bins a table places: HiC-Pro's BED, a cooler's bins, or the labels of a dense matrix."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,13 @@ from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.io.annotations.intervals import read_intervals
 from tadloom.io.limits import MAX_BINS, MAX_POSITION, unusable_counts, why_unusable
-from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
+from tadloom.io.maps.contact_map import NEAR, ContactMap, Pixels, PixelSource
 from tadloom.io.maps.given import MapInput
 from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
 from tadloom.io.maps.options import stored_resolution
 from tadloom.io.maps.sources import Rebinned
 from tadloom.io.maps.spool import SpoolWriter
-from tadloom.io.tables import describe, numbers_in
+from tadloom.io.tables import describe, numbers_in, refuse_at
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,10 @@ class BinTable:
     ) -> "BinTable":
         """Bins of unequal size, such as restriction fragments, are put on the grid that the user asks for."""
         codes, names = pd.factorize(chroms)
-        if (faulty := (starts < 0) | (ends < starts) | (ends > MAX_POSITION)).any():
-            raise InputError(f"{where(int(faulty.argmax()))}: a bin must lie between 0 and {MAX_POSITION:,} bp.")
-        if (again := pd.MultiIndex.from_arrays([codes, starts]).duplicated()).any():
-            raise InputError(
-                f"{where(int(again.argmax()))}: this bin was given before; each bin needs its own position."
-            )
+        outside = (starts < 0) | (ends < starts) | (ends > MAX_POSITION)
+        refuse_at(where, outside, f"a bin must lie between 0 and {MAX_POSITION:,} bp.")
+        again = pd.MultiIndex.from_arrays([codes, starts]).duplicated()
+        refuse_at(where, again, "this bin was given before; each bin needs its own position.")
         grid, last_ends = grid_of_intervals(starts, ends), pd.Series(ends).groupby(codes).max().to_numpy()
         if (uneven := uneven_bins(grid, starts, ends, ends == last_ends[codes])).any():
             size, warnings = size_for_uneven(given, ends - starts, where(int(uneven.argmax())))
@@ -59,10 +57,7 @@ class BinTable:
             size, numbers, warnings = grid.size, starts // grid.size, ()
             whole_bins = (pd.Series(numbers).groupby(codes).max().to_numpy() + 1) * size
             sizes = np.where(last_ends >= whole_bins - 1, whole_bins, np.maximum(last_ends, whole_bins - size + 1))
-        if numbers.max() >= MAX_BINS:
-            raise InputError(
-                f"{where(int(numbers.argmax()))}: beyond the limit of {MAX_BINS:,} bins of {format_size(size)}."
-            )
+        refuse_at(where, numbers >= MAX_BINS, f"beyond the limit of {MAX_BINS:,} bins of {format_size(size)}.")
         stored_resolution([size], given.resolution, given)
         return cls(
             size, dict(zip(map(str, names), sizes.tolist(), strict=True)), codes, numbers, bool(uneven.any()), warnings
@@ -83,24 +78,23 @@ class BinTable:
         source = spool.finish(list(self.chromsizes), self.resolution)
         return self.map_of(self.rebinned(source) if self.uneven else source)
 
+    def needed(self, pieces: Iterable[Pixels]) -> Iterator[Pixels]:
+        """Of a dense matrix whose upper triangle is there, the lower is needed only near the diagonal, for symmetry."""
+        in_order, upper_seen = len(self.chromsizes) == 1 and bool((np.diff(self.number) > 0).all()), False
+        for row, col, value in pieces:
+            kept = np.flatnonzero((value != 0) & ((col > row - NEAR) | (value < 0) if upper_seen else True))
+            row, col, value = row[kept], col[kept], value[kept]
+            upper_seen = in_order and (upper_seen or bool(((col > row) & (value > 0)).any()))
+            yield Pixels(row, col, value)
+
     def rebinned(self, source: PixelSource) -> PixelSource:
         """For a source that numbers each chromosome's bins in the order of their positions."""
         numbers = np.split(self.number[np.lexsort([self.number, self.chrom])], np.cumsum(np.bincount(self.chrom))[:-1])
         return Rebinned.of(source, dict(zip(self.chromsizes, numbers, strict=True)), self.resolution)
 
     def map_of(self, source: PixelSource) -> ContactMap:
-        return ContactMap(
-            "",
-            None,
-            "",
-            self.resolution,
-            self.chromsizes,
-            self.assembly,
-            source,
-            self.sizes_known,
-            self.used,
-            self.warnings,
-        )
+        sizes = self.chromsizes
+        return ContactMap(source, self.resolution, sizes, self.assembly, self.sizes_known, self.used, self.warnings)
 
 
 def size_for_uneven(given: MapInput, lengths: np.ndarray, where: str) -> tuple[int, tuple[str, ...]]:

@@ -55,13 +55,10 @@ class ContactMap:
     Regions start on the bin grid, and may spell their chromosome in any way (`chr1` or `1`).
     """
 
-    name: str
-    path: str | None
-    format: str
+    source: PixelSource = field(repr=False)
     resolution: int
     chromsizes: dict[str, int]
-    assembly: str | None
-    source: PixelSource = field(repr=False)
+    assembly: str | None = None
     sizes_known: bool = True
     """False where the file states no lengths, so that a chromosome ends with its last bin."""
     options: dict[str, Any] = field(default_factory=dict)
@@ -70,6 +67,9 @@ class ContactMap:
     """What the user should know about how it was read. The run that opens it says so."""
     stored_names: dict[str, str] = field(default_factory=dict)
     """For each chromosome that was renamed, what `source` calls it."""
+    name: str = ""
+    path: str | None = None
+    format: str = ""
 
     def __str__(self) -> str:
         return self.path or f"the {self.name}"

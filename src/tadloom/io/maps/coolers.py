@@ -20,7 +20,7 @@ from tadloom.io.maps.bin_table import BinTable
 from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
 from tadloom.io.maps.given import MapInput
 from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
-from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces, text_of
+from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces, sparse_cells, text_of
 from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
 from tadloom.io.text import corrupt, listing
 
@@ -102,22 +102,14 @@ def read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
     lengths, firsts = (column(group, name)[:].astype(np.int64) for name in ("chroms/length", "indexes/chrom_offset"))
     n_bins, values = len(column(group, "bins/start")), _value_column(group, given)
     bin1, bin2, counts = (column(group, name, most=np.inf) for name in ("pixels/bin1_id", "pixels/bin2_id", values))
-    if not len(set(names)) == len(names) == len(lengths) == len(firsts) - 1 or not len(bin1) == len(bin2) == len(
-        counts
-    ):
+    are_even = len(names) == len(lengths) == len(firsts) - 1 and len(bin1) == len(bin2) == len(counts)
+    if not are_even or len(set(names)) < len(names):
         raise corrupt(given, "its columns differ in length, or two chromosomes have one name")
     if not n_bins or firsts[0] != 0 or firsts[-1] != n_bins or (np.diff(firsts) < 0).any():
         raise corrupt(given, "its index does not fit its bins")
     offsets = row_index(group, "indexes/bin1_offset", n_bins, len(bin1))
-    is_square = text_of(group.attrs.get("storage-mode")) == "square"
-    sampled = [offsets.tobytes()]
-    for start in range(0, len(bin1), max(_SAMPLED_PIXELS, len(bin1) // _SAMPLES)):
-        span = slice(start, min(start + _SAMPLED_PIXELS, len(bin1)))
-        _check_sorted(bin1[span], rows := np.searchsorted(offsets, np.arange(start, span.stop), "right") - 1, given)
-        if (cols := bin2[span]).max() >= n_bins or cols.min() < 0:
-            raise corrupt(given, "a pixel lies outside its bins")
-        is_square |= bool((cols < rows).any())
-        sampled.append(counts[span].astype("<f8").tobytes())
+    sampled, has_lower = _sampled(offsets, bin1, bin2, counts, given)
+    is_square = has_lower or text_of(group.attrs.get("storage-mode")) == "square"
 
     size = _stated_size(group)
     is_plain = bool(size) and np.array_equal(np.diff(firsts), -(-lengths // (size or 1)))
@@ -127,27 +119,37 @@ def read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
     if bins is not None:
         size, sizes = bins.resolution, {name: max(sizes[name], end - 1) for name, end in bins.chromsizes.items()}
     if bins is not None and is_square:  # Either triangle may hold a cell, or both.
-
-        def cells() -> Iterator[Pixels]:
-            for row, span in row_pieces(offsets):
-                _check_sorted(bin1[span], row, given)
-                if len(col := bin2[span]) and not 0 <= col.min() <= col.max() < n_bins:
-                    raise corrupt(given, "a pixel lies outside its bins")
-                yield Pixels(row, col, counts[span].astype(np.float64))
-
-        stored = bins.store(cells(), given, lambda row: f"{given}, bin {row}")
+        for row, span in row_pieces(offsets):
+            _check_sorted(bin1[span], row, given)
+        stored = bins.store(sparse_cells(offsets, bin2, counts), given, lambda row: f"{given}, bin {row}")
         return replace(stored, chromsizes=sizes, assembly=assembly)
     assert size
     total = group.attrs.get("sum") if values == "pixels/count" else None
     total = total.item() if isinstance(total, np.integer | np.floating) and 0 <= total < np.inf else None
     spans = dict(zip(names, zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True), strict=True))
-    stamp, checksum = FileStamp.of(group.file.filename), checksum_of([*sampled, str(float(total or 0)).encode()])
-    source: PixelSource = _Cooler(
-        stamp, group.name, values, size, spans, total, checksum, len(names) > MANY_CHROMOSOMES
+    stamp, checksum = (
+        FileStamp.of(group.file.filename),
+        checksum_of([offsets.tobytes(), *sampled, str(float(total or 0)).encode()]),
     )
+    source = _Cooler(stamp, group.name, values, size, spans, total, checksum, len(names) > MANY_CHROMOSOMES)
     if bins is None:
-        return ContactMap("", None, "", size, sizes, assembly, source)
+        return ContactMap(source, size, sizes, assembly)
     return replace(bins.map_of(bins.rebinned(source)), chromsizes=sizes, assembly=assembly)
+
+
+def _sampled(
+    offsets: np.ndarray, bin1: h5py.Dataset, bin2: h5py.Dataset, counts: h5py.Dataset, owner: object
+) -> tuple[list[bytes], bool]:
+    """The counts of some checked runs of pixels, and whether any of them lies below the diagonal."""
+    sampled, has_lower = [], False
+    for start in range(0, len(bin1), max(_SAMPLED_PIXELS, len(bin1) // _SAMPLES)):
+        span = slice(start, min(start + _SAMPLED_PIXELS, len(bin1)))
+        _check_sorted(bin1[span], rows := np.searchsorted(offsets, np.arange(start, span.stop), "right") - 1, owner)
+        if (cols := bin2[span]).max() >= len(offsets) - 1 or cols.min() < 0:
+            raise corrupt(owner, "a pixel lies outside its bins")
+        has_lower |= bool((cols < rows).any())
+        sampled.append(counts[span].astype("<f8").tobytes())
+    return sampled, has_lower
 
 
 def _value_column(group: h5py.Group, given: MapInput) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_ALL_BINS
+from tadloom.io.maps.contact_map import Pixels
 from tadloom.io.text import corrupt, listing
 
 _FIRST_PIECE, _LARGEST_PIECE = 2**14, 2**20
@@ -57,12 +58,8 @@ def row_index(group: h5py.Group, name: str, n_bins: int, n_cells: int) -> np.nda
     """Where the cells of each row of a sparse matrix start, and where the last end."""
     offsets = column(group, name)[:].astype(np.int64)
     steps = np.diff(offsets)
-    if (
-        len(steps) != n_bins
-        or offsets[0] != 0
-        or offsets[-1] != n_cells
-        or ((steps < 0) | (steps > MAX_ALL_BINS)).any()
-    ):
+    fits = len(steps) == n_bins and offsets[0] == 0 and offsets[-1] == n_cells
+    if not fits or ((steps < 0) | (steps > MAX_ALL_BINS)).any():
         raise corrupt(group.file.filename, "its index does not fit its pixels, which may not be sorted")
     return offsets
 
@@ -74,6 +71,14 @@ def row_pieces(offsets: np.ndarray, first_row: int = 0) -> Iterator[tuple[np.nda
         to = max(at + 1, int(np.searchsorted(offsets, offsets[at] + size, side="right")) - 1)
         yield np.repeat(np.arange(at, to) + first_row, np.diff(offsets[at : to + 1])), slice(offsets[at], offsets[to])
         at, size = to, min(4 * size, _LARGEST_PIECE)
+
+
+def sparse_cells(offsets: np.ndarray, columns: h5py.Dataset, values: h5py.Dataset) -> Iterator[Pixels]:
+    """All cells of a square matrix that is stored by rows."""
+    for row, span in row_pieces(offsets):
+        if (((col := columns[span]) < 0) | (col >= len(offsets) - 1)).any():
+            raise corrupt(columns.file.filename, "a cell lies outside the matrix")
+        yield Pixels(row, col, values[span].astype(np.float64))
 
 
 def text_of(value: Any) -> str:

@@ -15,6 +15,7 @@ from tadloom.io.maps.bin_table import BinTable, read_bin_table
 from tadloom.io.maps.given import MapInput
 from tadloom.io.maps.grid import BinGrid, grid_of_positions
 from tadloom.io.numbers import is_value, plain_number
+from tadloom.io.tables import refuse_at
 
 _INTERVAL = re.compile(
     r"(?:[^|]*\|(?P<assembly>[^|]*)\|)?(?P<chrom>.+?)[:_.-](?P<start>\d[\d,]*)[:_.-](?P<end>\d[\d,]*)"
@@ -134,9 +135,8 @@ def states_assembly(label: str) -> bool:
 
 def _checked(positions: Sequence[float | None], where: Callable[[int], str]) -> np.ndarray:
     values = np.array(positions, dtype=np.float64)
-    if (bad := (values > MAX_POSITION) | (values != np.floor(values))).any():
-        at = int(bad.argmax())
-        raise InputError(f"{where(at)}: {values[at]:.15g} is not a position from 0 to {MAX_POSITION:,}; correct it.")
+    bad = (values > MAX_POSITION) | (values != np.floor(values))
+    refuse_at(where, bad, lambda at: f"{values[at]:.15g} is not a position from 0 to {MAX_POSITION:,}; correct it.")
     return values.astype(np.int64)
 
 
@@ -163,12 +163,9 @@ def by_position(
         grid = BinGrid(size or 1, 0)
         # R numbers rows from 1 and Python from 0. Higher numbers are those of a region's bins.
         starts = (starts - min(int(starts.min() == 1) if first is None else first, starts.min())) * grid.size
-    if (off := grid.misses(starts) | (starts // grid.size >= MAX_BINS)).any():
-        at = int(off.argmax())
-        raise InputError(
-            f"{where(at)}: the position {starts[at]} is off the grid of {format_size(grid.size)}, "
-            f"or beyond its limit of {MAX_BINS:,} bins; correct the label."
-        )
+    why = f"is off the grid of {format_size(grid.size)}, or beyond its limit of {MAX_BINS:,} bins; correct the label."
+    off = grid.misses(starts) | (starts // grid.size >= MAX_BINS)
+    refuse_at(where, off, lambda at: f"the position {starts[at]} {why}")
     starts = starts - grid.offset
     bins = BinTable.of(chroms, starts, starts + grid.size, given, where)
     return replace(bins, used=used, sizes_known=bool(counted and starts[0] == 0))

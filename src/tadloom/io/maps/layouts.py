@@ -51,20 +51,12 @@ class ListLayout(NamedTuple):
             yield from (table.iloc[at : at + CELLS_AT_ONCE] for at in range(0, len(table), CELLS_AT_ONCE))
             return
         for fields in self.preview.pieces(self.rows[0].line):
-            widths = (
-                fields.widths
-                if fields.widths.max() <= self.width
-                else np.maximum(fields.filled_widths(), np.minimum(fields.widths, self.width))
-            )
-            refuse(
-                source,
-                fields.lines,
-                (widths <= max(self.columns.values())) | (widths > self.width),
-                lambda row, widths=widths: (  # type: ignore[misc]
-                    f"{widths[row]} fields where the other rows have {self.width}; "
-                    "mend the line, or copy the file again if it was cut short."
-                ),
-            )
+            widths = fields.widths
+            if widths.max() > self.width:  # Empty fields at a row's end do not count.
+                widths = np.maximum(fields.filled_widths(), np.minimum(widths, self.width))
+            if (odd := (widths <= max(self.columns.values())) | (widths > self.width)).any():
+                why = f"{widths[odd][0]} fields where the other rows have {self.width}; mend the line"
+                refuse(source, fields.lines, odd, f"{why}, or copy the file again if it was cut short.")
             yield pd.DataFrame({role: fields.column(at) for role, at in self.columns.items()})
 
 

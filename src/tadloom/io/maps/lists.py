@@ -50,11 +50,7 @@ class ListCollector:
         stored_resolution([resolution], given.resolution, given)
         self.source, self.resolution = layout.preview.source, resolution
         stated = (words for words in header_values(layout.preview, "chromsize") if len(words) == 2)
-        self._stated = {
-            name: int(size)
-            for name, size in stated
-            if size.isascii() and size.isdecimal() and len(size) < 11 and int(size)
-        }
+        self._stated = {name: int(size) for name, size in stated if re.fullmatch("[0-9]{1,10}", size) and int(size)}
         self._assembly = " ".join(next(header_values(layout.preview, "genome_assembly"), []))
         self._codes = {name: code for code, name in enumerate(self._stated)}
         self._last_bins = np.zeros(0, dtype=np.int64)
@@ -71,18 +67,14 @@ class ListCollector:
         reached = zip(self._codes, ((self._last_bins + 1) * self.resolution).tolist(), strict=False)
         unstated = in_natural_order({name: size for name, size in reached if name not in self._stated})
         sizes = self._stated | unstated
-        return ContactMap("", None, "", self.resolution, sizes, self._assembly, source, not unstated, dict(used))
+        return ContactMap(source, self.resolution, sizes, self._assembly, not unstated, dict(used))
 
     def _number(self, chroms: pd.Series, bins: np.ndarray) -> np.ndarray:
         """The chromosomes' numbers, once the bins are known to lie on them."""
         local, found = pd.factorize(chroms)
         names = [re.sub(r"^(\d+)\.0$", r"\1", str(name)) for name in found.tolist()]  # A column of floats has 7.0.
-        refuse(
-            self.source,
-            chroms.index,
-            np.array([*(not name for name in names), True])[local],
-            "a chromosome is missing.",
-        )
+        is_missing = np.array([*(not name for name in names), True])[local]
+        refuse(self.source, chroms.index, is_missing, "a chromosome is missing.")
         ends = np.array([self._stated.get(name, MAX_POSITION) for name in names], dtype=np.int64)
         beyond = bins >= np.minimum(-(-ends // self.resolution), MAX_BINS)[local]
         refuse(self.source, chroms.index, beyond, lambda row: self._beyond(names[local[row]], int(bins[row])))
@@ -140,7 +132,7 @@ def read_pairs(given: MapInput, layout: ListLayout) -> ContactMap:
     distinct = np.unique(first[["pos1", "pos2"]].to_numpy())
     # Some pipelines write pairs that are already binned, at the starts of their bins.
     step = int(np.gcd.reduce(distinct)) if len(distinct) >= 10 else 1
-    binned = step % 100 == 0 and distinct[0] % step == 0 and 2 * np.median(np.diff(distinct)) <= 3 * step
+    binned = step % 100 == 0 and 2 * np.median(np.diff(distinct)) <= 3 * step
     if (size := given.resolution or (step if binned else None)) is None:
         raise InputError(f"{given} lists single contacts; give the size to bin them at with -r/--resolution.")
     if binned and step >= 1000:

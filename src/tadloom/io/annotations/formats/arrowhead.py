@@ -3,21 +3,20 @@
 import pandas as pd
 
 from tadloom.io.annotations.formats.bed import interval_header, read_headed
+from tadloom.io.annotations.formats.bedpe import without_repeats
 from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
 
 
+def _fits(preview: Preview) -> bool:
+    header = interval_header(preview)
+    return header is not None and {"x1", "y1"} <= {name.lower() for name in header.fields}
+
+
 def _read(preview: Preview) -> pd.DataFrame:
-    """BEDPE's own `score` is empty, and a second column of that name holds the corner score."""
-    if header := interval_header(preview):
-        names = [f"bedpe_{name}" if name in header.fields[at + 1 :] else name for at, name in enumerate(header.fields)]
-        header = header._replace(fields=names)
-    return read_headed(preview, header)
+    """The corner score is in the second column called `score`, which keeps that name."""
+    header = interval_header(preview)
+    return read_headed(preview, header and without_repeats(header))
 
 
-ARROWHEAD = Format(
-    "arrowhead",
-    lambda preview: (header := interval_header(preview)) and {"x1", "y1"} <= {name.lower() for name in header.fields},
-    _read,
-    special_case_of=("table",),
-)
+ARROWHEAD = Format("arrowhead", _fits, _read, special_case_of=("table",))

@@ -14,11 +14,11 @@ from tadloom.io.tables import (
     describe,
     find_column,
     find_header,
-    numbers_if_all,
     positions,
     read_below,
     read_fields,
     refuse,
+    with_numbers,
 )
 
 SPELLINGS = {
@@ -39,10 +39,8 @@ def intervals_of(table: pd.DataFrame, source: object, coordinates: Sequence[obje
     refuse(source, table.index, table[found[0]].isna() | (chrom == ""), "the chromosome is missing.")
     others = table.drop(columns=[*found, *SPELLINGS], errors="ignore")
     others = others.rename(columns={column: name for name in _BED[3:] if (column := find_column(others, name))})
-    if not isinstance(source, pd.DataFrame):
-        others = others.assign(**{name: numbers_if_all(others[name]) for name in others if name not in _TEXT_COLUMNS})
     leading = pd.DataFrame({"chrom": chrom.to_numpy(), "start": start, "end": end}).astype({"chrom": str})
-    return pd.concat([leading, others.reset_index(drop=True)], axis=1)
+    return pd.concat([leading, with_numbers(others, source, _TEXT_COLUMNS).reset_index(drop=True)], axis=1)
 
 
 def first_interval(preview: Preview) -> Row | None:
@@ -75,15 +73,24 @@ def read_bed(preview: Preview) -> pd.DataFrame:
     table = read_fields(preview, first.line)
     above = next((row.fields for row in reversed(preview.rows) if row.line < first.line), [])
     if 3 <= sum(map(bool, above)) == len(table.columns) - 1 and table[0].str.isdecimal().all() and table[0].is_unique:
-        table, above = table.iloc[:, 1:], [name for name in above if name]  # Row names, from R or pandas.
-    width = max(len(table.columns), 3)
-    known: Sequence[str] = _PEAK if re.search(r"\.(narrow|broad)peak", Path(source).name.lower()) else _BED
-    if len(above) == len({*_BED[:3], *above[3:]}) == width:
-        known = [*_BED[:3], *above[3:]]
+        table, above = table.iloc[:, 1:].rename(columns=lambda at: at - 1), list(filter(None, above))  # R's row names
+    usual = _PEAK if re.search(r"\.(narrow|broad)peak", Path(source).name.lower()) else _BED
+    return intervals_of(with_names(table, above, _BED[:3], usual[3:]), source, _BED[:3])
+
+
+def with_names(table: pd.DataFrame, above: Sequence[str], leading: Sequence[str], usual: Sequence[str]) -> pd.DataFrame:
+    """After the `leading` columns, the names are those of the line above if it has one for each, or the `usual`."""
+    width, stated = max(table.shape[1], len(leading)), above[len(leading) :]
+    known = [*leading, *(stated if len(above) == len({*leading, *stated}) == width else usual)]
     names = [known[at] if at < len(known) else f"column_{at + 1}" for at in range(width)]
-    table = table.set_axis(names[: len(table.columns)], axis=1).reindex(columns=names, fill_value="")
-    return intervals_of(table, source, _BED[:3])
+    return table.reindex(columns=range(width), fill_value="").set_axis(names, axis=1)
 
 
 BED = Format("bed", _is_bed, read_bed)
 TABLE = Format("table", interval_header, read_headed)
+BED_OR_TABLE: Format[Preview, pd.DataFrame] = Format(
+    "bed",
+    lambda preview: _is_bed(preview) or interval_header(preview),
+    lambda preview: (read_headed if interval_header(preview) else read_bed)(preview),
+)
+"""With a header or without."""

@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from tadloom.io.annotations.formats.bed import with_names
 from tadloom.io.annotations.own_columns import apart_from
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import find_column, find_header, numbers_if_all, positions, read_below, read_fields, refuse
+from tadloom.io.tables import find_column, find_header, positions, read_below, read_fields, refuse, with_numbers
 
 SPELLINGS = {
     "chrom1": ("chrom1", "chr1", "chromA", "chrA", "seqnames1"),
@@ -31,12 +32,16 @@ def _header(preview: Preview) -> Row | None:
     return find_header(preview, *SPELLINGS.values())
 
 
+def without_repeats(header: Row) -> Row:
+    """Juicer's lists have BEDPE's empty `score`, and may have a second column of that name."""
+    names = [f"bedpe_{name}" if name in header.fields[at + 1 :] else name for at, name in enumerate(header.fields)]
+    return header._replace(fields=names)
+
+
 def _read(preview: Preview) -> pd.DataFrame:
     source = preview.source
     if header := _header(preview):
-        # Juicer's lists have BEDPE's empty `score`, and may have another.
-        names = [f"bedpe_{name}" if name in header.fields[at + 1 :] else name for at, name in enumerate(header.fields)]
-        table = read_below(preview, header._replace(fields=names))
+        table = read_below(preview, without_repeats(header))
         found = [find_column(table, *spellings) for spellings in SPELLINGS.values()]
     else:
         table = _without_header(preview)
@@ -49,20 +54,14 @@ def _read(preview: Preview) -> pd.DataFrame:
         for name in (start, end):
             pairs[name] = positions(pairs[name].mask(pairs[chrom] == UNKNOWN, pairs[name].dtype.type(0)), source)
         refuse(source, table.index, pairs[end] < pairs[start], "an interval ends before it starts; swap the two.")
-    others = table.drop(columns=found)
-    if not isinstance(source, pd.DataFrame):
-        others = others.assign(**{name: numbers_if_all(others[name]) for name in others if name != "name"})
+    others = with_numbers(table.drop(columns=found), source, ["name"])
     return pd.concat([pairs, apart_from(others, SPELLINGS)], axis=1).reset_index(drop=True)
 
 
 def _without_header(preview: Preview) -> pd.DataFrame:
-    """The columns have BEDPE's names, or those of a line above that has a name for each."""
     first = next((row for row in preview.rows if row.kinds[:6].count("n") > 1), None)  # Even if it is faulty.
-    table = read_fields(preview, first.line if first else 1)
-    table = table.reindex(columns=range(max(table.shape[1], 6)), fill_value="")
     above = next((row.fields for row in reversed(preview.lines) if first and row.line < first.line), [])
-    known = [*SPELLINGS, *(above[6:] if len({*SPELLINGS, *above[6:]}) == len(above) == table.shape[1] else _OTHERS)]
-    return table.set_axis([known[at] if at < len(known) else f"column_{at + 1}" for at in table], axis=1)
+    return with_names(read_fields(preview, first.line if first else 1), above, list(SPELLINGS), _OTHERS)
 
 
 def middles(pairs: pd.DataFrame, side: str) -> np.ndarray:

@@ -2,23 +2,17 @@
 
 import pandas as pd
 
-from tadloom.errors import InputError
 from tadloom.io.annotations.formats.samples_table import expression_of, from_counts, share_of_numbers
-from tadloom.io.fields import Preview, Row
+from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, find_column, find_header, positions, read_below
+from tadloom.io.tables import find_column, find_header, positions, read_named
 
-
-def _header(preview: Preview) -> Row | None:
-    return find_header(preview, ["Geneid"], ["Chr"], ["Strand"], ["Length"])
+_HEADER = (["Geneid"], ["Chr"], ["Strand"], ["Length"])
 
 
 def _read(preview: Preview) -> pd.DataFrame:
-    if (header := _header(preview)) is None:
-        raise InputError(
-            f"{describe(preview.source)} lacks the columns Geneid, Chr, Strand and Length of featureCounts."
-        )
-    table, source = read_below(preview, header), preview.source
+    source = preview.source
+    table = read_named(preview, *_HEADER, lacks="the columns Geneid, Chr, Strand and Length of featureCounts")
     length = find_column(table, "Length")
     further = [name for name in table if not find_column([name], "Geneid", "Chr", "Start", "End", "Strand", "Length")]
     samples = [name for name in further if share_of_numbers(table[name]) > 0.5]
@@ -26,4 +20,6 @@ def _read(preview: Preview) -> pd.DataFrame:
     return from_counts(counts, positions(table[length], source), source)
 
 
-FEATURECOUNTS = Format("featurecounts", _header, _read, special_case_of=("table",))
+FEATURECOUNTS = Format(
+    "featurecounts", lambda preview: find_header(preview, *_HEADER), _read, special_case_of=("table",)
+)

@@ -6,7 +6,7 @@ import pandas as pd
 from tadloom.io.annotations.formats.bed import intervals_of
 from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
-from tadloom.io.tables import numbers, read_fields, refuse
+from tadloom.io.tables import numbers, read_columns, refuse
 
 
 def _fits(preview: Preview) -> bool:
@@ -19,9 +19,8 @@ def _fits(preview: Preview) -> bool:
 
 
 def _read(preview: Preview) -> pd.DataFrame:
-    first_line = next((row.line for row in preview.rows if "n" in row.kinds), 1)
-    table = read_fields(preview, first_line).reindex(columns=range(5), fill_value="")
-    table = table.set_axis(["start", "end", "level", "mean", "score"], axis=1).assign(chrom="?")
+    first = next((row for row in preview.rows if "n" in row.kinds), None)
+    table = read_columns(preview, first, ["start", "end", "level", "mean", "score"]).assign(chrom="?")
     levels = numbers(table.pop("level"), preview.source)
     refuse(preview.source, table.index, np.isnan(levels), "expected OnTAD's five columns.")
     table = intervals_of(table[levels > 0], preview.source).assign(chrom="")

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from tadloom.errors import InputError
 from tadloom.io.annotations.formats.samples_table import expression_of
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, find_column, find_header, read_below
+from tadloom.io.tables import find_column, find_header, read_named
 
 
 def _header(preview: Preview) -> Row | None:
@@ -17,9 +16,7 @@ def _header(preview: Preview) -> Row | None:
 
 def _read(preview: Preview) -> pd.DataFrame:
     """The sample is named after the file or, where all samples' files have one name, after its folder."""
-    if (header := find_header(preview, ["TPM"])) is None:
-        raise InputError(f"{describe(preview.source)} has no column TPM.")
-    table, name = read_below(preview, header), "TPM"
+    table, name = read_named(preview, ["TPM"], lacks="a column TPM"), "TPM"
     if not isinstance(preview.source, pd.DataFrame):
         path = Path(preview.source).absolute()
         stem = path.name.partition(".")[0]

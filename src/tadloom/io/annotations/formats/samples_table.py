@@ -10,8 +10,18 @@ from tadloom.errors import InputError
 from tadloom.io.annotations.formats.bed import SPELLINGS
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.numbers import MISSING, is_number, why_unreadable
-from tadloom.io.tables import describe, find_column, first_full_row, numbers_in, read_below, refuse, warned, warnings_of
+from tadloom.io.numbers import MISSING, is_number
+from tadloom.io.tables import (
+    describe,
+    find_column,
+    first_full_row,
+    numbers,
+    numbers_in,
+    read_below,
+    refuse,
+    warned,
+    warnings_of,
+)
 from tadloom.io.text import listing
 
 log = logging.getLogger(__name__)
@@ -39,17 +49,10 @@ def expression_of(table: pd.DataFrame, genes: pd.Series, source: object, *, whol
     """Checked numbers in every column of `table`, indexed by gene."""
     columns = {}
     for name, column in table.items():
-        values, unreadable = numbers_in(column, whole=whole)
-        cell = str(column.iloc[unreadable.argmax()]) if unreadable.any() else ""
-        refuse(source, table.index, unreadable, f"in column {name}, {why_unreadable(cell)}")
+        columns[name] = values = numbers(column, source, whole=whole, name=name)
         if (bad := (values < 0) | np.isinf(values)).any():
-            refuse(
-                source,
-                table.index,
-                bad,
-                f"{name} is {values[bad][0]:g}; give expression such as TPM or RPKM, not its logarithm.",
-            )
-        columns[name] = values
+            remedy = "give expression such as TPM or RPKM, not its logarithm."
+            refuse(source, table.index, bad, f"{name} is {values[bad][0]:g}; {remedy}")
     if not columns or table.empty:
         raise InputError(
             f"{describe(source)} has no expression values; it needs a header, genes in the first column, "

@@ -8,7 +8,7 @@ import pandas as pd
 from tadloom.io.annotations.formats.samples_table import SUMMARY_ROWS, expression_of, from_counts
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, read_fields
+from tadloom.io.tables import describe, read_columns
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +25,7 @@ def _first_row(preview: Preview) -> Row | None:
 
 def _read(preview: Preview) -> pd.DataFrame:
     source = preview.source
-    first = _first_row(preview)
-    table = (
-        read_fields(preview, first.line if first else 1)
-        .reindex(columns=range(4), fill_value="")
-        .set_axis(["gene", *_COUNTS], axis=1)
-    )
+    table = read_columns(preview, _first_row(preview), ["gene", *_COUNTS])
     table = table[~table["gene"].str.fullmatch(SUMMARY_ROWS)]
     counts = expression_of(table[list(_COUNTS)], table["gene"], source, whole=True)
     strands = counts[list(_COUNTS[1:])].sum()

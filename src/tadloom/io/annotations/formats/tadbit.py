@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from tadloom.errors import InputError
 from tadloom.io.annotations.formats.bed import SPELLINGS, intervals_of
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, find_column, find_header, read_below
+from tadloom.io.tables import find_column, find_header, read_named
 
 
 def _header(preview: Preview) -> Row | None:
@@ -16,9 +15,8 @@ def _header(preview: Preview) -> Row | None:
 
 
 def _read(preview: Preview) -> pd.DataFrame:
-    if (header := find_header(preview, ["start"], ["end"])) is None:
-        raise InputError(f"{describe(preview.source)} lacks TADbit's header, with start and end.")
-    table = intervals_of(read_below(preview, header).assign(chrom="?"), preview.source)
+    table = read_named(preview, ["start"], ["end"], lacks="TADbit's header, with start and end")
+    table = intervals_of(table.assign(chrom="?"), preview.source)
     return table.drop(columns="column_1", errors="ignore").assign(chrom="", start=(table["start"] - 1).clip(0))
 
 

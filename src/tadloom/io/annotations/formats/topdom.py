@@ -5,10 +5,10 @@ import logging
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.io.annotations.formats.bed import TABLE, first_interval, intervals_of, read_bed, read_headed
+from tadloom.io.annotations.formats.bed import BED_OR_TABLE, first_interval, intervals_of
 from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, find_column, find_header, read_below, read_fields
+from tadloom.io.tables import describe, find_column, find_header, read_below, read_columns
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +32,9 @@ def _read(preview: Preview) -> pd.DataFrame:
             raise InputError(f"{describe(source)} is TopDom's signal for each bin; give its table of domains instead.")
         table = intervals_of(table, source, [find_column(table, name) for name in ("chr", "from.coord", "to.coord")])
     elif first and len(first.fields) == len(_COLUMNS):
-        table = read_fields(preview, first.line).iloc[:, : len(_COLUMNS)].set_axis(_COLUMNS, axis=1)
-        table = intervals_of(table, source, ["chr", "from.coord", "to.coord"])
+        table = intervals_of(read_columns(preview, first, _COLUMNS), source, ["chr", "from.coord", "to.coord"])
     else:
-        table = (read_headed if TABLE.fits(preview) else read_bed)(preview)
+        table = BED_OR_TABLE.read(preview)
     tagged = [name for name in table.columns[3:] if table[name].astype(str).str.lower().isin(_TAGS).all()]
     if not tagged:
         raise InputError(f"{describe(source)} has no column in which every row is tagged domain, gap or boundary.")

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from tadloom.errors import InputError
 from tadloom.io.annotations.variant_types import (
     BREAKEND,
     DELETION,
@@ -17,26 +16,21 @@ from tadloom.io.annotations.variant_types import (
     types_of,
     variants_of,
 )
-from tadloom.io.fields import Preview, Row
+from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
-from tadloom.io.tables import describe, find_column, find_header, positions, read_below, refuse
+from tadloom.io.tables import find_column, find_header, positions, read_named, refuse
 
 _COLUMNS = ("CHROM", "POS", "ID", "REF", "ALT", "INFO")
+_HEADER = [[name] for name in _COLUMNS]
 _MATE = r"^(?P<before>[^\[\],]*)(?P<bracket>[\[\]])(?P<chrom>[^\[\]]+):(?P<position>\d+)[\[\]]"
 _SIDES = {"+": LEFT, "3": LEFT, "-": RIGHT, "5": RIGHT}
 """As STRANDS and Delly's CT spell them."""
 
 
-def _header(preview: Preview) -> Row | None:
-    return find_header(preview, *([name] for name in _COLUMNS))
-
-
 def _read(preview: Preview) -> Variants:
     """POS is the base before a variant, so it is also the variant's start when counted from 0."""
     source = preview.source
-    if (header := _header(preview)) is None:
-        raise InputError(f"{describe(source)} lacks the line of a VCF file that starts with #CHROM.")
-    table = read_below(preview, header)
+    table = read_named(preview, *_HEADER, lacks="the line of a VCF file that starts with #CHROM")
     chrom, pos, name, ref, alt, info = (table[find_column(table, each)].astype("str").fillna("") for each in _COLUMNS)
     refuse(source, table.index, (chrom == "") | (info == ""), "expected VCF's eight fields, from CHROM to INFO.")
     start = pd.Series(positions(pos, source), table.index)
@@ -98,7 +92,9 @@ def _lengths(preview: Preview) -> dict[str, int]:
 
 VCF = Format(
     "vcf",
-    lambda preview: _header(preview) or any("##fileformat=VCF" in row.text for row in preview.comments[:1]),
+    lambda preview: (
+        find_header(preview, *_HEADER) or any("##fileformat=VCF" in row.text for row in preview.comments[:1])
+    ),
     _read,
     special_case_of=("bed", "bedpe"),
 )

@@ -69,7 +69,7 @@ def _read_cells(given: MapInput) -> ContactMap:
     if not (cells := _cells(given)):
         raise InputError(f"{given} holds no cells; check the step that wrote it.")
     options = ReadOptions(resolution=given.resolution)
-    return pool([given.open_other(str(cell), options) for cell in cells], "", None, "")
+    return pool([given.open_other(str(cell), options) for cell in cells])
 
 
 def _holds_levels(given: MapInput) -> bool:

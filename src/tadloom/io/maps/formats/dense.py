@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tadloom.errors import InputError
 from tadloom.io.fields import HEAD_FIELDS, Preview, Row
-from tadloom.io.maps.contact_map import NEAR, ContactMap, Pixels
+from tadloom.io.maps.contact_map import ContactMap, Pixels
 from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.labels import (
     choose_labels,
@@ -107,30 +107,15 @@ def _read(given: MapInput, least_labels: int = 0) -> ContactMap:
             shifts = (np.cumsum(expected) - expected - firsts[rows]).astype(np.int32)
             yield Pixels(row, np.arange(len(row), dtype=np.int32) - np.repeat(shifts, expected), values)
 
-    in_order = len(bins.chromsizes) == 1 and (np.diff(bins.number) > 0).all()
-    return bins.store(needed_cells(cells(), in_order=bool(in_order)), given, where)
-
-
-def needed_cells(pieces: Iterator[Pixels], *, in_order: bool) -> Iterator[Pixels]:
-    """Once the upper triangle is known to be there, the lower is needed only near the diagonal, to check symmetry."""
-    upper_seen = False
-    for row, col, value in pieces:
-        kept = np.flatnonzero((value != 0) & ((col > row - NEAR) | (value < 0) if upper_seen else True))
-        row, col, value = row[kept], col[kept], value[kept]
-        upper_seen = in_order and (upper_seen or bool(((col > row) & (value > 0)).any()))
-        yield Pixels(row, col, value)
+    return bins.store(bins.needed(cells()), given, where)
 
 
 def _extents(rows: Sequence[Row], n_labels: int, n: int, where: str) -> tuple[np.ndarray, np.ndarray]:
     """For each row, its first column and how many it gives: all, or those of one triangle."""
     zeros, each = np.zeros(n, dtype=np.int64), np.arange(n)
     for firsts, lengths in ((zeros, zeros + n), (zeros, each + 1), (each, n - each)):
-        if mostly(
-            [
-                len(row.fields) <= n_labels + length <= row.width
-                for row, length in zip(rows, lengths.tolist(), strict=False)
-            ]
-        ):
+        pairs = zip(rows, lengths.tolist(), strict=False)
+        if mostly([len(row.fields) <= n_labels + length <= row.width for row, length in pairs]):
             return firsts, lengths
     raise InputError(
         f"{where}: {len(rows[0].fields) - n_labels:,} values in a row, but there are {n:,} rows. A dense matrix is "

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, bare_chrom, chroms_in_name, find_chrom
-from tadloom.io.maps.agreement import summed
+from tadloom.io.maps.agreement import genome_of
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.grid import in_natural_order
@@ -45,9 +45,8 @@ def _read(given: MapInput) -> ContactMap:
                 "List several samples or cells in a sample sheet."
             )
         maps[bare_chrom(chrom)] = _keep_only(chrom, opened)
-    pooled = summed(list(maps.values()), "", None, "")
-    used = {key: value for key, value in pooled.options.items() if key != "chrom"}
-    return replace(pooled, chromsizes=in_natural_order(pooled.chromsizes), options=used)
+    genome = genome_of(list(maps.values()))
+    return replace(genome, chromsizes=in_natural_order(genome.chromsizes))
 
 
 def _chromosome_of(opened: ContactMap, named: str | None) -> str:

@@ -5,7 +5,6 @@ import re
 import struct
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,10 +16,12 @@ from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
 from tadloom.io.maps.given import HIC_SIGNATURE, MapFormat, MapInput
 from tadloom.io.maps.options import stored_resolution
 from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
-from tadloom.io.text import corrupt
+from tadloom.io.text import corrupt, corrupt_on
 
 _FIRST_ROWS = 256
 _CELLS_AT_ONCE = 2**23
+_ERRORS = RuntimeError, ValueError, IndexError, OverflowError
+"""What hictkpy raises on a damaged file."""
 _ENTRY = re.compile(rb"(\d+)_(\d+)\0(.{12})", re.DOTALL)
 _BLOCK = np.dtype([("number", "<i4"), ("position", "<i8"), ("size", "<i4")])
 
@@ -44,7 +45,7 @@ class _Hic(PixelSource):
         while first < last:
             to = min(first + rows, last)
             strip = span(first, to), span(first, min(to + reach, last))
-            with self.stamp.unchanged(), _checked(self.stamp.path):
+            with self.stamp.unchanged(), corrupt_on(self.stamp.path, *_ERRORS):
                 file = file or (_kept_open if self.keep_open else _open)(
                     self.stamp, self.resolution, threading.get_ident()
                 )
@@ -70,18 +71,9 @@ def _open(stamp: FileStamp, resolution: int, thread: int = 0) -> Any:
 _kept_open = lru_cache(maxsize=8)(_open)
 
 
-@contextmanager
-def _checked(path: str | Path) -> Iterator[None]:
-    """Around calls of hictkpy, and nothing else."""
-    try:
-        yield
-    except (RuntimeError, ValueError, IndexError, OverflowError) as error:
-        raise corrupt(path, error) from None
-
-
-def _check_header(path: Path) -> None:
-    """hictkpy makes room for as many entries as a count in the header says, before it reads any."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+def _resolutions(given: MapInput) -> list[int]:
+    """Those in the header, if that is whole. hictkpy makes room for as many entries as it says, before it reads any."""
+    with given.file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         is_wide = int.from_bytes(data[4:8], "little") >= 9
         at = data.find(b"\0", 16) + 1 + 16 * is_wide
         # The attributes, the chromosomes and the resolutions: the texts of an entry, and its further bytes.
@@ -91,7 +83,11 @@ def _check_header(path: Path) -> None:
                 for _ in range(texts):
                     at = data.find(b"\0", at) + 1 or len(data)
                 if (at := at + further) >= len(data):
-                    raise corrupt(path, "its header is damaged")
+                    raise corrupt(given.file, "its header is damaged")
+        sizes = sorted(struct.unpack(f"<{count}i", data[at - 4 * count : at]))
+    if not sizes or sizes[0] <= 0:
+        raise corrupt(given.file, "its header lists no valid resolution")
+    return sizes
 
 
 def _check_index(path: Path) -> str:
@@ -136,24 +132,15 @@ def _check_matrix(data: mmap.mmap, chrom: int, at: int, path: Path) -> Iterator[
         yield blocks["size"].tobytes()
 
 
-def _resolutions(given: MapInput) -> list[int]:
-    import hictkpy
-
-    _check_header(given.file)
-    path = str(given.file)
-    with _checked(path):
-        return sorted(map(int, hictkpy.MultiResFile(path).resolutions()))
-
-
 def _read(given: MapInput) -> ContactMap:
     resolution, stamp = stored_resolution(_resolutions(given), given.resolution, given), FileStamp.of(given.file)
     checksum = _check_index(given.file)
-    with _checked(given.file):
+    with corrupt_on(given.file, *_ERRORS):
         file = _open(stamp, resolution)
         sizes, assembly, bins = file.chromosomes(), file.attributes().get("assembly"), file.bins()
         spans = {chrom: (length, bins.get_id(chrom, 0)) for chrom, length in sizes.items()}
     source = _Hic(stamp, resolution, spans, len(sizes) > MANY_CHROMOSOMES, checksum)
-    return ContactMap("", None, "", resolution, sizes, assembly, source)
+    return ContactMap(source, resolution, sizes, assembly)
 
 
 def _fits(given: MapInput) -> bool:

@@ -1,13 +1,11 @@
 """HiCExplorer's .h5: a sparse matrix by rows, and its bins. Its values are used as stored, corrected or not."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from tadloom.io.maps.bin_table import BinTable
-from tadloom.io.maps.contact_map import ContactMap, Pixels
+from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.given import MapFormat, MapInput
-from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces
+from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, sparse_cells
 from tadloom.io.text import corrupt
 
 
@@ -23,15 +21,8 @@ def _read(given: MapInput) -> ContactMap:
         columns, values = column(file, "matrix/indices", "iu", np.inf), column(file, "matrix/data", most=np.inf)
         if not 0 < len(chroms) == len(starts) == len(ends) or len(columns) != len(values):
             raise corrupt(given, "its lists differ in length")
-        offsets = row_index(file, "matrix/indptr", len(chroms), len(values))
-
-        def cells() -> Iterator[Pixels]:
-            for row, span in row_pieces(offsets):
-                if (((col := columns[span]) < 0) | (col >= len(chroms))).any():
-                    raise corrupt(given, "a cell lies outside the matrix")
-                yield Pixels(row, col, values[span].astype(np.float64))
-
-        return BinTable.of(chroms, starts, ends, given, where).store(cells(), given, where)
+        cells = sparse_cells(row_index(file, "matrix/indptr", len(chroms), len(values)), columns, values)
+        return BinTable.of(chroms, starts, ends, given, where).store(cells, given, where)
 
 
 def _fits(given: MapInput) -> bool:

@@ -8,8 +8,7 @@ import re
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import IO
 
@@ -18,36 +17,20 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_BAND_CELLS
-from tadloom.io.maps.agreement import summed
+from tadloom.io.maps.agreement import genome_of
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.formats.objects import read_array, read_sparse
 from tadloom.io.maps.formats.triplets import HIC_PRO, TRIPLETS
 from tadloom.io.maps.given import NPY_SIGNATURE, ZIP_SIGNATURE, MapFormat, MapInput
 from tadloom.io.maps.options import ReadOptions
-from tadloom.io.text import corrupt, listing
+from tadloom.io.text import corrupt_on, listing
 
 _CHROMOSOME = r"(?i)chr\w+|\d+[a-z]?|[xyzw]|mt|[ivx]+"
 
 
-@contextmanager
-def _checked(given: MapInput) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        ValueError,
-        EOFError,
-        OSError,
-        KeyError,
-        SyntaxError,
-        TypeError,
-        RuntimeError,
-        tokenize.TokenError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise corrupt(given.file, error) from None
+def _checked(given: MapInput) -> AbstractContextManager[None]:
+    of_header = ValueError, KeyError, SyntaxError, TypeError, tokenize.TokenError
+    return corrupt_on(given.file, *of_header, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def _check_header(file: IO[bytes], given: MapInput, most_bytes: float) -> None:
@@ -115,8 +98,7 @@ def _read_npz(given: MapInput) -> ContactMap:
         return read(names[0], given.options)
     if not all(re.fullmatch(_CHROMOSOME, name) for name in names):
         raise InputError(f"{given} holds the arrays {listing(names)}; choose one, as in {given}::{names[0]}.")
-    pooled = summed([read(name, given.options | ReadOptions(chrom=name)) for name in names], "", None, "")
-    return replace(pooled, options={key: value for key, value in pooled.options.items() if key != "chrom"})
+    return genome_of([read(name, given.options | ReadOptions(chrom=name)) for name in names])
 
 
 def _is_npy(given: MapInput) -> bool:

@@ -12,7 +12,6 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_ALL_BINS, MAX_BINS
 from tadloom.io.maps.contact_map import ContactMap, Pixels
-from tadloom.io.maps.formats.dense import needed_cells
 from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.labels import by_position, choose_labels, count_labels, label_of, place_bins
 from tadloom.io.maps.spool import CELLS_AT_ONCE
@@ -34,8 +33,7 @@ def read_array(matrix: Any, given: MapInput, labels: Sequence[str] | None = None
             row, col = np.indices(block.shape, dtype=np.int32).reshape(2, -1)
             yield Pixels(row + first, col, np.asarray(np.ma.filled(block, np.nan)).ravel())
 
-    in_order = len(bins.chromsizes) == 1 and (np.diff(bins.number) > 0).all()
-    return bins.store(needed_cells(cells(), in_order=bool(in_order)), given, where)
+    return bins.store(bins.needed(cells()), given, where)
 
 
 def read_sparse(matrix: Any, given: MapInput) -> ContactMap:
