@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from map_files import BIN, CHROM, UNLABELLED, cells, counts, save, tadloom_command, text, write_cool, write_hic
+from matplotlib.figure import Figure
 
 import tadloom
 from tadloom import InputError
@@ -48,9 +49,29 @@ def test_the_report_of_the_first_release_is_known(tmp_path):
 def test_force_replaces_our_figure_and_no_other(called, tmp_path, suffix):
     figure = tadloom.plot(called, output=tmp_path / f"ours.{suffix}", dpi=30)
     assert is_ours(tmp_path / f"ours.{suffix}", "figure")
+    figure.set_figwidth(6.4)
     figure.savefig(tmp_path / f"mine.{suffix}", dpi=30)
     with pytest.raises(InputError, match="not a figure that tadloom wrote"):
         tadloom.plot(called, output=tmp_path / f"mine.{suffix}", force=True)
+
+
+@pytest.mark.parametrize(("suffix", "date"), [("png", {}), ("svg", {"Date": None}), ("pdf", {"CreationDate": None})])
+def test_a_figure_of_the_first_release_makes_way_and_is_kept(called, tmp_path, caplog, suffix, date):
+    path, taken = tmp_path / f"locus.{suffix}", save(tmp_path / f"locus.old.{suffix}", "mine")
+    Figure((7.2, 3)).savefig(path, dpi=300, metadata=date, facecolor="white")
+    before = path.read_bytes()
+    for _ in range(2):
+        tadloom.plot(called, output=path, dpi=30, force=True)
+    assert is_ours(path, "figure") and taken.read_text() == "mine"
+    assert [each.read_bytes() for each in tmp_path.glob("locus.old?.*")] == [before]
+    assert caplog.text.count("it is kept as") == 1
+
+
+def test_the_figures_of_a_result_are_replaced_without_a_mark(tmp_path):
+    for drawn in ("first", "second"):
+        attachments = {"figure.png": lambda path, drawn=drawn: path.write_text(drawn)}
+        folder = tadloom.Result("evaluate", {}, {}, attachments).write(tmp_path / "out", force=True)
+        assert (folder / "figure.png").read_text() == drawn
 
 
 def test_a_result_spares_a_file_that_was_one_of_its_options(called, tmp_path):

@@ -1,15 +1,20 @@
 """Writing files whole or not at all, and never over someone else's."""
 
+import logging
 import mmap
 import os
 import re
 import shutil
+import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from tadloom.errors import InputError, TadloomError
+
+log = logging.getLogger(__name__)
 
 _MARKS = {
     "report": rb'<!doctype html>\s+<html lang="en">.{0,400}<link rel="icon" href="data:,">.{0,400}'
@@ -18,6 +23,11 @@ _MARKS = {
     "model": rb"PK\x03\x04.{26}card\.npy",
 }
 """What each kind of single file that we write begins with. Files of earlier releases must go on matching."""
+_UNDATED = rb"<\?xml(?!.{0,2000}<dc:date>).{0,2000}<dc:title>Matplotlib|%PDF(?!.*/CreationDate).*/Creator \(Matplotlib"
+_PNG = rb"\x89PNG.{12}(.{4}).{0,200}Software\0Matplotlib.{0,200}?pHYs(.{4})"
+"""With the width in pixels, and the pixels in a metre."""
+_FIRST_WIDTHS = (3.5, 3.6, 5.4, 7.2)
+"""Inches: those of the figures of release 0.1."""
 
 
 def safe_name(text: str) -> str:
@@ -38,6 +48,17 @@ def is_ours(path: Path, kind: str) -> bool:
         return re.match(_MARKS[kind], content, re.DOTALL) is not None
 
 
+def _may_be_first_figure(path: Path) -> bool:
+    """Release 0.1 did not mark its figures. They are Matplotlib's, without its usual date or of a few widths."""
+    if not path.is_file() or is_ours(path, "figure"):
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if (png := re.match(_PNG, content[:500], re.DOTALL)) is None:
+            return re.match(_UNDATED, content, re.DOTALL) is not None
+    pixels, per_metre = struct.unpack(">II", png[1] + png[2])
+    return any(abs(pixels - inches * 0.0254 * per_metre) < 1.5 for inches in _FIRST_WIDTHS)
+
+
 def check_free(path: str | Path, force: bool, kind: str) -> None:
     """Refuse, before any work, a file that could not be written or that exists. `force` replaces only our own."""
     path = Path(path)
@@ -45,7 +66,7 @@ def check_free(path: str | Path, force: bool, kind: str) -> None:
         raise InputError(f"{path} is a folder; name a file to write.")
     if path.exists() and not force:
         raise InputError(f"{path} already exists; choose another name, or add --force to replace it.")
-    if path.exists() and not is_ours(path, kind):
+    if path.exists() and not (is_ours(path, kind) or (kind == "figure" and _may_be_first_figure(path))):
         raise InputError(
             f"{path} is not a {kind} that tadloom wrote, and an input or a file of yours is never replaced; "
             "choose another name with -o, or move it."
@@ -86,7 +107,13 @@ def replacing(path: str | Path, kind: str, *, force: bool = False) -> Iterator[P
     check_free(path, force, kind)
     with staging(path.parent, path) as scratch:
         yield scratch / path.name
-        (scratch / path.name).replace(path)
+        if kind == "figure" and _may_be_first_figure(path):  # It may also be the user's, so it is not lost.
+            names = (path.with_stem(f"{path.stem}.old{number or ''}") for number in count())
+            kept = next(name for name in names if not os.path.lexists(name))
+            move_all([(path, kept), (scratch / path.name, path)])
+            log.warning("%s had no mark of tadloom, like the figures of version 0.1, so it is kept as %s.", path, kept)
+        else:
+            (scratch / path.name).replace(path)
 
 
 def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
