@@ -50,6 +50,11 @@ def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
         "A1, B2\n",
         "fold,gene\n2,A1\n3,B2",
         "Hits\nfold,gene\n2,A1\n3,B2",
+        "Hits\nSymbol\nA1\nB2",
+        "My best hits\n\nA1\nB2\nA1\nB2",
+        "Hits\t\n\nA1\t2\nB2\t3",
+        "A1\n\nB2\nB2",
+        "```text\nA1\nB2\n```",
     ],
 )
 def test_gene_lists(save, text):
@@ -58,6 +63,10 @@ def test_gene_lists(save, text):
 
 def test_gmt_keeps_commas_in_names_and_drops_weights(save):
     assert read_gmt(save("sets.gmt", "a, b\t\tX,1.0\tY\t\t\nc\turl\tZ\n")) == {"a, b": ["X", "Y"], "c": ["Z"]}
+
+
+def test_a_title_is_no_gene_set(save):
+    assert read_gmt(save("sets.gmt", "My sets\t\t\n\na\turl\tX\nb\turl\t\n")) == {"a": ["X"], "b": []}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +93,8 @@ def test_expression_tables(save, text):
         (read_gmt, "set one two\n", "line 1: expected a name"),
         (read_gmt, "a\t\tX\na\t\tY\n", "line 2: a second, different set"),
         (read_gene_list, "\n", "names no genes"),
+        (read_gene_list, "A1\t2\nB2\t3\nSum\t5\n", "line 3: this is a row of totals"),
+        (read_expression, "id\ta\nG1\t2\nG2\t1.5\nTOTAL\t3.5\n", "line 4: this is a row of totals"),
         (read_expression, "id\ta\nG1\t2\nG2\t-1.5\n", "line 3: a is -1.5"),
         (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: in column a, 'low' is not"),
         (lambda path: list(fasta.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),

@@ -172,3 +172,15 @@ def test_a_recorded_input_opens_again(files):
         reopen(entry | {"path": str(files / "gone.cool")})
     with pytest.raises(InputError, match="in memory"):
         reopen(describe_map(open_map(MATRIX, resolution=BIN)))
+
+
+def test_a_damaged_index_never_reaches_hictkpy(files, tmp_path, monkeypatch):
+    """It would make room for as many blocks as the index says."""
+    content = bytearray((files / "m.hic").read_bytes())
+    place = int.from_bytes(content[(at := content.rindex(b"1_1\0") + 4) : at + 8], "little")
+    content[place + 47 : place + 51] = (2**30).to_bytes(4, "little")
+    (tmp_path / "m.hic").write_bytes(content)
+    for name in ("File", "MultiResFile"):
+        monkeypatch.delattr(hictkpy, name)
+    with pytest.raises(InputError, match="index of its chromosome number 1 is damaged"):
+        open_map(tmp_path / "m.hic")

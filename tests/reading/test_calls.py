@@ -87,6 +87,30 @@ def test_a_file_is_taken_at_its_word_when_its_format_is_given(tmp_path):
     assert load_calls(f"{path}::bed::domains").domains.start.tolist() == [1, 31]
 
 
+def test_a_row_of_totals_is_no_chromosome(tmp_path):
+    rows = [(CHROM, s * BIN, e * BIN, "name") for s, e in SPANS]
+    with pytest.raises(InputError, match="line 6: this is a row of totals"):
+        load_calls(save(tmp_path / "x.bed", text([*rows, ("Total", 156 * BIN, 207 * BIN, "")])))
+
+
+@pytest.mark.parametrize("name", ["topdom", "topdom, no header", "topdom, BED"])
+def test_a_misspelt_tag_of_topdom_is_named(tmp_path, name):
+    content = text(WRITERS[name](SPANS, BIN)).replace("domain", "domian", 1)
+    with pytest.raises(InputError, match="tags chr7:450000-1050000 as 'domian'"):
+        load_calls(save(tmp_path / "x.txt", content))
+
+
+def test_other_names_beside_domain_are_just_names(tmp_path):
+    rows = [(CHROM, s * BIN, e * BIN, "domain" if s > 9 else "subdomain") for s, e in SPANS]
+    assert len(load_calls(save(tmp_path / "x.bed", text(rows))).domains) == len(SPANS)
+
+
+@pytest.mark.parametrize(("written", "name"), [("7.0", "7"), ("2.100000e+01", "21"), ("7.1", "7.1"), ("1.5e+00",) * 2])
+def test_a_chromosome_that_was_a_float_has_its_name_again(tmp_path, written, name):
+    path = save(tmp_path / "x.bed", text([(written, s * BIN, e * BIN) for s, e in SPANS]))
+    assert set(load_calls(path).domains.chrom) == {name}
+
+
 def test_the_commands_take_them(tmp_path):
     truth = save(tmp_path / "truth.bed", text([(CHROM, s * BIN, e * BIN) for s, e in SPANS]))
     path, placing = save(tmp_path / "x.tad", text(IN_BINS["ontad"](SPANS, BIN))), ("-r", BIN, "--chrom", CHROM)

@@ -268,3 +268,11 @@ def test_the_parsed_copy_goes_with_the_map(tmp_path, monkeypatch):
     np.testing.assert_array_equal(matrix_of(contact_map), MATRIX)
     del contact_map
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("name", ["position index only", "position labels", "n x (n+3)"])
+def test_labels_that_could_be_thousands_or_decimals_are_refused(tmp_path, name):
+    rows, options = TEXT_FORMATS[name]
+    content = re.sub(r"(?<=\d)0000\b", "0.000", text(rows(counts(edges=(0, 12)))))
+    with pytest.raises(InputError, match=r"'50\.000' could be thousands or a decimal"):
+        open_map(save(tmp_path / "m.txt", content), **options)

@@ -13,7 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tadloom.io.numbers import is_value
+from tadloom.errors import InputError
+from tadloom.io.numbers import is_number, is_value
 from tadloom.io.text import BLANKS, numbered_lines, text_pieces
 
 TableSource: TypeAlias = str | Path | pd.DataFrame
@@ -22,6 +23,9 @@ HEAD_LINES, HEAD_FIELDS = 50, 40
 """The rows, and the fields of each, from which a file's format is told."""
 ANY_SEPARATOR = ',;\t"'
 _COMMENT = r'[ "]*(#|%|track[ \t]|browser |sep=)'
+_FENCE = r"```\w*\s*$"
+"""What surrounds a table that was copied from Markdown."""
+_TOTALS = [style(word) for word in ("total", "totals", "grand total", "sum") for style in (str, str.title, str.upper)]
 _SHIELDED, _EMPTY = "\x01", "\x02"
 """Stand for a separator inside quotes, and for an empty pair of quotes, while a line is split."""
 
@@ -94,7 +98,7 @@ class Preview:
         data = []
         for number, line in numbered_lines(source):
             head[number] = line
-            data += [] if is_comment(line) else [line]
+            data += [] if is_comment(line) or re.match(_FENCE, line) else [line]
             if len(data) == HEAD_LINES:
                 break
         separator = separator or _separator_of(data or list(head.values())[-HEAD_LINES:])
@@ -120,7 +124,17 @@ class Preview:
         assert not isinstance(self.source, pd.DataFrame)
         for number, text in text_pieces(self.source, first_line):
             if len((fields := _split(text, self.separator, number, most=most, comments=comments)).lines):
+                _refuse_totals(fields, self.source)
                 yield fields
+
+
+def _refuse_totals(fields: Fields, source: object) -> None:
+    """A spreadsheet's row of sums would pass for a chromosome or a gene."""
+    named = pc.is_in(fields.texts.take(fields.starts), pa.array(_TOTALS)).to_numpy(zero_copy_only=False)
+    for at in np.flatnonzero(named):
+        rest = fields.texts.slice(fields.starts[at] + 1, fields.widths[at] - 1).to_pylist()
+        if all(map(is_value, rest)) and any(map(is_number, rest)):
+            raise InputError(f"{source}, line {fields.lines[at]}: this is a row of totals, not of data; remove it.")
 
 
 def is_comment(line: str) -> bool:
@@ -153,7 +167,7 @@ def _split(text: str, separator: str, first_line: int, *, most: int | None = Non
     if quoted := '"' in text:
         text = _unquoted(text, separator)
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
-    not_data = f"^[{BLANKS}{_EMPTY}]*$" + ("" if comments else f"|^{_COMMENT}")
+    not_data = f"^[{BLANKS}{_EMPTY}]*$|^{_FENCE}" + ("" if comments else f"|^{_COMMENT}")
     kept = pc.invert(pc.match_substring_regex(lines, not_data))
     if separator == " ":
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines.filter(kept)), max_splits=most)

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None")
 """How programs spell a number that they do not have."""
 _SPACES = " \xa0\u2009\u202f'\u2019"
-_NUMBER = r"[+-]?((([1-9]\d{{0,2}}([{1}]\d{{3}})+|\d+)([{0}]\d*)?|[{0}]\d+)(e[+-]?\d+)?|inf(inity)?|nan)"
+_NUMBER = r"[+\u2212-]?((([1-9]\d{{0,2}}([{1}]\d{{3}})+|\d+)([{0}]\d*)?|[{0}]\d+)(e[+-]?\d+)?|inf(inity)?|nan)"
 _CONVENTIONS = {
     decimal: (
         re.compile(_NUMBER.format(decimal, grouping), re.ASCII | re.IGNORECASE),
-        str.maketrans(decimal, ".", grouping),
+        str.maketrans(decimal + "\u2212", ".-", grouping),
     )
     for decimal, grouping in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
@@ -27,6 +27,12 @@ def is_number(text: str) -> bool:
 def plain_number(text: str) -> float | None:
     """One number without others to go by, in which a point is the decimal mark."""
     return _readings(text).get(".")
+
+
+def chrom_name(text: str) -> str:
+    """A chromosome that has a number for its name is `7.0` or `7.0e+00` after it was kept in a column of floats."""
+    is_float = re.fullmatch(r"[0-9]{1,9}\.0+|[0-9](\.0+)?[eE]\+00|[0-9](\.[0-9]0*)?[eE]\+01", text)
+    return str(int(float(text))) if is_float else text
 
 
 def is_value(text: str) -> bool:

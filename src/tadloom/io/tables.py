@@ -11,7 +11,7 @@ from tadloom.errors import InputError
 from tadloom.io.fields import Preview, Row, is_comment
 from tadloom.io.fields import TableSource as TableSource
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.numbers import is_value, to_numbers, why_unreadable
+from tadloom.io.numbers import chrom_name, is_value, to_numbers, why_unreadable
 
 _WARNINGS = "tadloom warnings"
 
@@ -165,6 +165,13 @@ def numbers(column: pd.Series, source: object, *, whole: bool = False, name: obj
     within = "" if name is None else f"in column {name}, "
     refuse(source, column.index, unreadable, lambda row: within + why_unreadable(str(column.iloc[row])))
     return values
+
+
+def chrom_names(column: pd.Series) -> pd.Series:
+    """A column of chromosomes as text, which is empty where one is missing."""
+    names = column.astype("str").fillna("")
+    floats = {name: plain for name in names.unique() if (plain := chrom_name(name)) != name}
+    return names.replace(floats) if floats else names
 
 
 def positions(column: pd.Series, source: object) -> np.ndarray:

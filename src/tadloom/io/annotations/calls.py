@@ -15,7 +15,7 @@ from tadloom.io.annotations.choosing import read_as
 from tadloom.io.annotations.formats import armatus, gff, insulation, ontad, tadbit, topdom
 from tadloom.io.fields import TableSource
 from tadloom.io.limits import MAX_POSITION
-from tadloom.io.tables import describe, numbers_if_all, warned
+from tadloom.io.tables import describe, find_column, numbers_if_all, warned
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
         table = _counted_from_zero(table, name)
     if unnamed := bool((table["chrom"] == "").any()):
         table = table.assign(chrom=table["chrom"].replace("", chrom or _implied_chrom(name, options.get("region"))))
-    if "y1" in table and (table["y1"] != table["start"]).any():
+    if (mate := find_column(table, "y1")) and (table[mate] != table["start"]).any():
         table = warned(
             table, f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read."
         )

@@ -14,7 +14,7 @@ from tadloom.io.limits import MAX_BINS, MAX_POSITION
 from tadloom.io.maps.bin_table import BinTable, read_bin_table
 from tadloom.io.maps.given import MapInput
 from tadloom.io.maps.grid import BinGrid, grid_of_positions
-from tadloom.io.numbers import is_value, plain_number
+from tadloom.io.numbers import chrom_name, is_value, plain_number
 from tadloom.io.tables import refuse_at
 
 _INTERVAL = re.compile(
@@ -50,7 +50,7 @@ def count_labels(rows: Sequence[Sequence[str]], *, corner: bool) -> int:
 def label_of(fields: Sequence[str]) -> str:
     """One label from a row's label fields, of which the last three may be chromosome, start and end."""
     if len(fields) >= 3 and fields[-3] and None not in (span := [position_in(text) for text in fields[-2:]]):
-        return f"{fields[-3]}:{span[0]:.15g}-{span[1]:.15g}"
+        return f"{chrom_name(fields[-3])}:{span[0]:.15g}-{span[1]:.15g}"
     return fields[-1] if fields else ""
 
 

@@ -18,6 +18,7 @@ from tadloom.io.maps.grid import BinGrid, grid_of_positions, in_natural_order
 from tadloom.io.maps.layouts import ListLayout, header_values
 from tadloom.io.maps.options import stored_resolution
 from tadloom.io.maps.spool import SpoolWriter
+from tadloom.io.numbers import chrom_name
 from tadloom.io.tables import numbers, positions, refuse
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class ListCollector:
     def _number(self, chroms: pd.Series, bins: np.ndarray) -> np.ndarray:
         """The chromosomes' numbers, once the bins are known to lie on them."""
         local, found = pd.factorize(chroms)
-        names = [re.sub(r"^(\d+)\.0$", r"\1", str(name)) for name in found.tolist()]  # A column of floats has 7.0.
+        names = [chrom_name(str(name)) for name in found.tolist()]
         is_missing = np.array([*(not name for name in names), True])[local]
         refuse(self.source, chroms.index, is_missing, "a chromosome is missing.")
         ends = np.array([self._stated.get(name, MAX_POSITION) for name in names], dtype=np.int64)

@@ -11,6 +11,7 @@ from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
 from tadloom.io.numbers import is_number
 from tadloom.io.tables import (
+    chrom_names,
     describe,
     find_column,
     find_header,
@@ -34,9 +35,9 @@ _TEXT_COLUMNS = {"chrom", "name", "strand", "symbol", "gene_id"}
 def intervals_of(table: pd.DataFrame, source: object, coordinates: Sequence[object] | None = None) -> pd.DataFrame:
     """Checked columns `chrom`, `start` and `end`, then the others. By default the coordinates are found by name."""
     found = list(coordinates or (find_column(table, *names) for names in SPELLINGS.values()))
-    chrom, start, end = table[found[0]].astype(str), *(positions(table[name], source) for name in found[1:])
+    chrom, start, end = chrom_names(table[found[0]]), *(positions(table[name], source) for name in found[1:])
     refuse(source, table.index, end < start, "the interval ends before it starts; swap start and end.")
-    refuse(source, table.index, table[found[0]].isna() | (chrom == ""), "the chromosome is missing.")
+    refuse(source, table.index, chrom == "", "the chromosome is missing.")
     others = table.drop(columns=[*found, *SPELLINGS], errors="ignore")
     others = others.rename(columns={column: name for name in _BED[3:] if (column := find_column(others, name))})
     leading = pd.DataFrame({"chrom": chrom.to_numpy(), "start": start, "end": end}).astype({"chrom": str})

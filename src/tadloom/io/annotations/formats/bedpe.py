@@ -9,7 +9,16 @@ from tadloom.io.annotations.formats.bed import with_names
 from tadloom.io.annotations.own_columns import apart_from
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import find_column, find_header, positions, read_below, read_fields, refuse, with_numbers
+from tadloom.io.tables import (
+    chrom_names,
+    find_column,
+    find_header,
+    positions,
+    read_below,
+    read_fields,
+    refuse,
+    with_numbers,
+)
 
 SPELLINGS = {
     "chrom1": ("chrom1", "chr1", "chromA", "chrA", "seqnames1"),
@@ -49,7 +58,7 @@ def _read(preview: Preview) -> pd.DataFrame:
     pairs = table[found].set_axis(list(SPELLINGS), axis=1)
     for side in "12":
         chrom, start, end = (name + side for name in ("chrom", "start", "end"))
-        pairs[chrom] = pairs[chrom].astype("str").fillna("")
+        pairs[chrom] = chrom_names(pairs[chrom])
         refuse(source, table.index, pairs[chrom] == "", "expected two intervals, as in a BEDPE file.")
         for name in (start, end):
             pairs[name] = positions(pairs[name].mask(pairs[chrom] == UNKNOWN, pairs[name].dtype.type(0)), source)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tadloom.io.fields import Preview, Row
 from tadloom.io.formats import Format
-from tadloom.io.tables import numbers_if_all, positions, refuse
+from tadloom.io.tables import chrom_names, numbers_if_all, positions, refuse
 
 _FIELDS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "score": 5, "strand": 6, "attributes": 8}
 _SEQUENCES = ("region", "chromosome", "contig", "scaffold", "supercontig", "sequence_assembly")
@@ -34,7 +34,7 @@ def _features(preview: Preview, lowest: int) -> Iterator[pd.DataFrame]:
         refuse(preview.source, table.index, fields.widths[: len(table)] < 9, expected)
         start, end = (positions(table[name], preview.source) for name in ("start", "end"))
         refuse(preview.source, table.index, (start < lowest) | (end < start), expected)
-        yield table.assign(start=start - lowest, end=end)
+        yield table.assign(chrom=chrom_names(table["chrom"]), start=start - lowest, end=end)
         if len(table) < len(fields.lines):
             return
 

@@ -21,7 +21,9 @@ def _fits(preview: Preview) -> bool:
         return True
     rows = [row for row in preview.rows if "n" in row.kinds]
     tags = [set(map(str.lower, row.fields[3:6])) & _TAGS if len(row.fields) in (4, 5, 7) else set() for row in rows]
-    return all(tags) and {"domain"} in tags
+    # A few other tags are mistakes, which the reader names, if the seven columns or the gaps show TopDom's hand.
+    is_typical = any(each - {"domain"} for each in tags) or all(len(row.fields) == len(_COLUMNS) for row in rows)
+    return {"domain"} in tags and (all(tags) or (is_typical and 2 * sum(map(bool, tags)) > len(tags)))
 
 
 def _read(preview: Preview) -> pd.DataFrame:
@@ -35,10 +37,16 @@ def _read(preview: Preview) -> pd.DataFrame:
         table = intervals_of(read_columns(preview, first, _COLUMNS), source, ["chr", "from.coord", "to.coord"])
     else:
         table = BED_OR_TABLE.read(preview)
-    tagged = [name for name in table.columns[3:] if table[name].astype(str).str.lower().isin(_TAGS).all()]
-    if not tagged:
+    columns = [table[name].astype(str).str.lower() for name in table.columns[3:]]
+    if (tags := max(columns, key=lambda column: column.isin(_TAGS).sum(), default=None)) is None:
         raise InputError(f"{describe(source)} has no column in which every row is tagged domain, gap or boundary.")
-    if left_out := int((is_other := table[tagged[0]].astype(str).str.lower() != "domain").sum()):
+    if len(odd := table[~tags.isin(_TAGS)]):
+        chrom, start, end, tag = odd[["chrom", "start", "end", tags.name]].iloc[0]
+        raise InputError(
+            f"{describe(source)} tags {chrom}:{start}-{end} as {str(tag)!r}, but TopDom's tags are domain, gap and "
+            "boundary; correct it, or add ::bed or ::table to the path to read every row."
+        )
+    if left_out := int((is_other := tags != "domain").sum()):
         log.info("Left out of %s: %s rows that are tagged gap or boundary.", describe(source), f"{left_out:,}")
     return table[~is_other].reset_index(drop=True)
 

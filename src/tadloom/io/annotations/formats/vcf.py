@@ -18,7 +18,7 @@ from tadloom.io.annotations.variant_types import (
 )
 from tadloom.io.fields import Preview
 from tadloom.io.formats import Format
-from tadloom.io.tables import find_column, find_header, positions, read_named, refuse
+from tadloom.io.tables import chrom_names, find_column, find_header, positions, read_named, refuse
 
 _COLUMNS = ("CHROM", "POS", "ID", "REF", "ALT", "INFO")
 _HEADER = [[name] for name in _COLUMNS]
@@ -32,6 +32,7 @@ def _read(preview: Preview) -> Variants:
     source = preview.source
     table = read_named(preview, *_HEADER, lacks="the line of a VCF file that starts with #CHROM")
     chrom, pos, name, ref, alt, info = (table[find_column(table, each)].astype("str").fillna("") for each in _COLUMNS)
+    chrom = chrom_names(chrom)
     refuse(source, table.index, (chrom == "") | (info == ""), "expected VCF's eight fields, from CHROM to INFO.")
     start = pd.Series(positions(pos, source), table.index)
 

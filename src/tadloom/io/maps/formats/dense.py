@@ -1,6 +1,6 @@
 """Dense matrices in text: full or one triangle, with or without labels. cworld and n x (n+3) differ only in those."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from tadloom.io.maps.labels import (
     written_alike,
 )
 from tadloom.io.numbers import is_value, to_numbers, why_unreadable
-from tadloom.io.tables import locate, refuse
+from tadloom.io.tables import locate, refuse, refuse_at
 
 _LEADING = 8
 """Fields at the start of a row that show what its labels are."""
@@ -78,15 +78,18 @@ def _read(given: MapInput, least_labels: int = 0) -> ContactMap:
     if (head := _head(preview)) is None:
         raise InputError(f"{given} has no rows of numbers, so it is not a dense matrix; check --format.")
     n_labels, first_line = max(head.n_labels, least_labels), head.rows[0].line
-    lines, labels = list[int](), list[str]()
+    lines, named = list[int](), list[tuple[str, ...]]()
     for fields in preview.pieces(first_line, most=max(n_labels, 1)):
         lines += fields.lines.tolist()
         columns = [fields.column(at).tolist() for at in range(n_labels)]
-        labels += map(label_of, zip(*columns, strict=True)) if n_labels else [""] * len(fields.lines)
+        named += zip(*columns, strict=True) if n_labels else [()] * len(fields.lines)
 
     def where(row: int) -> str:
         return locate(path, lines[row])
 
+    _refuse_ambiguous([each[-1] for each in named if each], where)
+    _refuse_ambiguous(head.header, lambda _: f"{path}, header")
+    labels = list(map(label_of, named))
     firsts, lengths = _extents(head.rows, n_labels, len(labels), where(0))
     bins = place_bins(choose_labels(labels, head.header, path), given, where)
 
@@ -108,6 +111,13 @@ def _read(given: MapInput, least_labels: int = 0) -> ContactMap:
             yield Pixels(row, np.arange(len(row), dtype=np.int32) - np.repeat(shifts, expected), values)
 
     return bins.store(bins.needed(cells()), given, where)
+
+
+def _refuse_ambiguous(labels: list[str], where: Callable[[int], str]) -> None:
+    """The label `50.000` could be the position 50 or 50,000."""
+    if all(map(is_value, labels)):
+        _, unreadable = to_numbers(pa.array(labels, pa.string()), whole=True)
+        refuse_at(where, unreadable, lambda at: why_unreadable(labels[at]))
 
 
 def _extents(rows: Sequence[Row], n_labels: int, n: int, where: str) -> tuple[np.ndarray, np.ndarray]:
