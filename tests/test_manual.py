@@ -3,6 +3,7 @@ import inspect
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 from release import FROZEN, write_annotations
 
 import tadloom
@@ -27,28 +29,41 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-def run(arguments, folder):
+def in_shell(line):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(["bash", "-ec", line], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-def test_the_tutorial_runs(tmp_path):
+def follow(lines, page):
+    """Run a page's commands and then its Python. Ours run in this process, as starting one takes most of their time."""
+    for line in lines:
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "tadloom":
+            outcome = CliRunner().invoke(root, arguments, catch_exceptions=False)
+            assert outcome.exit_code == 0, outcome.output
+        else:
+            in_shell(line)
+    exec("".join(blocks(page, "python")), {})
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch):
     page = ROOT / "docs/tutorial.md"
-    run(["bash", "-ec", "".join(blocks(page, "bash"))], tmp_path)
-    run([sys.executable, "-c", "".join(blocks(page, "python"))], tmp_path)
+    monkeypatch.chdir(tmp_path)
+    follow("".join(blocks(page, "bash")).splitlines(), page)
     enrichment = tadloom.load(tmp_path / "enriched").enrichment
     assert enrichment.qvalue.iloc[0] < 0.05
     assert (tmp_path / "changes/report.html").stat().st_size > 100_000
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_readme_runs(tmp_path):
+def test_the_readme_runs(tmp_path, monkeypatch):
     lines = "".join(blocks(ROOT / "README.md", "bash")).splitlines()
-    commands = [line.removeprefix("uv run ") for line in lines if line.startswith(("uv run tadloom", "tadloom"))]
-    printed = run(["bash", "-ec", "\n".join(commands)], tmp_path)
-    run([sys.executable, "-c", "".join(blocks(ROOT / "README.md", "python"))], tmp_path)
+    demo, *others = [line.removeprefix("uv run ") for line in lines if line.startswith(("uv run tadloom", "tadloom"))]
+    monkeypatch.chdir(tmp_path)
+    printed = in_shell(demo)
+    follow(others, ROOT / "README.md")
     for page in ("tadloom-demo/call/report.html", "tadloom-demo/compare/report.html"):
         assert page in printed
         assert (tmp_path / page).is_file()

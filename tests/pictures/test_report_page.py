@@ -77,14 +77,21 @@ def test_every_kind_of_result_opens(study, reports, page):
     assert page.run("return [...document.images].map((image) => image.naturalWidth > 300)") == [True]
 
 
-def test_results_of_the_release_open(page, tmp_path):
-    for folder in Path(__file__).parents[1].glob("released/*/results/*"):
-        if (result := tadloom.load(folder)).kind in ("enrich motifs", "genes hierarchy"):
-            page.open(tadloom.report(result, tmp_path / f"{folder.name}.html"))
-            for tab, table in zip(page.texts("#tabs button"), result.tables.values(), strict=True):
-                page.click("#tabs button", tab)
-                assert page.count == len(table)
-    assert len(list(tmp_path.iterdir())) == 2
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """Results with many tables, each by the path of its report."""
+    results = map(tadloom.load, Path(__file__).parents[1].glob("released/*/results/*"))
+    chosen = [result for result in results if result.kind in ("enrich motifs", "genes hierarchy")]
+    return {tadloom.report(result, tmp_path_factory.mktemp("released") / "page.html"): result for result in chosen}
+
+
+def test_results_of_the_release_open(released, page):
+    assert len(released) == 2
+    for path, result in released.items():
+        page.open(path)
+        for tab, table in zip(page.texts("#tabs button"), result.tables.values(), strict=True):
+            page.click("#tabs button", tab)
+            assert page.count == len(table)
 
 
 def test_names_stay_text_and_terms_are_explained(study, reports, page):
