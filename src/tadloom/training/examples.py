@@ -17,7 +17,7 @@ from tadloom.parallel import Tables
 from tadloom.signal.depth import depth_of
 from tadloom.training.fitting import Plan
 
-MIN_DEPTH = 50
+MIN_DEPTH = 35
 """No thinned copy is made that would be shallower than this."""
 
 
