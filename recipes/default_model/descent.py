@@ -16,8 +16,7 @@ def descend(network: nn.Module, loss: Callable[[], torch.Tensor], updates: int) 
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, updates, pct_start=0.05, cycle_momentum=False)
     losses = []
     for update in range(1, updates + 1):
-        with torch.autocast("cpu", torch.bfloat16):
-            value = loss()
+        value = loss()
         optimizer.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)

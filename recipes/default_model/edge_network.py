@@ -93,9 +93,9 @@ def train_edges(examples: list[EdgeExample], rng: np.random.Generator) -> dict[s
         length = rng.choice(list(by_length), p=shares / shares.sum())
         batch = [by_length[length][i] for i in rng.integers(len(by_length[length]), size=EDGES_PER_UPDATE // length)]
         inputs, labels, scored = zip(*(_mirrored(each) if rng.random() < 0.5 else each for each in batch), strict=True)
-        outputs = network([torch.stack(level) for level in zip(*inputs, strict=True)])
+        outputs = network([torch.stack(level).float() for level in zip(*inputs, strict=True)])
         losses = [
-            functional.binary_cross_entropy_with_logits(output.float(), torch.stack(level), torch.stack(scored))
+            functional.binary_cross_entropy_with_logits(output, torch.stack(level), torch.stack(scored))
             for output, level in zip(outputs, zip(*labels, strict=True), strict=True)
         ]
         return losses[-1] + COARSE_WEIGHT * sum(losses[:-1])

@@ -80,7 +80,7 @@ def _train(
     def loss() -> torch.Tensor:
         batch = torch.randint(len(labels), (SPANS_PER_UPDATE,))
         values = inputs[batch].float()
-        log_odds = network(values[:, mirrored] if torch.rand(1) < 0.5 else values)[:, 0].float()
+        log_odds = network(values[:, mirrored] if torch.rand(1) < 0.5 else values)[:, 0]
         return nn.functional.binary_cross_entropy_with_logits(log_odds, labels[batch], weights[batch])
 
     descend(network, loss, updates)
