@@ -45,3 +45,9 @@ def test_a_boundary_that_ends_no_domain_insulates(shared):
     lone = tadloom.call(shared / "data/maps/GM12878.100kb.cool", nproc=1).boundaries.query("boundary_level == 0")
     assert len(lone)
     assert lone.strength.min() >= 0.25
+
+
+def test_no_domain_fills_a_locus_across_its_strongest_boundary(shared):
+    domains = tadloom.call(shared / "data/studies/sox2-PSC.cool", nproc=1).domains
+    assert (domains.start == 34_650_000).any()
+    assert not ((domains.start < 34_650_000) & (domains.end > 34_650_000)).any()

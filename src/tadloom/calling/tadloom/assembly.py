@@ -56,7 +56,7 @@ class Assembly:
 
         Both ends must be `allowed` or, without that, have positive log odds once this or another domain raises them.
         """
-        spans, bars = self.explained.spans, self.bars
+        explained, spans, bars = self.explained, self.explained.spans, self.bars
         scores = np.full(len(spans), np.nan)
 
         def has_ends(offered: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ class Assembly:
         scores[first] = self.chances[first]
         scores[copies_of(spans, scores)] = np.nan
         for _ in range(ROUNDS):
-            beyond_chance = self.explained.gains(~np.isnan(scores)) - bars.price * self.explained.by_chance
+            beyond_chance = explained.outside * explained.gains(~np.isnan(scores)) - bars.price * explained.by_chance
             beyond_chance[copies_of(spans, scores)] = np.nan
             offered = 1 - (1 - self.chances) * np.exp(-bars.fit * beyond_chance.clip(0))
             gains = np.where(

@@ -33,6 +33,9 @@ class Explained:
     """Per class. They make a gain of 1 all the variance of a stretch as long as the scale."""
     by_chance: np.ndarray
     """Per span: in proportion to what it would explain if it were put anywhere."""
+    outside: np.ndarray
+    """Per span: the share of the map's area that it leaves. One that fills most of a locus has no surroundings to be
+    set against, and the background was fitted to its own cells."""
 
     @classmethod
     def of(cls, prepared: Prepared, spans: np.ndarray, chances: np.ndarray) -> "Explained":
@@ -46,7 +49,8 @@ class Explained:
         inside, whole = _class_sums(band.counts, missing, background.bias, background.decay, limits, spans)
         variance = np.maximum(ratio(whole[2], whole[3]), LEAST_SHARED * ratio(whole[4], whole[5]))
         shares = 1 / (1 + ((limits[:-1] + limits[1:] - 1) / (2 * scale)) ** 4) / scale**2
-        return cls(spans, inside, whole[:2], ratio(shares, variance), (inside[:, 1] @ shares) ** 0.75)
+        outside = 1 - ratio(sizes, np.maximum(background.measurable.sum(), sizes)) ** 2
+        return cls(spans, inside, whole[:2], ratio(shares, variance), (inside[:, 1] @ shares) ** 0.75, outside)
 
     def gains(self, chosen: np.ndarray) -> np.ndarray:
         """What each further span would add to the nested set `chosen`; NaN if it is in the set or crosses a member.
