@@ -56,7 +56,9 @@ def _strengths(library: Library, edges: np.ndarray) -> np.ndarray:
             library, edges[inside], np.union1d(limits, stretches), default_window(band.resolution)
         )
         measured[:, inside] = value, np.sqrt(variance)
-        limits = edges[is_present(*measured)]
+        limits, assumed = edges[is_present(*measured)], limits
+        if len(limits) == len(assumed):  # All insulate, so the flanks stay as they are.
+            break
     return measured
 
 

@@ -9,7 +9,7 @@ from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
 from tadloom.signal.balanced import balanced
-from tadloom.signal.normalization import band_product
+from tadloom.signal.normalization import band_product, toward_equal_sums
 
 DEFAULT_WINDOW, WINDOWS = 10, range(2, 1501)
 """In bins."""
@@ -45,9 +45,7 @@ def equalised(background: Background) -> Background:
     coverage = np.log(band_product(counts, usable * 1.0, FIRST_DIAGONAL) + 1e-30)
     coverage -= np.median(coverage[usable])
     usable = usable & (coverage >= -max(_DEVIATIONS * np.median(np.abs(coverage[usable])), _ALWAYS_KEPT))
-    weights = ratio(usable, background.bias)
-    for _ in range(_ROUNDS):
-        weights = np.sqrt(ratio(weights, band_product(counts, weights, FIRST_DIAGONAL)))
+    weights = toward_equal_sums(counts, ratio(usable, background.bias), FIRST_DIAGONAL, _ROUNDS)
     return replace(background, bias=ratio(weights > 0, weights))
 
 

@@ -37,7 +37,7 @@ def count_unit(background: Background) -> float:
 def is_smoothed(background: Background) -> bool:
     """Whether neighbouring cells share their noise, as after smoothing or imputation."""
     unit = dispersion(background, CELLS, FAR[::3])
-    if background.band.is_raw and unit > SMOOTH:  # Rounded smooth values vary less than counts do.
+    if np.isnan(unit) or (background.band.is_raw and unit > SMOOTH):  # Rounded smooth values vary less than counts.
         return False
     return bool(dispersion(background, FINEST, FAR[::3]) < SMOOTH * unit)
 

@@ -37,6 +37,15 @@ def band_product(cells: np.ndarray, vector: np.ndarray, first: int) -> np.ndarra
     return product
 
 
+@kernel
+def toward_equal_sums(cells: np.ndarray, weights: np.ndarray, first: int, rounds: int) -> np.ndarray:
+    """Refine `weights` in place, each round by the root of a row's sum. A row without contacts gets 0."""
+    for _ in range(rounds):
+        for i, total in enumerate(band_product(cells, weights, first)):
+            weights[i] = np.sqrt(weights[i] / total) if total > 1e-30 else 0.0
+    return weights
+
+
 def _is_balanced(sums: np.ndarray) -> bool:
     return bool(np.abs(sums - 1).max() < TOLERANCE)
 

@@ -30,7 +30,7 @@ def flaws_of(background: Background) -> list[Flaw]:
 
 def _is_compressed(background: Background) -> bool:
     near = dispersion(background, CELLS, NEAR)
-    if background.band.is_raw and near > COMPRESSED:  # Rounded logarithms vary less than counts do.
+    if np.isnan(near) or (background.band.is_raw and near > COMPRESSED):  # Rounded logarithms vary less than counts.
         return False
     return bool(near < COMPRESSED * dispersion(background, CELLS, FAR))
 

@@ -125,7 +125,7 @@ def _roles(names: Sequence[str]) -> dict[str, int]:
 
 def _is_square(preview: Preview) -> bool:
     """A small dense matrix: as many rows as a square needs, and only numbers beyond the first field."""
-    kinds = [row.kinds.rstrip("e") for row in preview.rows if row.kinds.count("n") > 1]
+    kinds = [row.kinds.rstrip("e") for row in preview.rows if row.kinds.count("n") > 1 and not _numbers_columns(row)]
     is_square = all(len(each) > 3 and len(each) - len(kinds) in (0, 1) and set(each[1:]) == {"n"} for each in kinds)
     return preview.complete and is_square
 
