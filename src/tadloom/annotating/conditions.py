@@ -1,8 +1,7 @@
 """What holds in each condition of a comparison, and the answers for all of them in one table."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from pandas.api.types import union_categoricals
 from tadloom.annotating.axis import Axis
 from tadloom.annotating.layout import Layout
 from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.holding import holding
 from tadloom.errors import InputError
 from tadloom.intervals import EDGE
 from tadloom.results.call_set import CallSet
@@ -19,14 +19,14 @@ log = logging.getLogger(__name__)
 
 Layouts = Mapping[str | None, Layout]
 """By condition. Calls without conditions have one layout, under None."""
-_GAINED_OR_LOST = [name for name in CHANGES if name != "strength"]
 
 
 def layouts_of(calls: CallSet, axis: Axis, min_strength: float | None) -> Layouts:
     """Boundaries that are measured as weaker than `min_strength` are left out."""
     conditions = list(map(str, calls.run.get("conditions", []))) if calls.kind in ("compare", "timecourse") else []
-    tables: dict[str | None, pd.DataFrame] = {name: _boundaries_in(calls, name) for name in conditions}
-    tables = tables or {None: _own_boundaries(calls)}
+    tables: dict[str | None, pd.DataFrame] = dict(
+        _boundaries_by_condition(calls, conditions) if conditions else [(None, _own_boundaries(calls))]
+    )
     if all(table["strength"].isna().all() for table in tables.values()):
         if min_strength is not None:
             raise InputError(f"{calls.name} does not tell the strength of its boundaries; leave --min-strength out.")
@@ -48,44 +48,22 @@ def _own_boundaries(calls: CallSet) -> pd.DataFrame:
     return table.assign(strength=pd.to_numeric(table["strength"], errors="coerce"))
 
 
-def _boundaries_in(calls: CallSet, condition: str) -> pd.DataFrame:
-    """A boundary is in every condition, unless a contrast found it gained or lost.
-
-    Its `change` is that of the condition's first contrast in which it changes.
-    """
+def _boundaries_by_condition(calls: CallSet, conditions: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A boundary's `strength` and `change` are those of the condition's first contrast in which it changes."""
     if "changes" not in calls.tables:  # TADCompare's time course: presence is a median score above the cut-off.
         strengths = calls.tables["strengths"]
-        own = strengths[strengths["condition"].astype(str) == condition].groupby(EDGE)["strength"].median()
-        return own[own >= calls.parameters["boundary_cutoff"]].reset_index().assign(change=np.nan)
-    edges, sides = pd.MultiIndex.from_frame(calls.boundaries[EDGE]), _sides(calls.tables["changes"])
-    sides["changed"] = sides["change"].isin(CHANGES)
-    sides["lacks"] = sides["change"].isin(_GAINED_OR_LOST) & sides["is_weaker"]
-    own = sides[sides["side"] == condition]
-    lacking = pd.MultiIndex.from_frame(sides.loc[sides["lacks"], [*EDGE, "side"]])
-    alike = ~own["changed"] & pd.MultiIndex.from_frame(own[[*EDGE, "other"]]).isin(lacking)
-    own = own.set_index(EDGE)
-    present = ~edges.isin(own.index[own["lacks"] | alike.to_numpy()]) | edges.isin(
-        own.index[own["changed"] & ~own["is_weaker"]]
-    )
-    domains = calls.of_condition(condition).domains
-    for end in ("start", "end"):
-        present |= edges.isin(pd.MultiIndex.from_frame(domains[["chrom", end]]))
-    own = own.sort_values("changed", ascending=False, kind="stable")
-    return own.loc[~own.index.duplicated(), ["strength", "change"]].reindex(edges)[present].reset_index()
-
-
-def _sides(changes: pd.DataFrame) -> pd.DataFrame:
-    """Each contrast's rows, as seen from either `side`."""
-    parts = [
-        changes[[*EDGE, "change"]].assign(
-            side=changes[side].astype(str),
-            other=changes[other].astype(str),
-            strength=changes[f"strength_{side}"],
-            is_weaker=changes[f"strength_{side}"] < changes[f"strength_{other}"],
+        for name in conditions:
+            own = strengths[strengths["condition"].astype(str) == name].groupby(EDGE)["strength"].median()
+            yield name, own[own >= calls.parameters["boundary_cutoff"]].reset_index().assign(change=np.nan)
+        return
+    changes, edges = calls.tables["changes"], pd.MultiIndex.from_frame(calls.boundaries[EDGE])
+    for name, held in zip(conditions, holding(calls.boundaries, changes, calls.domains, conditions).T, strict=True):
+        own = pd.concat(
+            changes.assign(strength=changes[f"strength_{role}"])[changes[role].astype(str) == name]
+            for role in ("condition", "reference")
         )
-        for side, other in permutations(("condition", "reference"))
-    ]
-    return pd.concat(parts, ignore_index=True)
+        own = own.sort_values("change", key=lambda kinds: ~kinds.isin(CHANGES), kind="stable").drop_duplicates(EDGE)
+        yield name, own.set_index(EDGE)[["strength", "change"]].reindex(edges)[held].reset_index()
 
 
 def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from tadloom.comparing.holding import compared, holding, lacking, named_in
 from tadloom.intervals import EDGE, SPAN
 from tadloom.results.result import Result
 from tadloom.signal.strength import PRESENT
 
-_ONE_SIDED = ("shifted", "split", "merge", "complex", "non-overlap")
 _SWITCHING = "appearing|dynamic"
 
 
@@ -27,50 +27,25 @@ def holders(name: str, table: pd.DataFrame, result: Result) -> list[list[int]] |
     if result.kind not in ("compare", "timecourse") or not shape_of(table):
         return None
     conditions = result.run["conditions"]
-    if name == "boundaries":
-        held = _over_time(table, result) if "pattern" in table else ~_absences(table, result.changes, conditions)
+    if name == "boundaries" and "pattern" in table:
+        held = _over_time(table, result)
+    elif name == "boundaries":
+        held = holding(table, result.changes, result.tables.get("domains"), conditions)
     elif {"reference", "condition"} <= set(table):
         held = _in_contrast(table, conditions)
     elif "condition" in table:
-        held = _is(table.condition, conditions)
+        held = named_in(table.condition, conditions)
     else:
         return None
     return [np.flatnonzero(row).tolist() for row in held]
 
 
-def _is(column: pd.Series, conditions: Sequence[str]) -> np.ndarray:
-    """Rows x conditions: whether the row names it."""
-    return np.equal.outer(pd.Index(conditions).get_indexer(column.astype(str)), np.arange(len(conditions)))
-
-
-def _sides(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of a contrast, whether the reference has it and whether the condition does."""
-    if "level_reference" in table:
-        return (table.change != "gained").to_numpy(bool), (table.change != "lost").to_numpy(bool)
-    if "strength_reference" not in table:
-        return np.ones(len(table), dtype=bool), np.ones(len(table), dtype=bool)
-    both = ~table.change.isin(_ONE_SIDED).to_numpy()
-    gained = (table.strength_condition > table.strength_reference).to_numpy(bool)
-    return both | ~gained, both | gained
-
-
 def _in_contrast(table: pd.DataFrame, conditions: Sequence[str]) -> np.ndarray:
-    reference, condition = _is(table.reference, conditions), _is(table.condition, conditions)
-    before, after = _sides(table)
-    return reference & before[:, None] | condition & after[:, None]
-
-
-def _absences(boundaries: pd.DataFrame, changes: pd.DataFrame, conditions: Sequence[str]) -> np.ndarray:
-    """Boundaries x conditions: where it was gained from or lost to, and the conditions unchanged from those."""
-    rows = pd.MultiIndex.from_frame(boundaries[EDGE]).get_indexer(pd.MultiIndex.from_frame(changes[EDGE]))
-    changes, rows = changes[rows >= 0], rows[rows >= 0]
-    reference, condition = _is(changes.reference, conditions), _is(changes.condition, conditions)
-    before, after = _sides(changes)
-    absent = np.zeros((len(boundaries), len(conditions)), dtype=bool)
-    np.logical_or.at(absent, rows, reference & ~before[:, None] | condition & ~after[:, None])
-    alike = (changes.change == "unchanged").to_numpy(bool) & (absent[rows] & reference).any(axis=1)
-    np.logical_or.at(absent, rows, condition & alike[:, None])
-    return absent
+    held = compared(table, conditions)
+    if "level_reference" in table:
+        for role, change in (("reference", "gained"), ("condition", "lost")):
+            held &= ~(named_in(table[role], conditions) & table.change.isin([change]).to_numpy()[:, None])
+    return held & ~lacking(table, conditions) if "strength_reference" in table else held
 
 
 def _over_time(boundaries: pd.DataFrame, result: Result) -> np.ndarray:
