@@ -16,6 +16,13 @@ BINS = 500
 SIZES = 500_000, 3_000_000
 WITHIN = 2
 """Bins from a breakpoint to its row, or to the end of its stretch."""
+HALVED = {
+    "maps/GM12878.chr20.25kb": "chr20:35,000,000-50,000,000",
+    "panel/training/IMR90.chr16-19.25kb": "chr18:30,000,000-45,000,000",
+    "panel/training/K562.chr16-19.25kb": "chr16:50,000,000-65,000,000",
+    "panel/maps/mouse-ES.chr18.25kb": "chr18:52,000,000-67,000,000",
+}
+"""Maps whose reads are split in two to make a pair."""
 
 
 def window(path: str, region: str) -> np.ndarray:
@@ -51,16 +58,19 @@ def main() -> None:
     libraries = tuple(
         window(map_path(options.shared, name), "chr22:25,000,000-50,000,000") for name in (PRIMARY, REPLICATE)
     )
-    deep = window(map_path(options.shared, "GM12878.chr20.25kb"), "chr20:35,000,000-50,000,000")
-    backgrounds = [(libraries, 50_000), (halves(deep, np.random.default_rng(0)), 25_000)]
+    backgrounds = {PRIMARY: (libraries, 50_000)} | {
+        name.split("/")[-1]: (halves(window(f"{data}/{name}.cool", region), np.random.default_rng(0)), 25_000)
+        for name, region in HALVED.items()
+    }
     found = pd.DataFrame(
-        {"rearrangement": kind, "copies": "all" if share == 1 else "half", **row}
-        for kind, share, seed, background in product(KINDS, (1, 0.5), range(options.seeds), backgrounds)
-        for row in planted(*background, kind, share, seed)
+        {"map": name, "rearrangement": kind, "copies": "all" if share == 1 else "half", **row}
+        for kind, share, seed, name in product(KINDS, (1, 0.5), range(options.seeds), backgrounds)
+        for row in planted(*backgrounds[name], kind, share, seed)
     )
-    table = found.groupby(["rearrangement", "copies"], sort=False).mean().reset_index().to_dict("records")
-    total = {"rearrangement": f"all {len(found)} breakpoints", "copies": "", **found.iloc[:, 2:].mean()}
-    print_table("Share of planted breakpoints", [*table, total])
+    for by in (["rearrangement", "copies"], ["map"]):
+        table = found.groupby(by, sort=False).mean(numeric_only=True).reset_index().to_dict("records")
+        total = dict.fromkeys(by, "") | {by[0]: f"all {len(found)} breakpoints", **found.mean(numeric_only=True)}
+        print_table("Share of planted breakpoints", [*table, total])
 
     def study(*names: str) -> list[str]:
         return [str(data / "studies" / f"{name}.cool") for name in names]

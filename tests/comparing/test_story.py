@@ -13,8 +13,9 @@ import tadloom
 from tadloom.comparing.design import Contrast
 from tadloom.comparing.sets import set_test
 from tadloom.comparing.tadloom.candidates import crossing
-from tadloom.comparing.tadloom.coverage import best_runs
+from tadloom.comparing.tadloom.coverage import COPY, CoverageRatio, best_runs
 from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
+from tadloom.genome import Region
 from tadloom.simulation.rearrangements import rearranged
 
 TURNED = ["split", "merge", "shifted", "complex"]
@@ -120,6 +121,12 @@ def test_rearrangements_are_cautioned(chromosome, draw, arrays, kind, share, cau
     if stretches:
         assert result.stretches[["start", "end"]].iloc[0].tolist() == pytest.approx([3e6, 4.5e6], abs=100_000)
         assert any(f"is {stretches[0]} in" in warning for warning in result.run["warnings"])
+
+
+def test_a_deletion_ends_where_its_bins_do_though_its_neighbours_lose_coverage():
+    ratio = np.repeat([0, -0.5, -5, -0.6, 0], [200, 10, 80, 30, 180])
+    found = CoverageRatio({Region("chr1", 0, 500 * 25_000): ratio}, 25_000, COPY).stretches()
+    assert found[["start", "end", "change"]].to_numpy().tolist() == [[210 * 25_000, 290 * 25_000, "lost"]]
 
 
 def test_planted_changes_of_folding_are_not(compared):

@@ -90,7 +90,8 @@ class CoverageRatio:
         price = EVIDENCE * max(SHORTEST_BINS, SHORTEST / self.resolution) - 1e-9
         for change, sign in (("lost", -1), ("gained", 1)):
             evidence = np.nan_to_num(sign * ratio - self._bar, nan=-1e-6).clip(-EVIDENCE, EVIDENCE)
-            for first, last in runs(best_runs(evidence, price)):
+            for opening, closing in runs(best_runs(evidence, price)):
+                first, last = opening + _core(sign * ratio[opening:closing], self._bar)
                 steps = [self._rise(region, edge, way * sign) for edge, way in ((first, 1), (last, -1))]
                 if min(steps) < self._least_step:
                     continue
@@ -115,6 +116,16 @@ class CoverageRatio:
             near = np.abs(positions[:, None] - ends).min(axis=1) <= FLANK * self.resolution
             marked[here] = near & (np.abs(step) >= STEP)
         return marked
+
+
+def _core(change: np.ndarray, bar: float) -> np.ndarray:
+    """Start and end of the part of a stretch that has over half of its usual change.
+
+    The bins beside a deletion lose their contacts with it, and so some coverage too.
+    """
+    totals = np.nancumsum(np.r_[0, change - max(bar, np.nanmedian(change) / 2)])
+    last = np.argmax(totals - np.minimum.accumulate(totals))
+    return np.array([np.argmin(totals[: last + 1]), last])
 
 
 @kernel
