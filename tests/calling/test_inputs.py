@@ -50,6 +50,20 @@ def test_profiles_are_sums_over_a_step_and_a_class_of_distances(prepared, step, 
     np.testing.assert_allclose(found[: len(wanted)], compressed(np.array(wanted)), atol=1e-4)
 
 
+@pytest.mark.parametrize("step", [1, 4])
+def test_structure_is_the_correlation_of_neighbouring_steps_preferences(prepared, step):
+    distance = np.arange(N) - np.arange(N)[:, None]
+
+    def per_step(cells, side):
+        within = (side * distance >= 2 * step) & (side * distance < 12 * step)
+        return np.convolve((to_square(cells, 0, N) / prepared.unit * within).sum(axis=1), np.ones(step), "valid")
+
+    seen, due = (np.array([per_step(each, side) for side in (-1, 1)]) for each in prepared.background.cells(0, N))
+    preference = np.subtract(*np.log((seen + 1) / (due + 1))) * (due.min(axis=0) > 0)
+    wanted = preference[step:] @ preference[:-step] / (preference @ preference + 1)
+    assert 0.1 < Profiles.of(prepared).structure[step] == pytest.approx(wanted, abs=1e-4)
+
+
 def test_edge_scores_do_not_depend_on_batches(prepared, monkeypatch):
     whole = shipped_model().edges.log_odds(prepared)
     monkeypatch.setattr(edges, "_BATCH", 37)

@@ -54,7 +54,8 @@ def test_ctrl_c_ends_all_workers_spares_the_earlier_result_and_resumes(tmp_path,
         time.sleep(0.2)
         os.killpg(process.pid, signal.SIGINT)
         stderr = process.communicate(timeout=30)[1]  # It returns only when the workers, which share stderr, are gone.
-    assert (process.returncode, stderr.splitlines()[-1]) == (130, "error: interrupted.")
+    ours = [line for line in stderr.splitlines() if "resource_tracker" not in line and "warnings.warn" not in line]
+    assert (process.returncode, ours[-1]) == (130, "error: interrupted.")  # loky's tracker may speak after the exit.
     assert "Traceback" not in stderr and "resume" in stderr
     assert contents(tmp_path / "out") == earlier
 

@@ -62,7 +62,9 @@ class Assembly:
         def has_ends(offered: np.ndarray) -> np.ndarray:
             by_itself = self._raised(alone[spans], offered[:, None]) >= 0
             if allowed is None:
-                sound = by_itself | np.isin(spans, spans[~np.isnan(scores)])
+                taken = np.zeros(len(alone), dtype=bool)
+                taken[spans[~np.isnan(scores)]] = True
+                sound = by_itself | taken[spans]
             else:
                 sound = np.where(alone[spans] == NO_EVIDENCE, by_itself, allowed[spans])
             return sound[:, 0] & sound[:, 1]
@@ -73,7 +75,7 @@ class Assembly:
         for _ in range(ROUNDS):
             beyond_chance = explained.outside * explained.gains(~np.isnan(scores)) - bars.price * explained.by_chance
             beyond_chance[copies_of(spans, scores)] = np.nan
-            offered = 1 - (1 - self.chances) * np.exp(-bars.fit * beyond_chance.clip(0))
+            offered = 1 - (1 - self.chances) * np.exp(-bars.fit * np.maximum(beyond_chance, 0))
             gains = np.where(
                 has_ends(offered) & (offered > bars.explaining), self.chances + bars.fit * beyond_chance, 0
             )
@@ -87,7 +89,7 @@ class Assembly:
 
     def _raised(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
         own = np.where(alone == NO_EVIDENCE, self.bars.rim, alone + self.bars.offset)
-        return own + self.bars.support * (scores - self.bars.supporting).clip(0)
+        return own + self.bars.support * np.maximum(scores - self.bars.supporting, 0)
 
 
 def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:

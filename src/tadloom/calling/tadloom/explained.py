@@ -5,6 +5,7 @@ neighbouring cells share is counted, so that depth makes no difference.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -43,8 +44,8 @@ class Explained:
         sizes = spans[:, 1] - spans[:, 0]
         scale = SCALE * np.average(sizes, weights=chances * sizes) if len(spans) else 1.0
         background, band = prepared.background, prepared.band
-        farthest = int(np.clip(REACH * scale, FIRST_DIAGONAL, max(band.width, FIRST_DIAGONAL)))
-        limits = np.unique(np.geomspace(FIRST_DIAGONAL, farthest, CLASSES + 1).round().astype(np.int64))
+        farthest = int(max(min(REACH * scale, band.width), FIRST_DIAGONAL))
+        limits = _class_limits(farthest)
         missing = np.zeros((0, 0), dtype=bool) if band.missing is None else band.missing
         inside, whole = _class_sums(band.counts, missing, background.bias, background.decay, limits, spans)
         variance = np.maximum(ratio(whole[2], whole[3]), LEAST_SHARED * ratio(whole[4], whole[5]))
@@ -60,6 +61,11 @@ class Explained:
         members = np.flatnonzero(chosen)
         members = members[np.lexsort((-self.spans[members, 1], self.spans[members, 0]))]
         return np.where(chosen, np.nan, _gains(self.spans, members, self.inside, self.whole, self.weights))
+
+
+@cache
+def _class_limits(farthest: int) -> np.ndarray:
+    return np.unique(np.geomspace(FIRST_DIAGONAL, farthest, CLASSES + 1).round().astype(np.int64))
 
 
 @kernel

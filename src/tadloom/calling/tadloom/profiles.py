@@ -4,6 +4,7 @@ A step is 1, 2, 4 or more bins, and distances are counted in steps, so that one 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -20,6 +21,8 @@ PSEUDOCOUNT = 2.0
 """Pulls sums of few contacts toward no enrichment."""
 STEPS = (32, 16, 8, 4, 2, 1)
 _LIMITS = np.unique(np.outer(DISTANCES, STEPS))
+_TELLING = np.searchsorted(DISTANCES, [2, 12])
+"""The limits of the distances at which a band's structure is measured."""
 _BIAS_STEPS = 12
 """A step's bias is taken relative to that of this many steps either side."""
 
@@ -47,8 +50,9 @@ class Profiles:
         limits = _LIMITS[: np.searchsorted(_LIMITS, band.width) + 1]
         contacts = _running_totals(band.counts, missing, background.bias, background.decay, limits) / prepared.unit
         per_bin = np.column_stack([background.measurable, np.log(np.where(background.measurable, background.bias, 1))])
-        bins = np.cumsum(np.pad(per_bin, ((1, 0), (0, 0))), axis=0)
-        return cls(contacts, bins, {step: _structure(contacts, step) for step in STEPS})
+        bins = np.cumsum(np.vstack([np.zeros(2), per_bin]), axis=0)
+        structure = {step: _structure(contacts, *_places(len(limits), step)[_TELLING], step) for step in STEPS}
+        return cls(contacts, bins, structure)
 
     def inputs(self, step: int, start: int, stop: int) -> np.ndarray:
         """A row for the step that begins at each of the bins `start` to `stop - 1`, which may lie off the band.
@@ -56,28 +60,36 @@ class Profiles:
         It holds log observed over expected in each distance class, upstream and then downstream; the contacts that
         are expected near and far; the share of measurable bins; their bias; and the band's structure.
         """
-        values = _step_sums(self.contacts, self.bins, _places(self.contacts, DISTANCES * step), step, start, stop)
+        values = _step_sums(self.contacts, self.bins, _places(self.contacts.shape[3], step), step, start, stop)
         np.log(values, out=values)
         values[:, : 2 * CLASSES] = compressed(values[:, : 2 * CLASSES])
         values[:, -1] = 2 * self.structure[step]
         return values
 
 
-def _places(contacts: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    return np.searchsorted(_LIMITS, distances).clip(max=contacts.shape[3] - 1)
+@cache
+def _places(n_limits: int, step: int) -> np.ndarray:
+    """Where a step's `DISTANCES` are among the limits that a band holds."""
+    return np.searchsorted(_LIMITS, DISTANCES * step).clip(max=n_limits - 1)
 
 
-def _structure(contacts: np.ndarray, step: int) -> float:
+@kernel
+def _structure(contacts: np.ndarray, near: int, far: int, step: int) -> float:
     """The correlation between neighbouring steps of their preference for up- or downstream, which noise leaves at 0.
 
     A few reads near one edge cannot tell a shallow map of domains from one that has none; the whole band can.
     """
-    near, far = _places(contacts, np.array([2, 12]) * step)
-    sums = contacts[:, :, :, far] - contacts[:, :, :, near]
-    (seen_up, seen_down), (due_up, due_down) = (sums[step:] - sums[:-step]).transpose(1, 2, 0)
-    both = np.minimum(due_up, due_down) > 1e-6
-    preference = both * np.log((seen_up + 1) / (due_up + 1) * (due_down + 1) / (seen_down + 1))
-    return max(float(preference[step:] @ preference[:-step] / (preference @ preference + 1)), 0)
+    preference, sums, together, squares = np.zeros(len(contacts)), np.zeros((2, 2)), 0.0, 1.0
+    for i in range(len(contacts) - step):
+        for kind in range(2):
+            for side in range(2):
+                first, last = contacts[i, kind, side], contacts[i + step, kind, side]
+                sums[kind, side] = (last[far] - last[near]) - (first[far] - first[near])
+        if min(sums[1, 0], sums[1, 1]) > 1e-6:
+            preference[i] = np.log((sums[0, 0] + 1) / (sums[1, 0] + 1) * (sums[1, 1] + 1) / (sums[0, 1] + 1))
+        squares += preference[i] ** 2
+        together += preference[i] * preference[i - step] if i >= step else 0.0
+    return max(together / squares, 0.0)
 
 
 def compressed(log_ratio: np.ndarray) -> np.ndarray:

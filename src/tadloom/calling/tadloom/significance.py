@@ -16,13 +16,11 @@ WINDOWS = (3, 8, 24, 72)
 def edge_tests(sums: BlockSums, edges: np.ndarray) -> np.ndarray:
     """P-values for fewer contacts across each edge than on its sides: the best window's, corrected for trying all."""
     windows = [window for window in WINDOWS if 2 * window <= sums.width]
-    least = np.ones(len(edges))
-    for window in windows:
-        cuts = edges[:, None] + np.array([-1, 0, 1]) * window
-        observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
-        share = ratio(expected[:, 0, 1], expected.sum(axis=(1, 2)))
-        least = np.minimum(least, len(windows) * _at_most(observed[:, 0, 1], observed.sum(axis=(1, 2)), share))
-    return least
+    cuts = (edges[:, None] + np.multiply.outer(windows, [[-1, 0, 1]])).reshape(-1, 3)
+    observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
+    share = ratio(expected[:, 0, 1], expected.sum(axis=(1, 2)))
+    pvalues = _at_most(observed[:, 0, 1], observed.sum(axis=(1, 2)), share).reshape(len(windows), len(edges))
+    return (len(windows) * pvalues).min(axis=0, initial=1)
 
 
 def span_tests(sums: BlockSums, spans: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def span_inputs(sums: BlockSums, spans: np.ndarray, context: np.ndarray) -> np.n
     offsets = np.column_stack([offsets.astype(np.int64), size // 2])
     cuts = np.hstack([start + offsets, end - offsets[:, ::-1]])
     # A span of an odd size has a middle bin, which belongs to neither half.
-    kept = np.r_[:6, 7:13]
+    kept = np.arange(13) != 6
     body, body_due = (each[:, kept][:, :, kept] for each in _enrichment(*sums.grid(cuts, cuts)))
     due = np.column_stack([corner_due[:, 2:4, 2:4].sum(axis=(1, 2)), body_due[:, 3:6, 6:9].sum(axis=(1, 2))])
     shared = np.column_stack([np.log1p(due / (1 + due / 5000)) / 4, np.log(size) / 2])
