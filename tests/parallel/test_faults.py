@@ -25,7 +25,11 @@ over_regions = Study.over_regions
 Study.over_regions = lambda study, *arguments, **options: over_regions(study, held, *arguments, **options)
 tadloom.cli.main()
 """
-SMALL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+# Under this limit Python would leave cut .pyc files in the install, which break every later run.
+SMALL_DISK = """
+import resource, sys
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"""
 
 
 def contents(folder):

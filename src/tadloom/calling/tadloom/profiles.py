@@ -51,7 +51,7 @@ class Profiles:
         contacts = _running_totals(band.counts, missing, background.bias, background.decay, limits) / prepared.unit
         per_bin = np.column_stack([background.measurable, np.log(np.where(background.measurable, background.bias, 1))])
         bins = np.cumsum(np.vstack([np.zeros(2), per_bin]), axis=0)
-        structure = {step: _structure(contacts, *_places(len(limits), step)[_TELLING], step) for step in STEPS}
+        structure = {step: _structure(contacts, _places(len(limits), step)[_TELLING], step) for step in STEPS}
         return cls(contacts, bins, structure)
 
     def inputs(self, step: int, start: int, stop: int) -> np.ndarray:
@@ -74,11 +74,12 @@ def _places(n_limits: int, step: int) -> np.ndarray:
 
 
 @kernel
-def _structure(contacts: np.ndarray, near: int, far: int, step: int) -> float:
+def _structure(contacts: np.ndarray, limits: np.ndarray, step: int) -> float:
     """The correlation between neighbouring steps of their preference for up- or downstream, which noise leaves at 0.
 
     A few reads near one edge cannot tell a shallow map of domains from one that has none; the whole band can.
     """
+    near, far = limits[0], limits[1]
     preference, sums, together, squares = np.zeros(len(contacts)), np.zeros((2, 2)), 0.0, 1.0
     for i in range(len(contacts) - step):
         for kind in range(2):
