@@ -1,5 +1,6 @@
 """Joint domains, cautions and sets of sites."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal, stats
 
 import tadloom
+from tadloom.calling.tadloom import TadloomCaller
 from tadloom.comparing.design import Contrast
 from tadloom.comparing.sets import set_test
 from tadloom.comparing.tadloom.candidates import crossing
@@ -196,3 +198,25 @@ def test_two_control_libraries_have_no_trend(real):
     for pair in ((1, 4), (2, 6), (3, 7)):
         maps = (real(f"HCT116-HIC00{number}.chr22.100kb") for number in pair)
         assert tadloom.compare(*maps, nproc=1).summary.trend[0] == "none"
+
+
+def test_a_loop_anchor_that_insulates_a_little_is_not_gained(shared):
+    foxp1 = tadloom.compare(*(shared / f"data/studies/foxp1-{name}.cool" for name in ("GM12878", "IMR90")), nproc=1)
+    assert foxp1.changes.set_index("position").change[71_585_000] == "strength"
+
+
+@pytest.mark.parametrize(("across", "change"), [(1.1, "split"), (0.9, "strength")])
+def test_a_called_edge_is_kept_only_where_it_insulates_at_all(monkeypatch, arrays, across, change):
+    def two_domains(caller, band):
+        starts, ends = np.array([20, 60]), np.array([60, 100])
+        return replace(call(caller, band), starts=starts, ends=ends, domain_scores=np.ones(2), domain_pvalues=None)
+
+    def drawn(kept):
+        rows, columns = np.indices((120, 120))
+        mean = 5000 / (1 + abs(rows - columns)) * np.where((rows < 60) & (columns >= 60), kept, 1)
+        return np.triu(np.random.default_rng(0).poisson(mean))
+
+    call = TadloomCaller.__call__
+    monkeypatch.setattr(TadloomCaller, "__call__", two_domains)
+    changes = tadloom.compare(drawn(across), drawn(0.4), **arrays).changes
+    assert changes.set_index("position").change[3_000_000] == change

@@ -28,7 +28,7 @@ def plan_comparison(
     """A `Planner`. `given` is from `edges_within`.
 
     Tables: `own_domains` and `scores` of each condition; `rims` of the parts between gaps; `boundaries`, with the
-    arrays `breakpoints` (by contrast) and `listed` (whether each condition's own calls or list have it); `spans`,
+    arrays `breakpoints` (by contrast) and `listed` (whether it ends a domain of each condition's own); `spans`,
     with the array `called` (by condition); and `regions`, with the array `coverage` (their bins by condition).
     """
     band, candidates = maps.band, Candidates(maps)
@@ -39,7 +39,8 @@ def plan_comparison(
         edges, limits = candidates.find(called)
         as_called = snap(edges, called)
         scores[edges] = scores[np.where(as_called < 0, edges, as_called)]
-        listed = np.column_stack([snap(edges, calls.boundaries) >= 0 for calls in own])
+        listed = np.column_stack([snap(edges, np.union1d(calls.starts, calls.ends)) >= 0 for calls in own])
+        listed &= candidates.in_each(edges, limits).value > 0
     else:
         edges = np.setdiff1d(given[["start", "end"]], -1)
         limits, lists = candidates.limits_among(edges), [given[given.condition == name] for name in conditions]
