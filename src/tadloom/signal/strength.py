@@ -1,6 +1,6 @@
 """The strength of boundaries and the internal contact of domains in one map, in log2 and with counting variances."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,10 @@ def _in_log2(value: np.ndarray, variance: np.ndarray) -> Measured:
 @kernel
 def _rate(weights: np.ndarray, seen: np.ndarray, due: np.ndarray) -> float:
     """The weighted mean of observed over expected. Half a read is added: it unbiases the log, and copes with none."""
-    return (weights * (seen + weights / 2) / np.maximum(due, 1e-30)).sum()
+    total = 0.0
+    for d in range(len(weights)):
+        total += weights[d] * (seen[d] + weights[d] / 2) / max(due[d], 1e-30)
+    return total
 
 
 @kernel
@@ -87,21 +90,25 @@ def _strengths(
     value, variance = np.full(len(edges), np.nan), np.full(len(edges), np.nan)
     for k in range(len(edges)):
         start, edge, end = starts[k], edges[k], ends[k]
-        cells, seen, due = _block_sums(observed, expected, start, edge, end)
-        weights, factors = _terms(cells)
-        if not factors.any():
+        sums = _block_sums(observed, expected, start, edge, end)
+        seen, due = sums[1], sums[2]
+        weights, factors = _terms(sums[0])
+        if factors[_ACROSS] == 0:
             continue
         # How one read of a block and diagonal moves the strength: in units of its noise, and of its expectation.
         pull, share = np.zeros(due.shape), np.zeros(due.shape)
-        value[k] = 0
+        value[k] = counting = 0.0
         for term, block in enumerate(_TERM_BLOCKS):
             if factors[term] != 0:
-                per_read = weights[term] / np.maximum(due[block], 1e-30)
                 rate = _rate(weights[term], seen[block], due[block])
-                value[k] += factors[term] * np.log(rate)
-                pull[block] += factors[term] * per_read / np.sqrt(rate)
-                share[block] += factors[term] * per_read
-        counting = (pull**2 * due).sum()
+                value[k], noise = value[k] + factors[term] * np.log(rate), 1 / np.sqrt(rate)
+                for d in range(due.shape[1]):
+                    per_read = factors[term] * weights[term, d] / max(due[block, d], 1e-30)
+                    pull[block, d] += per_read * noise
+                    share[block, d] += per_read
+        for block in range(3):
+            for d in range(due.shape[1]):
+                counting += pull[block, d] ** 2 * due[block, d]
         variance[k] = max(counting - _absorbed(expected, coverage, share, start, edge, end), counting / 2)
     return value, variance
 
@@ -111,12 +118,22 @@ def _block_sums(observed: np.ndarray, expected: np.ndarray, start: int, edge: in
     """The number of cells, observed and expected reads, each by block (left, across, right) and diagonal."""
     sums = np.zeros((3, 3, min(max(edge - start, end - edge), observed.shape[1])))
     for i in range(start, end):
-        for d in range(1, min(end - i, sums.shape[2])):
-            block = (i >= edge) + (i + d >= edge)
-            sums[0, block, d] += expected[i, d] > 0
-            sums[1, block, d] += observed[i, d]
-            sums[2, block, d] += expected[i, d]
+        for block, near, far in _runs_of_row(i, edge, min(end - i, sums.shape[2])):
+            for d in range(near, far):
+                sums[0, block, d] += expected[i, d] > 0
+                sums[1, block, d] += observed[i, d]
+                sums[2, block, d] += expected[i, d]
     return sums
+
+
+@kernel
+def _runs_of_row(row: int, edge: int, stop: int) -> tuple[tuple[int, Any, Any], tuple[int, Any, Any]]:
+    """The block and the diagonals of a row's cells before the edge, and of those after it.
+
+    The diagonals are unsigned, which lets the compiler turn loops over them into vector instructions.
+    """
+    first, cut, last = np.uint64(1), np.uint64(max(min(edge - row, stop), 1)), np.uint64(stop)
+    return (_LEFT, first, cut), (_ACROSS if row < edge else _RIGHT, cut, last)
 
 
 @kernel
@@ -132,29 +149,41 @@ def _terms(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for d in range(1, len(left)):
         within = left[d] + right[d]
         if within and across[d]:
-            matched = across[d] / (within + across[d]) * (d**-0.5 if d > 1 else _FIRST_DIAGONAL_WEIGHT)
+            matched = across[d] / (within + across[d]) * (1 / np.sqrt(d) if d > 1 else _FIRST_DIAGONAL_WEIGHT)
             weights[0, d], weights[1, d], weights[2, d] = matched * left[d], matched * within, matched * right[d]
         if left[d] and right[d]:
             weights[3, d] = weights[4, d] = left[d] * right[d] / within / d
-    totals = weights.sum(axis=1)
-    if totals[1] == 0:
-        return weights, np.zeros(5)
-    lean = (0.5 - totals[0] / totals[1]) * (totals[3] > 0)
-    factors = np.array([totals[0] / totals[1], -1, totals[2] / totals[1], lean, -lean])
-    return weights / np.maximum(totals, 1e-30).reshape(5, 1), factors
+    totals, factors = np.zeros(5), np.zeros(5)
+    for term in range(5):
+        for d in range(len(left)):
+            totals[term] += weights[term, d]
+        for d in range(len(left)):
+            weights[term, d] /= max(totals[term], 1e-30)
+    if totals[1] > 0:
+        lean = (0.5 - totals[0] / totals[1]) * (totals[3] > 0)
+        factors[0], factors[1], factors[2] = totals[0] / totals[1], -1, totals[2] / totals[1]
+        factors[3], factors[4] = lean, -lean
+    return weights, factors
 
 
 @kernel
 def _absorbed(expected: np.ndarray, coverage: np.ndarray, share: np.ndarray, start: int, edge: int, end: int) -> float:
     """The variance that the bin biases took up, as they were fitted to the same reads."""
-    leverage, fitted = np.zeros(end - start), np.zeros(end - start)
+    leverage, unfitted, total = np.zeros(end - start), np.zeros(end - start), 0.0
     for i in range(start, end):
-        for d in range(1, min(end - i, share.shape[1])):
-            part = expected[i, d] * share[(i >= edge) + (i + d >= edge), d]
-            for place in (i - start, i + d - start):
-                leverage[place] += part
-                fitted[place] += part * (d >= FIRST_DIAGONAL)
-    return _BIAS_SHARE * (leverage * (2 * fitted - leverage) / np.maximum(coverage[start:end], 1e-30)).sum()
+        stop, partners, own = min(end - i, share.shape[1]), leverage[i - start :], 0.0
+        for block, near, far in _runs_of_row(i, edge, stop):
+            for d in range(near, far):
+                part = expected[i, d] * share[block, d]
+                partners[d] += part
+                own += part
+        for diagonal in range(1, min(FIRST_DIAGONAL, stop)):
+            part = expected[i, diagonal] * share[(i >= edge) + (i + diagonal >= edge), diagonal]
+            unfitted[i - start] += part
+            unfitted[i + diagonal - start] += part
+        own += partners[0]  # No later row adds to this bin.
+        total += own * (own - 2 * unfitted[i - start]) / max(coverage[i], 1e-30)
+    return _BIAS_SHARE * total
 
 
 @kernel
