@@ -62,10 +62,8 @@ def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) 
 def _write_level(file: BinaryIO, rows: pd.DataFrame, zoomed: bool) -> tuple[int, int]:
     """Write the blocks of one level and their index, and return where each of the two begins."""
     fields = _WINDOW if zoomed else _INTERVAL
-    records, chroms = (
-        np.asarray(np.rec.fromarrays([rows[name] for name, _ in fields], fields)),
-        rows["chrom"].to_numpy(),
-    )
+    records = np.asarray(np.rec.fromarrays([rows[name] for name, _ in fields], fields))
+    chroms = rows["chrom"].to_numpy()
     firsts = np.flatnonzero(rows.groupby("chrom").cumcount() % _ROWS == 0)
     data_at, leaves = file.tell(), []
     file.write(struct.pack("<I", len(rows)) if zoomed else struct.pack("<Q", len(firsts)))

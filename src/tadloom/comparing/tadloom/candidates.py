@@ -34,9 +34,10 @@ class Candidates:
 
     maps: RegionMaps
 
-    def find(self, called: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The called boundaries that insulate at all, and those that pooling dilutes or drowns; and the limits.
+    def find(self, called: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The edges to test, their strength in each condition, and the limits.
 
+        The edges are the called boundaries that insulate at all, and those that pooling dilutes or drowns.
         Where conditions disagree and none insulates, as under a new loop, an edge ends flanks but is no boundary.
         """
         called = called[self.maps.inside(called)]
@@ -45,7 +46,9 @@ class Candidates:
         others, limits = called[snap(called, edges) < 0], self._limits(edges)
         strength, variance = self._in_pool(others, limits)
         rows = np.union1d(edges, others[strength > np.maximum(FAINT_STRENGTH, FAINT_ERRORS * np.sqrt(variance))])
-        return rows[(self.in_each(rows, limits).value > FAINT_STRENGTH).any(axis=1)], limits
+        in_each = self._in_each(rows, limits).value
+        kept = (in_each > FAINT_STRENGTH).any(axis=1)
+        return rows[kept], in_each[kept], limits
 
     def limits_among(self, edges: np.ndarray) -> np.ndarray:
         """The rims of gaps, and those of the sorted edges that insulate."""
@@ -69,7 +72,7 @@ class Candidates:
     def _in_pool(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
         return strengths(self.maps.pool, edges, limits, self.maps.window)
 
-    def in_each(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
+    def _in_each(self, edges: np.ndarray, limits: np.ndarray) -> Measured:
         each = [strengths(library, edges, limits, self.maps.window) for library in self.maps.libraries]
         return Measured(*np.stack(each, axis=-1))
 
@@ -83,7 +86,7 @@ class Candidates:
 
     def _disagreement(self, edges: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """In standard errors, how far the surely strongest condition exceeds the surely weakest; 0 if in doubt."""
-        value, variance = self.in_each(edges, limits)
+        value, variance = self._in_each(edges, limits)
         rows, margin = np.arange(len(edges)), EXCESS_ERRORS * np.sqrt(variance / 2)
         high, low = (rows, (value - margin).argmax(axis=1)), (rows, (value + margin).argmin(axis=1))
         excess, error = value[high] - value[low], np.sqrt(variance[high] + variance[low])

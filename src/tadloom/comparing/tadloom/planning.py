@@ -36,11 +36,11 @@ def plan_comparison(
     scores = np.nan_to_num([calls.edge_scores for calls in own]).max(axis=0)
     if given is None:
         called = gather(np.zeros(0, dtype=np.int64), np.sum([marks(calls) for calls in own], axis=0), scores, SCATTER)
-        edges, limits = candidates.find(called)
+        edges, strengths, limits = candidates.find(called)
         as_called = snap(edges, called)
         scores[edges] = scores[np.where(as_called < 0, edges, as_called)]
         listed = np.column_stack([snap(edges, np.union1d(calls.starts, calls.ends)) >= 0 for calls in own])
-        listed &= candidates.in_each(edges, limits).value > 0
+        listed &= strengths > 0
     else:
         edges = np.setdiff1d(given[["start", "end"]], -1)
         limits, lists = candidates.limits_among(edges), [given[given.condition == name] for name in conditions]

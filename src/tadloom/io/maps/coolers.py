@@ -127,10 +127,8 @@ def read_cooler(group: h5py.Group, given: MapInput) -> ContactMap:
     total = group.attrs.get("sum") if values == "pixels/count" else None
     total = total.item() if isinstance(total, np.integer | np.floating) and 0 <= total < np.inf else None
     spans = dict(zip(names, zip(firsts[:-1].tolist(), firsts[1:].tolist(), strict=True), strict=True))
-    stamp, checksum = (
-        FileStamp.of(group.file.filename),
-        checksum_of([offsets.tobytes(), *sampled, str(float(total or 0)).encode()]),
-    )
+    stamp = FileStamp.of(group.file.filename)
+    checksum = checksum_of([offsets.tobytes(), *sampled, str(float(total or 0)).encode()])
     source = _Cooler(stamp, group.name, values, size, spans, total, checksum, len(names) > MANY_CHROMOSOMES)
     if bins is None:
         return ContactMap(source, size, sizes, assembly)
