@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tadloom.band import Band
 from tadloom.calling.calls import Caller
 from tadloom.calling.selection import DomainChoice
 from tadloom.calling.tables import call_columns
@@ -22,10 +23,19 @@ from tadloom.signal.truncation import cut_distance
 
 def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
     """The tables of a call, and one row of `quality`. `window` is that of insulation and directionality, in bins."""
-    width = max(caller.band_width(contact_map.resolution), choice.band_width(contact_map.resolution))
     n_bins = -(-(region.end - region.start) // contact_map.resolution)
-    wide = contact_map.band(region, max(width, balancing_width(n_bins, window)))
-    band = wide.narrowed(width)
+    width = max(calling_width(caller, choice, contact_map.resolution), balancing_width(n_bins, window))
+    return call_band(contact_map.band(region, width), contact_map.name, caller, choice, window)
+
+
+def calling_width(caller: Caller, choice: DomainChoice, resolution: int) -> int:
+    """The diagonals on which the calls depend. Only insulation and directionality use any further ones."""
+    return max(caller.band_width(resolution), choice.band_width(resolution))
+
+
+def call_band(wide: Band, name: str, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
+    """`call_region` on a band that is read already, from the map of that name."""
+    band = wide.narrowed(calling_width(caller, choice, wide.resolution))
     found, background = caller(band), fit_background(band)
     library = Library.fitted(background, default_window(band.resolution))
     library = library.restricted(background.measurable, background.has_clean_first_diagonal)
@@ -41,7 +51,7 @@ def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice:
     at = np.searchsorted(found.boundaries, calls.boundaries)
     tables["boundaries"] |= {"strength": strength[at], "standard_error": error[at]}
     tables["domains"] |= {"strength": inside[np.lexsort((calls.ends, calls.starts))]}
-    return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(contact_map.name))
+    return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(name))
 
 
 def _strengths(library: Library, edges: np.ndarray) -> np.ndarray:

@@ -5,16 +5,15 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from tadloom.band import Band
 from tadloom.biology.annotations import Intervals
 from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
-from tadloom.calling.region import call_region
+from tadloom.calling.region import call_band, calling_width
 from tadloom.calling.selection import DomainChoice
 from tadloom.errors import InputError
 from tadloom.evaluation.agreement import agreement
@@ -31,17 +30,6 @@ log = logging.getLogger(__name__)
 
 FRACTIONS = (0.5, 0.2, 0.1, 0.01)
 REPEATS = 10
-
-
-class _Copy(NamedTuple):
-    """A thinned band, which stands for its map so that it is called exactly as that was."""
-
-    name: str
-    resolution: int
-    thinned: Band
-
-    def band(self, region: Region, width: int) -> Band:
-        return self.thinned.narrowed(width)
 
 
 def plan(fractions: Sequence[float] | None, repeats: int | None) -> dict[float, int]:
@@ -103,14 +91,14 @@ def _call_thinned(
     seed: int,
 ) -> Outcome:
     """The calls of each thinned copy. A copy depends only on its seed, region, fraction and number."""
-    band = contact_map.band(region, max(each.band_width(contact_map.resolution) for each in (caller, choice)))
+    band = contact_map.band(region, calling_width(caller, choice, contact_map.resolution))
     if not band.is_raw:
         raise InputError(f"{contact_map} holds balanced values, and --downsample thins reads; give raw counts.")
     copies = []
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([seed, zlib.crc32(f"{region} {fraction}".encode()), repeat])
-        copy = cast(ContactMap, _Copy(contact_map.name, band.resolution, band.thinned(fraction, rng)))
-        tables = Outcome.joined([call_region(region, copy, caller, choice, DEFAULT_WINDOW)]).tables
+        called = call_band(band.thinned(fraction, rng), contact_map.name, caller, choice, DEFAULT_WINDOW)
+        tables = Outcome.joined([called]).tables
         kept = {"domains": tables["domains"][SPAN], "boundaries": tables["boundaries"][EDGE]}
         copies.append(Outcome({name: table.assign(fraction=fraction, copy=repeat) for name, table in kept.items()}))
     return Outcome.joined(copies)
