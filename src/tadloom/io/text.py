@@ -13,7 +13,8 @@ from tadloom.io.limits import MAX_LINE_LENGTH
 
 BLANKS = ' \t\n,;"\x1a\xa0'
 """A line of only these holds nothing."""
-_PIECE_CHARACTERS = 2**22
+_PIECE_CHARACTERS = 2**21
+"""Larger pieces of a dense matrix cost memory, and smaller ones cost time where there are thousands of scaffolds."""
 _DAMAGED_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
