@@ -72,6 +72,14 @@ def test_genomes_read_back(tmp_path_factory, one, other):
         np.testing.assert_equal({chrom: matrix_of(contact_map, chrom) for chrom in contact_map.chromsizes}, genome)
 
 
+def test_hicexplorers_file_with_a_damaged_name_is_refused(tmp_path):
+    path = write_hicexplorer(tmp_path / "m.h5", bins_and_pixels({"chr7": MATRIX})[0], MATRIX)
+    with h5py.File(path, "r+") as file:
+        file["intervals/chr_list"][0] = b"\xe4\xdc"
+    with pytest.raises(InputError, match=r"m\.h5 is truncated or corrupt"):
+        open_map(path)
+
+
 def test_one_of_several_arrays_must_be_chosen(tmp_path):
     np.savez(tmp_path / "m.npz", raw=MATRIX, iced=MATRIX / 2)
     with pytest.raises(InputError, match="holds the arrays raw, iced; choose one"):

@@ -6,7 +6,7 @@ from tadloom.io.maps.bin_table import BinTable
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.given import MapFormat, MapInput
 from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, sparse_cells
-from tadloom.io.text import corrupt
+from tadloom.io.text import corrupt, corrupt_on
 
 
 def _read(given: MapInput) -> ContactMap:
@@ -16,7 +16,8 @@ def _read(given: MapInput) -> ContactMap:
         return f"{given}, bin {row}"
 
     with open_hdf5(given.file) as file:
-        chroms = np.char.decode(column(file, "intervals/chr_list", "SO")[:].astype("S"), errors="replace")
+        with corrupt_on(given, UnicodeDecodeError):
+            chroms = np.char.decode(column(file, "intervals/chr_list", "SO")[:].astype("S"), "utf-8")
         starts, ends = (column(file, f"intervals/{name}_list")[:].astype(np.int64) for name in ("start", "end"))
         columns, values = column(file, "matrix/indices", "iu", np.inf), column(file, "matrix/data", most=np.inf)
         if not 0 < len(chroms) == len(starts) == len(ends) or len(columns) != len(values):
