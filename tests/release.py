@@ -1,12 +1,14 @@
-"""What a release offers, and how to freeze it: `python tests/release.py` writes tests/released/VERSION.
+"""What a release offers, and how to freeze it: `python tests/release.py NAME` writes tests/released/NAME.
 
-Run it once for each release, with that release's code. A frozen folder is never edited.
+Run it once for each release, with that release's code, and name it by its version or commit. A frozen folder is never
+edited.
 """
 
 import contextlib
 import inspect
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -30,11 +32,13 @@ RUNS = {
     "call-cells": "call --samples cells.tsv -p 1",
     "compare": f"compare {SHEET} -p 1",
     "compare-domains": f"compare {SHEET} --domains call/domains.bed -p 1",
+    "compare-design": f"compare {SHEET} --design ~condition --sets peaks.bed -p 1",
     "compare-tadcompare": f"compare {MAP} maps/treated-1.cool --method tadcompare --columns tadcompare -p 1",
     "consensus": f"consensus {SHEET} --union -p 1",
     "consensus-tadcompare": f"consensus {SHEET} --method tadcompare --boundary-cutoff 2 --columns tadcompare -p 1",
     "timecourse": f"timecourse {MAP} maps/control-2.cool maps/treated-1.cool -p 1",
     "timecourse-tadcompare": f"timecourse {SHEET} --method tadcompare --boundary-cutoff 2 --columns tadcompare -p 1",
+    "annotate": f"annotate compare --regions peaks.bed --pairs pairs.bedpe --variants variants.bed {GENES}",
     "enrich-peaks": "enrich peaks compare --peaks peaks.bed --permutations 200",
     "enrich-profile": f"enrich profile call --peaks peaks.bed {GENES} --flank 100kb --clusters 2",
     "enrich-motifs": "enrich motifs call --motifs CTCF.jaspar --fasta genome.fa --flank 50 --threshold 2e-5",
@@ -55,7 +59,7 @@ def command(line):
 
 
 def write_annotations():
-    """Peaks, genes, expression, gene sets, a motif, a genome and a sheet of cells for the maps in `maps`."""
+    """Peaks, genes, expression, gene sets, pairs, variants, a motif, a genome and a sheet of cells for the maps in `maps`."""
     rng, truth = np.random.default_rng(0), pd.read_table("maps/truth.tsv")
     sizes = json.loads(Path("maps/run.json").read_text())["chromsizes"]
     sites = [(*site, strand) for site in zip(truth.chrom, truth.position, strict=True) for strand in "+-"]
@@ -66,6 +70,8 @@ def write_annotations():
         "genes.bed": [(chrom, at, at + 5000, name, 0, "+") for (chrom, at), name in zip(spans, names, strict=True)],
         "tpm.tsv": [("gene", "control", "treated"), *((name, *rng.integers(0, 4000, 2) / 100) for name in names)],
         "sets.gmt": [(f"set{first}", "", *names[first::4]) for first in range(4)],
+        "pairs.bedpe": [(chrom, at, at + 1000, chrom, at + 15_000, at + 16_000) for chrom, at in spans[::5]],
+        "variants.bed": [("chr1", 900_000, 1_600_000, "one", "DEL"), ("chr2", 500_000, 1_500_000, "two", "INV")],
         "cells.tsv": [("sample", "path"), ("a", MAP), ("b", "maps/control-2.cool")],
         "CTCF.jaspar": [
             (">MA0 CTCF",),
@@ -143,4 +149,4 @@ def freeze(folder):
 
 
 if __name__ == "__main__":
-    freeze(FROZEN / tadloom.__version__)
+    freeze(FROZEN / sys.argv[1])
