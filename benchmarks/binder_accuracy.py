@@ -7,7 +7,7 @@ import pandas as pd
 from common import parser, print_table, scorer
 
 from tadloom.calling.binder import BinderCaller
-from tadloom.calling.tables import call_tables
+from tadloom.domains import call_tables
 from tadloom.runs.study import Study
 from tadloom.signal.normalization import NORMALIZATIONS
 

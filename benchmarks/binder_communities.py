@@ -11,9 +11,9 @@ import numpy as np
 from common import parser, print_table
 
 from tadloom.calling.binder import BinderCaller
+from tadloom.calling.binder.caller import sliding_graphs
 from tadloom.calling.binder.communities import find_communities
-from tadloom.calling.binder.normalized import Normalized
-from tadloom.calling.binder.votes import sliding_graphs
+from tadloom.calling.binder.features import Normalized
 from tadloom.runs.study import Study
 
 MAPS = (

@@ -15,24 +15,23 @@ import pandas as pd
 from common import parser, print_table
 
 import tadloom
-from tadloom.biology import genesets, hierarchy_change
+from tadloom.biology import genesets, hierarchy
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.colocalization import colocalize
 from tadloom.biology.convergence import convergence_tests, default_reach
 from tadloom.biology.coregulation import Rules, coregulation
 from tadloom.biology.expression import expression_by_domain
 from tadloom.biology.genes import distinct_genes, measurable_genes
 from tadloom.biology.groups import make_groups
 from tadloom.biology.motifs import motif_enrichment, scan_genome
+from tadloom.biology.peaks import colocalize
 from tadloom.biology.samples import Sample, expression_of_genes
 from tadloom.fdr import qvalues
 from tadloom.intervals import by_chrom, in_genome_order
-from tadloom.io.annotations.expression import read_expression
-from tadloom.io.annotations.gene_sets import read_gmt
-from tadloom.io.annotations.intervals import read_genes, read_intervals
-from tadloom.io.annotations.motifs import read_motifs
-from tadloom.results.call_set import CallSet
-from tadloom.results.loading import load_calls
+from tadloom.io.expression import read_expression
+from tadloom.io.gene_sets import read_gmt
+from tadloom.io.intervals import read_genes, read_intervals
+from tadloom.io.sequences import read_motifs
+from tadloom.results.call_set import CallSet, load_calls
 from tadloom.runs.record import Record
 
 PERMUTATIONS = 999
@@ -155,13 +154,11 @@ class Trials:
         """Against IMR-90's calls, moved too. Planted: the up genes are expressed twice as much afterwards."""
         other = moved(self.other, defaultdict(rng.random))
         earlier, later, seed = self.sample(calls, "E116"), self.sample(other, "E123"), int(rng.integers(2**31))
-        genes = hierarchy_change.gene_changes(earlier, later, None)
-        yield from both_pvalues(
-            "hierarchy change", "null", hierarchy_change.expression_tests([genes], PERMUTATIONS, seed)
-        )
+        genes = hierarchy.gene_changes(earlier, later, None)
+        yield from both_pvalues("hierarchy change", "null", hierarchy.expression_tests([genes], PERMUTATIONS, seed))
         up = (genes["thc_class"] == "up").reindex(self.genes.index, fill_value=False)
-        genes = hierarchy_change.gene_changes(earlier, replace(later, expression=later.expression * (1 + up)), None)
-        tests = hierarchy_change.expression_tests([genes], PERMUTATIONS, seed)
+        genes = hierarchy.gene_changes(earlier, replace(later, expression=later.expression * (1 + up)), None)
+        tests = hierarchy.expression_tests([genes], PERMUTATIONS, seed)
         yield from both_pvalues("hierarchy change", "planted", tests.query("group == 'up' and reference == 'normal'"))
 
     def coregulation_tests(self, calls: CallSet, rng: np.random.Generator) -> Outcomes:

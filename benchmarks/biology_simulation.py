@@ -15,9 +15,9 @@ import pandas as pd
 from common import parser, print_table
 
 import tadloom
-from tadloom.biology.rank_tests import compare_genes
+from tadloom.biology.statistics import compare_genes
 from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.simulate import write_cool
 
 RESOLUTION, BINS, CHROMOSOMES, GENES, CONTACTS = 25_000, 2400, 3, 2400, 40e6
 NULL_DRAWS = 150

@@ -15,9 +15,9 @@ from common import parser, print_table
 from processes import measure
 
 import tadloom
-from tadloom.calling.hierarchy import boundary_levels, hierarchy
+from tadloom.domains import boundary_levels, hierarchy
 from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.genomes import HUMAN_MEGABASES
+from tadloom.simulation.simulate import HUMAN_MEGABASES
 
 RESOLUTION, FILES, PEAKS, PERMUTATIONS = 10_000, 77, 40_000, 10_000
 

@@ -14,7 +14,7 @@ import pandas as pd
 from common import parser, print_table
 
 import tadloom
-from tadloom.calling.tadloom.model import shipped_model
+from tadloom.calling.tadloom.caller import shipped_model
 
 MEASURES = ["lift", "excess", "net_fit", "stability"]
 WITHOUT = {"without explained variance": {"fit": 0.0, "explaining": 1.0}, "without support for edges": {"support": 0.0}}

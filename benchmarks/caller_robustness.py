@@ -10,9 +10,8 @@ from tadloom.band import Band
 from tadloom.calling.tadloom import TadloomCaller
 from tadloom.genome import parse_region
 from tadloom.io.maps.opener import open_map
-from tadloom.signal.depth import depth_of
-from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.contacts import sample_band
+from tadloom.signal.noise import depth_of
+from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
 
 CALLER = TadloomCaller()
 REAL = {"GM12878.chr20.25kb": "chr20", "GM12878-replicate.chr22.50kb": "chr22", "IMR90.100kb": "chr1"}

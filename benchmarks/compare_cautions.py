@@ -10,7 +10,7 @@ from compare_common import PRIMARY, REPLICATE, arguments, changed, halves, map_p
 from scipy import sparse
 
 import tadloom
-from tadloom.simulation.rearrangements import KINDS, rearranged
+from tadloom.simulation.changes import KINDS, rearranged
 
 BINS = 500
 SIZES = 500_000, 3_000_000

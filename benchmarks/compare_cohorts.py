@@ -14,7 +14,7 @@ from tadloom.band import to_square
 from tadloom.comparing.sets import NEAR_BINS, set_test
 from tadloom.simulation.changes import between, plant_changes, replicate
 from tadloom.simulation.chromosome import Chromosome, draw_chromosome
-from tadloom.simulation.contacts import rates as contact_rates
+from tadloom.simulation.chromosome import rates as contact_rates
 
 RESOLUTION, BINS, WIDTH, DEPTH = 50_000, 1000, 160, 200
 PERSON, LIBRARY = 0.15, 0.05

@@ -11,7 +11,7 @@ from tadloom.band import to_square
 from tadloom.comparing.change_types import CHANGES
 from tadloom.simulation.changes import plant_changes, replicate
 from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.contacts import rates as contact_rates
+from tadloom.simulation.chromosome import rates as contact_rates
 
 RESOLUTION, BINS, WIDTH = 50_000, 1000, 200
 DEPTHS = {"chr22 (1,600)": 1600, "recovery (100)": 100, "shallow (30)": 30}

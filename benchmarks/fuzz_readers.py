@@ -20,16 +20,15 @@ import scipy.sparse
 
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.annotations.calls import read_calls
-from tadloom.io.annotations.eigenvectors import read_eigenvector
-from tadloom.io.annotations.expression import read_expression
-from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
-from tadloom.io.annotations.intervals import read_genes, read_intervals, read_pairs
-from tadloom.io.annotations.motifs import read_motifs
-from tadloom.io.annotations.variants import read_variants
-from tadloom.io.maps.opener import open_map
-from tadloom.io.maps.renaming import read_renaming
+from tadloom.io.calls import read_calls
+from tadloom.io.expression import read_expression
+from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.intervals import read_genes, read_intervals, read_pairs
+from tadloom.io.maps.opener import open_map, read_renaming
 from tadloom.io.samples import read_samples
+from tadloom.io.sequences import read_motifs
+from tadloom.io.tracks import read_eigenvector
+from tadloom.io.variants import read_variants
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import map_files

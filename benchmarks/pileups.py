@@ -19,7 +19,7 @@ import tadloom
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.parallel import Runner
-from tadloom.signal.pileups import pileups
+from tadloom.plots.pileups import pileups
 
 MAPS = ("panel/maps/fly-S2.chr2L.10kb.cool", "panel/maps/fly-Kc167.chrX.5kb.cool", "maps/GM12878.chr20.25kb.cool")
 

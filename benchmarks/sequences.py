@@ -17,8 +17,7 @@ import pyfaidx
 from common import parser, print_table
 
 from tadloom.biology.scanning import PSEUDOCOUNT, UNKNOWN, Scanner, encode
-from tadloom.io.annotations.motifs import Motif, read_motifs
-from tadloom.io.fasta import read_fasta
+from tadloom.io.sequences import Motif, read_fasta, read_motifs
 
 PVALUE, WINDOW, COPIES = 1e-5, 25_000, 10
 SHORT = 8

@@ -11,12 +11,11 @@ from common import parser, print_table
 import tadloom
 from tadloom.calling.cells import agreement_with, call_cell
 from tadloom.calling.methods import make_caller
-from tadloom.calling.selection import DomainChoice
+from tadloom.domains import DomainChoice
 from tadloom.genome import Region
-from tadloom.io.maps.agreement import pool
+from tadloom.io.maps.agreement import pool, select_regions
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.opener import open_map
-from tadloom.io.maps.regions import select_regions
 
 CELLS = 20
 

@@ -59,7 +59,7 @@ def command(line):
 
 
 def write_annotations():
-    """Peaks, genes, expression, gene sets, pairs, variants, a motif, a genome and a sheet of cells for the maps in `maps`."""
+    """Peaks, genes, expression, gene sets, pairs, variants, a motif, a genome and cells for the maps in `maps`."""
     rng, truth = np.random.default_rng(0), pd.read_table("maps/truth.tsv")
     sizes = json.loads(Path("maps/run.json").read_text())["chromsizes"]
     sites = [(*site, strand) for site in zip(truth.chrom, truth.position, strict=True) for strand in "+-"]
@@ -121,11 +121,11 @@ def command_interface(group=root, path="tadloom"):
 
 def _train_small_models(folder):
     """Each method's model, with narrow layers so that the files stay small, and the scores that it gives."""
-    from tadloom.training import recipes
+    from tadloom.training import train
 
     command("simulate --length 20Mb --length 20Mb --length 20Mb -o training")
     truth = pd.read_table("training/truth.tsv")
-    for method, recipe in (("tadloom", recipes.TadloomRecipe), ("binder", recipes.BinderRecipe)):
+    for method, recipe in (("tadloom", train.TadloomRecipe), ("binder", train.BinderRecipe)):
         with mock.patch.object(recipe, "plan", recipe.plan._replace(hidden_layers=(12, 6), members=1)):
             peaks, output = truth.assign(start=truth.end - 100), folder / f"{method}.npz"
             tadloom.train("training/map.cool", peaks=peaks, output=output, method=method, nproc=1)

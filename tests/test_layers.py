@@ -7,9 +7,9 @@ from pathlib import Path
 import tadloom
 
 LAYERS = [
-    "errors", "genome", "intervals", "band", "fdr", "compiled", "parallel", "io", "signal", "calling", "results",
-    "runs", "comparing", "simulation", "training", "biology", "annotating", "evaluation", "plots", "reporting",
-    "api", "cli", "__main__", "__init__",
+    "errors", "genome", "intervals", "band", "fdr", "compiled", "parallel", "io", "signal", "domains", "results",
+    "runs", "drawing", "calling", "comparing", "simulation", "training", "biology", "annotating", "evaluation", "plots",
+    "reporting", "cli", "__main__", "__init__",
 ]  # fmt: skip
 
 

@@ -11,9 +11,8 @@ from teacher import Teacher, nearest
 
 from tadloom.band import Band
 from tadloom.calling.tadloom.assembly import Assembly, Bars, nested_set
-from tadloom.calling.tadloom.caller import evidence
-from tadloom.calling.tadloom.candidates import NO_EVIDENCE
-from tadloom.calling.tadloom.model import Model
+from tadloom.calling.tadloom.caller import Model, evidence
+from tadloom.calling.tadloom.spans import NO_EVIDENCE
 
 TRIED = Bars(
     offset=(-0.6, -0.45, -0.3, -0.15, 0, 0.15, 0.3),

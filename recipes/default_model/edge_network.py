@@ -9,9 +9,7 @@ from example import Example
 from torch import nn
 from torch.nn import functional
 
-from tadloom.calling.tadloom.edges import TAPS
-from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.profiles import INPUTS, MIRRORED, Profiles, steps_for
+from tadloom.calling.tadloom.edges import INPUTS, MIRRORED, TAPS, Prepared, Profiles, steps_for
 
 READ_UNITS, STATE_UNITS = 96, 48
 UPDATES, EDGES_PER_UPDATE = 22_000, 4200

@@ -8,9 +8,8 @@ from example import COARSE, Example, Frame, log_uniform, sequence, sometimes
 from scipy.ndimage import gaussian_filter
 
 from tadloom.band import from_square, to_square
-from tadloom.calling.hierarchy import hierarchy
-from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome
-from tadloom.simulation.contacts import rates
+from tadloom.domains import hierarchy
+from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome, rates
 
 TOLERANCE = 0.03
 """A boundary is found if a call is within this share of the smaller domain beside it, or within half a bin."""

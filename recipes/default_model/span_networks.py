@@ -12,11 +12,17 @@ from teacher import Teacher, nearest
 from torch import nn
 
 from tadloom.calling.network import Network
-from tadloom.calling.tadloom.candidates import candidate_edges, candidate_spans
-from tadloom.calling.tadloom.edges import EdgeScorer
-from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.scoring import HOPELESS, score_edges, surroundings
-from tadloom.calling.tadloom.spans import RIVALS_MIRRORED, SPAN_MIRRORED, edge_context, rival_inputs, span_inputs
+from tadloom.calling.tadloom.caller import HOPELESS, score_edges, surroundings
+from tadloom.calling.tadloom.edges import EdgeScorer, Prepared
+from tadloom.calling.tadloom.spans import (
+    RIVALS_MIRRORED,
+    SPAN_MIRRORED,
+    candidate_edges,
+    candidate_spans,
+    edge_context,
+    rival_inputs,
+    span_inputs,
+)
 
 SPANS_PER_UPDATE = 1024
 

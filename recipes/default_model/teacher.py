@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from example import Example
 
-from tadloom.calling.tadloom.prepared import Prepared
+from tadloom.calling.tadloom.edges import Prepared
 
 DIAGONALS = 28
 MOVES_PER_SPAN = 20

@@ -14,8 +14,8 @@ from real import RealChromosome, read_training_maps
 from span_networks import span_example, train_spans
 
 from tadloom.calling.network import SHIPPED, Network
+from tadloom.calling.tadloom.caller import Model, load_model
 from tadloom.calling.tadloom.edges import EdgeReader, EdgeScorer
-from tadloom.calling.tadloom.model import Model, load_model
 
 CARD = {"method": "tadloom", "name": "tadloom", "held_out_chromosomes": [HELD_OUT]}
 

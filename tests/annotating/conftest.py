@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from tadloom import Result
-from tadloom.calling.hierarchy import hierarchy
 from tadloom.cli import tadloom
+from tadloom.domains import hierarchy
 
 BIN = 10_000
 SPANS = {"chr1": [(10, 40), (10, 25), (25, 40), (40, 70), (60, 80), (85, 100)], "chr2": [(0, 30), (30, 60)]}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.io.annotations.variants import read_variants
+from tadloom.io.variants import read_variants
 
 UNIT = 1000
 VCF = "#CHROM POS ID REF ALT QUAL FILTER INFO"

@@ -12,9 +12,8 @@ from tadloom.calling.network import SHIPPED
 from tadloom.cli import tadloom as command
 from tadloom.errors import InputError
 from tadloom.signal.normalization import NORMALIZATIONS
-from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.contacts import sample_band
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
+from tadloom.simulation.simulate import write_cool
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import xlogy
 
-from tadloom.calling.binder.communities import best_runs, find_communities, is_one_community, run_tables
-from tadloom.calling.binder.map_equation import graph_cost, module_graph, move_nodes
-from tadloom.calling.binder.normalized import Normalized
-from tadloom.calling.binder.votes import sliding_graphs
+from tadloom.calling.binder.caller import sliding_graphs
+from tadloom.calling.binder.communities import (
+    best_runs,
+    find_communities,
+    graph_cost,
+    is_one_community,
+    module_graph,
+    move_nodes,
+    run_tables,
+)
+from tadloom.calling.binder.features import Normalized
 from tadloom.runs.study import Study
 
 seeds = st.integers(0, 10_000)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import ranksums
 
 from tadloom.band import from_square, to_square
-from tadloom.calling.binder import rank_sums
+from tadloom.calling.binder import features
 from tadloom.calling.binder.features import BAND_WIDTH, N_FEATURES, WINDOWS, edge_features, network_inputs
 
 
@@ -60,8 +60,8 @@ def test_features_of_a_stretch_ignore_cells_that_leave_it():
 def test_rank_sums_equal_scipy_at_every_edge_however_they_are_chunked(n, w, depth, chunk):
     cells = decaying_cells(n, 2 * w, depth)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rank_sums, "CHUNK", chunk)
-        scores = rank_sums.rank_sum_scores(cells, [w])[:, 0]
+        patch.setattr(features, "CHUNK", chunk)
+        scores = features.rank_sum_scores(cells, [w])[:, 0]
     np.testing.assert_allclose(scores, [rank_sum(to_square(cells, 0, n), edge, w) for edge in range(n + 1)], atol=1e-9)
 
 

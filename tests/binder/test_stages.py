@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 from tadloom.band import from_square, to_square
-from tadloom.calling.binder.consensus import best_of_runs, consensus_filter, extend_left
-from tadloom.calling.binder.votes import contact_graph, count_votes, piece_ends, sliding_graphs
+from tadloom.calling.binder.caller import (
+    best_of_runs,
+    consensus_filter,
+    contact_graph,
+    count_votes,
+    extend_left,
+    piece_ends,
+    sliding_graphs,
+)
 
 PAPER = (0.77, 85, 80, 30, 0)
 

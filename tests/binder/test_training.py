@@ -13,10 +13,9 @@ from tadloom.cli import tadloom as command
 from tadloom.errors import InputError
 from tadloom.runs.study import Study
 from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.simulate import write_cool
 from tadloom.training import fitting
-from tadloom.training.examples import peak_near, region_examples
-from tadloom.training.recipes import BinderRecipe
+from tadloom.training.train import BinderRecipe, peak_near, region_examples
 
 RESOLUTION = 50_000
 

@@ -78,8 +78,8 @@ def save(tmp_path):
 @pytest.fixture
 def command(monkeypatch):
     """Runs the command in this process. Figures are drawn small, and only as PNG, which keeps the tests quick."""
-    from tadloom.plots import style
+    from tadloom import drawing
 
-    render = style.render
-    monkeypatch.setattr(style, "render", lambda figure, form, _: render(figure, form, 30) if form == "png" else b"")
+    render = drawing.render
+    monkeypatch.setattr(drawing, "render", lambda figure, form, _: render(figure, form, 30) if form == "png" else b"")
     return lambda *arguments: CliRunner().invoke(tadloom, list(map(str, arguments)), catch_exceptions=False)

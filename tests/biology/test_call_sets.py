@@ -6,7 +6,7 @@ import tadloom
 from tadloom import InputError, Result
 from tadloom.biology.groups import make_groups
 from tadloom.genome import Region
-from tadloom.results.loading import load_calls
+from tadloom.results.call_set import load_calls
 from tadloom.runs.matching import match_intervals
 from tadloom.runs.record import Record
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import tadloom
-from tadloom.biology.hierarchy_change import classify
+from tadloom.biology.hierarchy import classify
 
 
 def depths(genes, domains):

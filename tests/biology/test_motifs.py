@@ -10,9 +10,8 @@ from scipy import stats
 import tadloom
 from tadloom.biology.convergence import orient_domains
 from tadloom.biology.scanning import Scanner, encode, log_odds, threshold_of
-from tadloom.io.annotations.motifs import Motif
-from tadloom.io.fasta import read_fasta
-from tadloom.results.loading import load_calls
+from tadloom.io.sequences import Motif, read_fasta
+from tadloom.results.call_set import load_calls
 
 CTCF, GC_RICH = "CCACTAGATGGCAGTA", "GCCGCGGCG"
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tadloom import InputError
-from tadloom.io import fasta
-from tadloom.io.annotations.expression import read_expression
-from tadloom.io.annotations.gene_sets import read_gene_list, read_gmt
-from tadloom.io.annotations.motifs import read_motifs
+from tadloom.io import sequences
+from tadloom.io.expression import read_expression
+from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.sequences import read_motifs
 
 JASPAR = ">MA1 CTCF\nA [ 8 0 ]\nC [ 1 10 ]\nG [ 1 0 ]\nT [ 0 0 ]\n"
 MEME = """MEME version 4
@@ -37,9 +37,9 @@ def test_jaspars_two_formats_agree(shared):
 
 @pytest.mark.parametrize("chunk", [1, 7, 1000])
 def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(fasta, "_CHUNK", chunk)
+    monkeypatch.setattr(sequences, "_CHUNK", chunk)
     (path := tmp_path / "genome.fa.gz").write_bytes(gzip.compress(b"\n>a first\r\nACGT\r\nac\r\n\r\n>empty\n>b\nNN\nG"))
-    assert list(fasta.read_fasta(path)) == [("a", b"ACGTac"), ("empty", b""), ("b", b"NNG")]
+    assert list(sequences.read_fasta(path)) == [("a", b"ACGTac"), ("empty", b""), ("b", b"NNG")]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_expression_tables(save, text):
         (read_expression, "id\ta\nG1\t2\nG2\t1.5\nTOTAL\t3.5\n", "line 4: this is a row of totals"),
         (read_expression, "id\ta\nG1\t2\nG2\t-1.5\n", "line 3: a is -1.5"),
         (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: in column a, 'low' is not"),
-        (lambda path: list(fasta.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),
+        (lambda path: list(sequences.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),
     ],
 )
 def test_bad_files_are_named_with_their_line(save, reader, text, words):

@@ -5,9 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tadloom.biology.permutation import Shifts, drawn_sums, two_sided, upper_tail
-from tadloom.biology.rank_tests import compare_boundaries, compare_genes
-from tadloom.biology.significance import with_qvalues
+from tadloom.biology.statistics import (
+    Shifts,
+    compare_boundaries,
+    compare_genes,
+    drawn_sums,
+    two_sided,
+    upper_tail,
+    with_qvalues,
+)
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=5), st.integers(0, 99))

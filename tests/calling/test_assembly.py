@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import find_peaks, peak_prominences
 
-from tadloom.calling.hierarchy import boundary_levels, hierarchy, uncovered
-from tadloom.calling.selection import best_flat
 from tadloom.calling.tadloom.assembly import best_nested
-from tadloom.calling.tadloom.candidates import prominences
+from tadloom.calling.tadloom.spans import prominences
+from tadloom.domains import best_flat, boundary_levels, hierarchy, uncovered
 
 span_sets = st.sets(st.tuples(st.integers(0, 12), st.integers(1, 8)).map(lambda s: (s[0], sum(s))), max_size=12)
 

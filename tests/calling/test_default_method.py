@@ -6,11 +6,10 @@ from scipy.stats import binom
 
 from tadloom.band import to_square
 from tadloom.calling.tadloom import TadloomCaller
-from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.significance import span_tests
+from tadloom.calling.tadloom.caller import span_tests
+from tadloom.calling.tadloom.edges import Prepared
 from tadloom.signal.blocks import BlockSums
-from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.contacts import sample_band
+from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
 
 CALLER = TadloomCaller()
 

@@ -7,17 +7,20 @@ import pytest
 
 from tadloom.band import to_square
 from tadloom.calling.tadloom import edges
-from tadloom.calling.tadloom.assembly import nested_set
-from tadloom.calling.tadloom.candidates import candidate_spans
-from tadloom.calling.tadloom.explained import CLASSES, REACH, SCALE, Explained
-from tadloom.calling.tadloom.model import shipped_model
-from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.profiles import DISTANCES, PSEUDOCOUNT, Profiles, compressed
-from tadloom.calling.tadloom.spans import RIVALS_MIRRORED, SPAN_MIRRORED, edge_context, rival_inputs, span_inputs
+from tadloom.calling.tadloom.assembly import CLASSES, REACH, SCALE, Explained, nested_set
+from tadloom.calling.tadloom.caller import shipped_model
+from tadloom.calling.tadloom.edges import DISTANCES, PSEUDOCOUNT, Prepared, Profiles, compressed
+from tadloom.calling.tadloom.spans import (
+    RIVALS_MIRRORED,
+    SPAN_MIRRORED,
+    candidate_spans,
+    edge_context,
+    rival_inputs,
+    span_inputs,
+)
 from tadloom.signal.background import ratio
 from tadloom.signal.blocks import BlockSums
-from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.contacts import sample_band
+from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
 
 N = 240
 

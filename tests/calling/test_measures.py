@@ -9,12 +9,9 @@ import tadloom
 from tadloom.band import row_sums, to_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
-from tadloom.signal.background import fit_background
-from tadloom.signal.balanced import balanced
-from tadloom.signal.directionality import directionality
-from tadloom.signal.insulation import equalised, insulation
-from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.contacts import sample_band
+from tadloom.signal.background import balanced, fit_background
+from tadloom.signal.insulation import directionality, equalised, insulation
+from tadloom.simulation.chromosome import draw_chromosome, sample_band
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,8 @@ from tadloom.band import Band, from_square, row_sums, to_square
 from tadloom.fdr import qvalues
 from tadloom.genome import Region
 from tadloom.signal import blocks
-from tadloom.signal.background import _margins, _pair_sums, _partner_sums, fit_background, segments
-from tadloom.signal.balanced import balanced
-from tadloom.signal.depth import ENOUGH, depth_of, resolution_needed
-from tadloom.signal.noise import count_unit
+from tadloom.signal.background import _margins, _pair_sums, _partner_sums, balanced, fit_background, segments
+from tadloom.signal.noise import ENOUGH, count_unit, depth_of, resolution_needed
 
 
 def band_of(counts, missing=None):

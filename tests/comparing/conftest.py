@@ -9,9 +9,8 @@ import tadloom
 from tadloom.band import to_square
 from tadloom.cli import tadloom as command
 from tadloom.simulation.changes import plant_changes, replicate
-from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.contacts import sample_band
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.chromosome import draw_chromosome, sample_band
+from tadloom.simulation.simulate import write_cool
 
 RESOLUTION = 50_000
 

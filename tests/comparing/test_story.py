@@ -18,7 +18,7 @@ from tadloom.comparing.tadloom.candidates import crossing
 from tadloom.comparing.tadloom.coverage import COPY, CoverageRatio, best_runs
 from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
 from tadloom.genome import Region
-from tadloom.simulation.rearrangements import rearranged
+from tadloom.simulation.changes import rearranged
 
 TURNED = ["split", "merge", "shifted", "complex"]
 

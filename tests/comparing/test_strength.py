@@ -6,9 +6,8 @@ import pytest
 
 import tadloom
 from tadloom.band import row_sums, to_square
-from tadloom.signal.library import Library
-from tadloom.signal.strength import _BIAS_SHARE, contacts, strengths
-from tadloom.simulation.contacts import sample_band
+from tadloom.signal.strength import _BIAS_SHARE, Library, contacts, strengths
+from tadloom.simulation.chromosome import sample_band
 
 WINDOW = 12
 

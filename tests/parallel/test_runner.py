@@ -13,8 +13,7 @@ from map_files import BIN, CHROM, counts, write_cool
 from tadloom import InputError, TadloomError
 from tadloom.calling.methods import make_caller
 from tadloom.io.maps.opener import open_map
-from tadloom.parallel import Outcome, Runner
-from tadloom.parallel.workers import available_cores
+from tadloom.parallel import Outcome, Runner, available_cores
 
 
 def squares():

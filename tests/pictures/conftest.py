@@ -9,10 +9,10 @@ from click.testing import CliRunner
 
 import tadloom
 from tadloom.cli import tadloom as command
-from tadloom.reporting import figures
+from tadloom.reporting import report
 from tadloom.simulation.changes import plant_changes
 from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.simulate import write_cool
 
 RESOLUTION = 25_000
 CONDITIONS = ['<img src=x onerror="document.title=1">', "_ko $a^$ </script>&amp;"]
@@ -55,4 +55,4 @@ def run():
 @pytest.fixture
 def no_summaries(monkeypatch):
     """Drawing the summary figures takes most of a small report's time."""
-    monkeypatch.setattr(figures, "_CAPTIONS", {})
+    monkeypatch.setattr(report, "_CAPTIONS", {})

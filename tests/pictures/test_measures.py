@@ -10,9 +10,16 @@ from hypothesis import strategies as st
 
 import tadloom
 from tadloom.band import from_square
-from tadloom.evaluation.agreement import agreement, concordance, count_matches, domain_spans, weighted_similarity
-from tadloom.evaluation.fit import adjusted_r2, sums_of_squares
-from tadloom.results.loading import load_calls
+from tadloom.evaluation.measures import (
+    adjusted_r2,
+    agreement,
+    concordance,
+    count_matches,
+    domain_spans,
+    sums_of_squares,
+    weighted_similarity,
+)
+from tadloom.results.call_set import load_calls
 
 spans = st.sets(st.tuples(st.integers(0, 30), st.integers(1, 9)), min_size=1, max_size=12).map(
     lambda pairs: sorted((start, start + length) for start, length in pairs)

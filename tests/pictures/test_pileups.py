@@ -10,7 +10,7 @@ from tadloom.band import from_square
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.parallel import Runner
-from tadloom.signal.pileups import pileups, sum_windows
+from tadloom.plots.pileups import pileups, sum_windows
 
 
 def pileup(contact_map, positions, bins):

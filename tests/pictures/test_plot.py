@@ -11,13 +11,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import tadloom
+from tadloom.drawing import short_labels
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
-from tadloom.plots.labels import short_labels
 from tadloom.plots.tracks import pack_domains, pack_genes
 from tadloom.signal.contacts import log_ratio, read_window
 from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.simulate import write_cool
 
 WINDOW = "chr1:1Mb-4Mb"
 

@@ -14,11 +14,10 @@ import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.reporting import annotations, assembly, tables, viewer
-from tadloom.reporting.glossary import explain
+from tadloom.reporting import report, tables, viewer
 from tadloom.reporting.methods import describe
-from tadloom.reporting.places import holders
 from tadloom.reporting.summary import findings
+from tadloom.reporting.tables import explain, holders
 
 RELEASED = sorted(Path(__file__).parents[1].glob("released/*/results/*/run.json"))
 
@@ -152,12 +151,12 @@ def test_a_page_short_of_room_coarsens_its_maps_and_peaks_and_cuts_its_tables(
     starts = np.sort(np.random.default_rng(0).integers(0, 12_000_000, 20_000))
     peaks = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 100})
     whole = tadloom.report(study.results["compare"], tmp_path / "whole.html", peaks=peaks, nproc=1)
-    monkeypatch.setattr(assembly, "MAX_BYTES", 50_000)
-    monkeypatch.setattr(assembly, "MIN_MAP_BYTES", 0)
+    monkeypatch.setattr(report, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(report, "MIN_MAP_BYTES", 0)
     monkeypatch.setattr(tables, "ROOM", 12_000)
-    monkeypatch.setattr(annotations, "MAX_SITES", 1000)
+    monkeypatch.setattr(viewer, "MAX_SITES", 1000)
     small = tadloom.report(study.results["compare"], tmp_path / "small.html", peaks=peaks, nproc=1)
-    code = sum(each.stat().st_size for each in Path(assembly.__file__).with_name("page").iterdir())
+    code = sum(each.stat().st_size for each in Path(report.__file__).with_name("page").iterdir())
     assert small.stat().st_size < 50_000 + code + 15_000 < whole.stat().st_size
     assert "its maps have bins of" in text_of(small)
     assert "are joined" in text_of(small)

@@ -16,7 +16,7 @@ from region_spellings import SPELLINGS
 from selenium.webdriver.common.keys import Keys
 
 import tadloom
-from tadloom.reporting import figures
+from tadloom.reporting import report
 
 GENES = pd.DataFrame(
     [("10", 6_000_000, 6_200_000, "Sox2", "+"), ("10", 6_100_000, 6_400_000, "Sox2", "+"), ("1", 9, 900, "<b>", "-")],
@@ -45,7 +45,7 @@ def reports(study, tmp_path_factory):
     decay = np.round(1000 / (1 + abs(np.subtract.outer(np.arange(150), np.arange(150)))))
     empty = tadloom.compare(decay, 2 * decay, resolution=25_000, chrom="chr1", nproc=1)
     evaluation = tadloom.evaluate(study.results["call"], against=study.truth, map=study.maps[0], nproc=1)
-    with patch.object(figures, "_CAPTIONS", {}):
+    with patch.object(report, "_CAPTIONS", {}):
         paths = {
             name: tadloom.report(
                 result,
@@ -312,7 +312,7 @@ def test_printing_gives_the_whole_page(reports, page):
 
 
 def test_a_scaffold_beyond_the_longest_shows_its_calls_without_contacts(page, study, tmp_path):
-    with patch.object(figures, "_CAPTIONS", {}), patch("tadloom.reporting.viewer.MAX_TILES", 1):
+    with patch.object(report, "_CAPTIONS", {}), patch("tadloom.reporting.viewer.MAX_TILES", 1):
         path = tadloom.report(study.results["call"], tmp_path / "draft.html", nproc=1)
     assert "the contacts of the 1 longest" in path.read_text()
     page.open(path)

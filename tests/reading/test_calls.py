@@ -10,7 +10,7 @@ from map_files import BIN, CHROM, EDGES, counts, save, tadloom_command, text, wr
 
 import tadloom
 from tadloom import InputError
-from tadloom.results.loading import load_calls
+from tadloom.results.call_set import load_calls
 
 ARROWHEAD = "#chr1 x1 x2 chr2 y1 y2 name score strand1 strand2 color score uVarScore"
 TOPDOM = ("chr", "from.id", "from.coord", "to.id", "to.coord", "tag", "size")

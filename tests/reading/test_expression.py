@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from map_files import save, text
 
 from tadloom import InputError
-from tadloom.io.annotations.expression import read_expression
+from tadloom.io.expression import read_expression
 from tadloom.io.numbers import to_numbers
 from tadloom.io.tables import warnings_of
 

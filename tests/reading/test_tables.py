@@ -7,8 +7,8 @@ from map_files import save, text
 
 from tadloom import InputError
 from tadloom.comparing.design import over_time
-from tadloom.io.annotations.expression import read_expression
-from tadloom.io.annotations.intervals import read_genes, read_intervals
+from tadloom.io.expression import read_expression
+from tadloom.io.intervals import read_genes, read_intervals
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import warnings_of
 

@@ -83,7 +83,7 @@ def test_text_longer_than_one_piece(tmp_path, monkeypatch, name):
 
 
 def test_cells_far_from_the_diagonal_count_once(monkeypatch):
-    monkeypatch.setattr("tadloom.io.maps.formats.objects.CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr("tadloom.io.maps.spool.CELLS_AT_ONCE", 50_000)
     matrix = counts(depth=300, edges=(0, 1200))
     for given_as in (matrix, np.tril(matrix)):
         contact_map = open_map(given_as, **UNLABELLED)

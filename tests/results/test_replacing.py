@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 import tadloom
 from tadloom import InputError
-from tadloom.results.files import is_ours
-from tadloom.results.loading import load_calls
+from tadloom.results.call_set import load_calls
+from tadloom.results.folder import is_ours
 from tadloom.runs.revisit import result_maps
 
 

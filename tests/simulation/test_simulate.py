@@ -4,8 +4,7 @@ import pytest
 
 import tadloom
 from tadloom.band import to_square
-from tadloom.simulation.chromosome import Style, draw_chromosome
-from tadloom.simulation.contacts import rates, sample_pixels
+from tadloom.simulation.chromosome import Style, draw_chromosome, rates, sample_pixels
 
 
 @pytest.mark.parametrize("scale", [3, 3000], ids=["proposed contacts", "every cell"])

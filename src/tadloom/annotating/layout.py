@@ -1,15 +1,153 @@
-"""The boundaries and domains that hold in one condition, and where things lie among them."""
+"""Each condition's boundaries and domains on one axis for the whole genome, and where things lie among them."""
 
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.types import union_categoricals
 
-from tadloom.annotating.axis import FAR, STRIDE, Axis
-from tadloom.annotating.lists import distinct_pairs, joined, joined_runs
-from tadloom.intervals import containments
+from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.holding import holding
+from tadloom.errors import InputError
+from tadloom.genome import spellings_in
+from tadloom.intervals import EDGE, SPAN, containments, expand_ranges, overlapping
+from tadloom.io.limits import MAX_POSITION
 from tadloom.results.call_set import CallSet
+
+log = logging.getLogger(__name__)
+
+
+STRIDE = 4 * MAX_POSITION
+"""The room of a chromosome. Any two places on one are closer than any two on different ones."""
+FAR = 2**62
+"""Beyond every chromosome, in either direction."""
+OUTSIDE, PARTLY_OUTSIDE = "outside the analysed regions", "partly outside the analysed regions"
+UNMEASURABLE = "where the map has no data"
+
+
+@dataclass(frozen=True)
+class Axis:
+    chroms: list[str]
+    regions: np.ndarray
+    """The starts and the ends of what was analysed, in order: for a BED file, its whole chromosomes."""
+    gaps: np.ndarray
+    """Those of the unmeasurable gaps."""
+
+    @classmethod
+    def of(cls, calls: CallSet) -> "Axis":
+        regions = pd.DataFrame(calls.covered)
+        gaps = calls.tables.get("gaps", regions.head(0).assign(reason=""))
+        bare = cls(list(dict.fromkeys([*calls.chroms, *regions["chrom"]])), np.empty((2, 0)), np.empty((2, 0)))
+        return cls(bare.chroms, *(np.sort(bare.spans(each)) for each in (regions, gaps[gaps.reason == "unmeasurable"])))
+
+    def places(self, chroms: pd.Series, *positions: pd.Series) -> np.ndarray:
+        """A row of places for each column of positions. Chromosomes that the calls lack lie before the first."""
+        codes, names = pd.factorize(chroms)
+        numbers = {chrom: number for number, chrom in enumerate(self.chroms)}
+        spelling = spellings_in(names, self.chroms)
+        origins = [numbers[spelling[name]] * STRIDE if name in spelling else -STRIDE for name in names]
+        return np.array(origins, dtype=np.int64)[codes] + np.array(positions, dtype=np.int64)
+
+    def spans(self, table: pd.DataFrame, suffix: str = "") -> np.ndarray:
+        return self.places(*(table[name + suffix] for name in SPAN))
+
+    def edges(self, table: pd.DataFrame) -> np.ndarray:
+        return self.places(table["chrom"], table["position"])[0]
+
+    def reasons(self, starts: np.ndarray, ends: np.ndarray) -> pd.Categorical:
+        """Why the calls say nothing of a span; missing where they do."""
+        touching = np.searchsorted(self.regions[0], ends) > np.searchsorted(self.regions[1], starts, "right")
+        codes = np.select(
+            [_within(self.gaps, starts, ends), _within(self.regions, starts, ends), touching], [0, -1, 1], 2
+        )
+        return pd.Categorical.from_codes(codes, [UNMEASURABLE, PARTLY_OUTSIDE, OUTSIDE])
+
+    def chroms_at(self, places: np.ndarray) -> pd.Categorical:
+        """Missing for a negative place."""
+        return pd.Categorical.from_codes((places // STRIDE).clip(-1), self.chroms)
+
+
+def positions_at(places: np.ndarray) -> pd.arrays.IntegerArray:
+    """Base pairs. Missing for a negative place, and for the end of a chromosome of unknown length."""
+    positions = places % STRIDE
+    return pd.arrays.IntegerArray(positions, (places < 0) | (positions >= MAX_POSITION))
+
+
+def _within(spans: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    return np.append(spans[1], -FAR)[np.searchsorted(spans[0], starts, "right") - 1] >= ends
+
+
+LONGEST_RUN = 20
+"""A run of more boundaries than this is written as its first, an ellipsis and its last."""
+MOST_SPELLED = 500_000
+"""A table of more rows keeps its categories: as text they would take hundreds of megabytes."""
+
+
+def joined(texts: pd.Series, owners: np.ndarray, members: np.ndarray, count: int) -> pd.Categorical:
+    """For each of `count` owners, which come sorted, its members' texts with commas between; missing for none."""
+    offsets = np.searchsorted(owners, np.arange(count + 1))
+    values = pa.chunked_array([pa.array(texts.astype(str).fillna("NA").to_numpy(), pa.large_string())]).chunk(0)
+    lists = pa.LargeListArray.from_arrays(offsets, values.take(members), mask=pa.array(np.diff(offsets) == 0))
+    codes, cells = pd.factorize(pc.binary_join(lists, pa.scalar(",", pa.large_string())).to_pandas().astype("str"))
+    return pd.Categorical.from_codes(codes, cells)
+
+
+def joined_runs(texts: pd.Series, firsts: np.ndarray, lasts: np.ndarray) -> pd.Categorical:
+    """The texts of each half-open range of rows."""
+    chosen, again = distinct_pairs(firsts, lasts)
+    firsts, lasts = firsts[chosen], lasts[chosen]
+    is_long = lasts - firsts > LONGEST_RUN
+    owners, members = expand_ranges(firsts, np.where(is_long, firsts + 3, lasts))
+    step = np.where(is_long[owners], members - firsts[owners], 0)
+    members = np.select([step == 1, step == 2], [len(texts), lasts[owners] - 1], members)
+    return joined(pd.concat([texts.astype(str), pd.Series(["..."])]), owners, members, len(chosen))[again]
+
+
+def distinct_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each distinct pair of values, and for every row the number of its pair."""
+    one, other = pd.factorize(first)[0], pd.factorize(second)[0]
+    _, chosen, again = np.unique(one * len(one) + other, return_index=True, return_inverse=True)
+    return chosen, again
+
+
+def spell_out(table: pd.DataFrame) -> None:
+    """Turn a finished table's categories into plain text, as it reads back from its file, unless it is huge."""
+    for name in table.select_dtypes("category") if len(table) <= MOST_SPELLED else ():
+        cells = table[name].cat
+        table[name] = cells.categories.astype("str").array.take(cells.codes.to_numpy(), allow_fill=True)
+
+
+class Features(NamedTuple):
+    """Genes or regions on the axis, in the order of their starts."""
+
+    table: pd.DataFrame
+    names: pd.Series
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, names: pd.Series, axis: Axis) -> "Features":
+        starts, ends = axis.spans(table)
+        order = np.argsort(starts, kind="stable")
+        order = order[starts[order] >= 0]
+        return cls(table.iloc[order], names.iloc[order], starts[order], np.maximum(ends, starts + 1)[order])
+
+    def overlapping(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each span, with that of each feature that reaches into it."""
+        return overlapping(starts, ends, self.starts, self.ends)
+
+    def listed(self, starts: np.ndarray, ends: np.ndarray) -> pd.Categorical:
+        """The names of those that reach into each span."""
+        chosen, again = distinct_pairs(
+            np.searchsorted(np.sort(self.ends), starts, "right"), np.searchsorted(self.starts, ends)
+        )
+        return joined(self.names, *self.overlapping(starts[chosen], ends[chosen]), len(chosen))[again]
 
 
 @dataclass(frozen=True)
@@ -102,3 +240,98 @@ def span_names(table: pd.DataFrame) -> pd.Series:
     """As the ids of domains: `chr1:0-250000`."""
     start, end = (table[side].astype(np.int64).astype(str) for side in ("start", "end"))
     return table["chrom"].astype(str) + ":" + start + "-" + end
+
+
+Layouts = Mapping[str | None, Layout]
+"""By condition. Calls without conditions have one layout, under None."""
+
+
+def layouts_of(calls: CallSet, axis: Axis, min_strength: float | None) -> Layouts:
+    """Boundaries that are measured as weaker than `min_strength` are left out."""
+    conditions = list(map(str, calls.run.get("conditions", []))) if calls.kind in ("compare", "timecourse") else []
+    tables: dict[str | None, pd.DataFrame] = dict(
+        _boundaries_by_condition(calls, conditions) if conditions else [(None, _own_boundaries(calls))]
+    )
+    if all(table["strength"].isna().all() for table in tables.values()):
+        if min_strength is not None:
+            raise InputError(f"{calls.name} does not tell the strength of its boundaries; leave --min-strength out.")
+        log.info("%s does not tell the strength of its boundaries, so they are only counted.", calls.name)
+    if calls.domains.empty:
+        log.info("%s has no domains, so each stretch between two boundaries counts as one.", calls.name)
+    weakest = -np.inf if min_strength is None else min_strength
+    return {
+        name: Layout.of(calls.of_condition(name), table[~(table["strength"] < weakest)], axis)
+        for name, table in tables.items()
+    }
+
+
+def _own_boundaries(calls: CallSet) -> pd.DataFrame:
+    """A consensus has the mean strength of its samples."""
+    table = calls.boundaries.reindex(columns=[*EDGE, "strength", "change"])
+    if "strength" not in calls.boundaries and "strengths" in calls.tables:
+        return table.drop(columns="strength").join(calls.tables["strengths"].groupby(EDGE)["strength"].mean(), on=EDGE)
+    return table.assign(strength=pd.to_numeric(table["strength"], errors="coerce"))
+
+
+def _boundaries_by_condition(calls: CallSet, conditions: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A boundary's `strength` and `change` are those of the condition's first contrast in which it changes."""
+    if "changes" not in calls.tables:  # TADCompare's time course: presence is a median score above the cut-off.
+        strengths = calls.tables["strengths"]
+        for name in conditions:
+            own = strengths[strengths["condition"].astype(str) == name].groupby(EDGE)["strength"].median()
+            yield name, own[own >= calls.parameters["boundary_cutoff"]].reset_index().assign(change=np.nan)
+        return
+    changes, edges = calls.tables["changes"], pd.MultiIndex.from_frame(calls.boundaries[EDGE])
+    for name, held in zip(conditions, holding(calls.boundaries, changes, calls.domains, conditions).T, strict=True):
+        own = pd.concat(
+            changes.assign(strength=changes[f"strength_{role}"])[changes[role].astype(str) == name]
+            for role in ("condition", "reference")
+        )
+        own = own.sort_values("change", key=lambda kinds: ~kinds.isin(CHANGES), kind="stable").drop_duplicates(EDGE)
+        yield name, own.set_index(EDGE)[["strength", "change"]].reindex(edges)[held].reset_index()
+
+
+def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:
+    """The conditions' rows in the order of their labels, led by `condition`. It empties the tables, to save memory."""
+    if None in tables:
+        return tables[None]
+    parts = list(tables.values())
+    labels = np.concatenate([part.index for part in parts])
+    order = np.argsort(labels, kind="stable")
+    numbers = np.repeat(range(len(parts)), list(map(len, parts)))
+    columns = {"condition": pd.Categorical.from_codes(numbers[order], list(tables))}
+    for name in list(parts[0]):
+        cells = [part.pop(name) for part in parts]
+        if isinstance(cells[0].dtype, pd.CategoricalDtype):
+            cells = [each.array.set_categories(each.cat.categories.astype("str")) for each in cells]
+            columns[name] = union_categoricals(cells)[order]
+        else:
+            columns[name] = pd.concat(cells, ignore_index=True).array[order]
+    return pd.DataFrame(columns, labels[order], copy=False)
+
+
+def side_by_side(answers: Mapping[str | None, pd.DataFrame], compared: Sequence[str]) -> pd.DataFrame:
+    """Each question's answers in turn. `differs` names those of the `compared` columns that are not the same in all."""
+    table = stacked(answers)
+    if None in answers:
+        return table
+    compared = [name for name in compared if name in table]
+    codes = np.zeros(len(table) // len(answers), dtype=np.int64)
+    for bit, name in enumerate(compared):
+        values = pd.factorize(table[name])[0].reshape(-1, len(answers))
+        codes += (values != values[:, :1]).any(axis=1) << bit
+    names = [
+        ",".join(name for bit, name in enumerate(compared) if code >> bit & 1) for code in range(1, 2 ** len(compared))
+    ]
+    return table.assign(differs=pd.Categorical.from_codes(np.repeat(codes - 1, len(answers)), names))
+
+
+def unless(reasons: pd.Categorical, answers: Mapping[str, object]) -> pd.DataFrame:
+    """A table of answers, left empty in the rows that have a `reason`."""
+    table = pd.DataFrame(answers, copy=False)
+    nullable = {"int64": "Int64", "bool": "boolean"}
+    columns = {
+        name: each.astype(nullable.get(str(each.dtype), each.dtype)).where(reasons.isna())
+        for name, each in table.items()
+    }
+    return pd.DataFrame(columns | {"reason": reasons}, copy=False)

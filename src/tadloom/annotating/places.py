@@ -1,13 +1,20 @@
-"""Regions and pairs of regions: their domains, and the boundaries beside or between them."""
+"""Regions and pairs among the domains, and the genes and compartments on either side of a boundary."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from tadloom.annotating.axis import STRIDE, positions_at
-from tadloom.annotating.conditions import Layouts, side_by_side, unless
-from tadloom.annotating.layout import Layout
-from tadloom.annotating.lists import Features
-from tadloom.io.annotations.own_columns import beside_own
+from tadloom.annotating.layout import STRIDE, Features, Layout, Layouts, positions_at, side_by_side, unless
+from tadloom.errors import InputError
+from tadloom.intervals import EDGE, arrays_by_chrom, by_chrom, count_points, in_genome_order
+from tadloom.io.intervals import beside_own
+from tadloom.io.tracks import read_eigenvector
+from tadloom.parallel import Tables
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import Inputs
+from tadloom.runs.matching import match_intervals
+from tadloom.runs.record import Record
 
 APART = "on different chromosomes"
 
@@ -54,3 +61,104 @@ def _pairs_in(layout: Layout, pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _smallest(held: pd.DataFrame) -> dict[str, object]:
     return {"domain": held["id"]} | {f"domain_{side}": positions_at(held[side].to_numpy()) for side in ("start", "end")}
+
+
+COLUMNS = ["compartment", "compartment_switch"]
+_NAMES = {(1, 1): "A", (-1, -1): "B", (1, -1): "A to B", (-1, 1): "B to A"}
+_CLEARLY_DENSER = 1.5
+_FEWEST_GENES = 50
+
+
+def open_compartments(sources: Inputs, calls: CallSet, record: Record) -> pd.DataFrame:
+    """One eigenvector, from one file or from one for each chromosome."""
+    sizes = {chrom: calls.chromsizes.get(chrom) for chrom in calls.chroms}
+    parts = {name: read_eigenvector(source, sizes) for name, source in record.named(sources, "compartments").items()}
+    if not parts:
+        raise InputError("--compartments names no file.")
+    name = next(iter(parts)) if len(parts) == 1 else "the eigenvector"
+    table = in_genome_order(match_intervals(pd.concat(parts.values()).dropna(), calls, name, record), "start")
+    if (twice := table["start"] < table.groupby("chrom")["end"].shift()).any():
+        chrom, start = table.loc[twice.idxmax(), ["chrom", "start"]]
+        raise InputError(f"{name} has two values at {chrom}:{start:,}; give one eigenvector for each chromosome.")
+    return table
+
+
+def compartments_at(edges: pd.DataFrame, eigenvector: pd.DataFrame, resolution: int) -> pd.DataFrame:
+    """Compare the signs half a bin to either side, by the coarser bins of the calls' and the eigenvector's."""
+    step = np.gcd.reduce(eigenvector["start"].to_numpy())  # A file may join the bins of one compartment.
+    reach = max(resolution, min(step, int((eigenvector["end"] - eigenvector["start"]).median()))) // 2
+    names, bins_on = pd.Series(index=edges.index, dtype="str"), by_chrom(eigenvector)
+    for chrom, rows in by_chrom(edges).items():
+        if (bins := bins_on.get(chrom)) is None:
+            continue
+        sides = rows["position"].to_numpy()[:, None] + [-reach, reach]
+        at = np.searchsorted(bins["start"], sides, "right") - 1
+        signs = np.sign(bins["value"].to_numpy()[at]) * ((at >= 0) & (sides < bins["end"].to_numpy()[at]))
+        names[rows.index] = [_NAMES.get((left, right)) for left, right in signs.tolist()]
+    switches = names.isin(["A to B", "B to A"]).astype("boolean").mask(names.isna())
+    return pd.DataFrame(dict(zip(COLUMNS, (names, switches), strict=True)))
+
+
+def doubt_signs(eigenvector: pd.DataFrame, genes: pd.DataFrame, record: Record) -> None:
+    """An eigenvector's sign is arbitrary until it is phased, and genes are denser in A."""
+    flipped, sites_on = [], arrays_by_chrom(genes.sort_values("tss"), "tss")
+    for chrom, bins in by_chrom(eigenvector).items():
+        if chrom in sites_on:
+            counts = pd.DataFrame({"genes": count_points(sites_on[chrom][0], bins["start"], bins["end"])}, bins.index)
+            sums = counts.assign(bases=bins["end"] - bins["start"]).groupby(bins["value"] > 0).sum()
+            density = (sums["genes"] / sums["bases"]).reindex([False, True])
+            if sums["genes"].sum() >= _FEWEST_GENES and density[False] > _CLEARLY_DENSER * density[True]:
+                flipped.append(chrom)
+    if flipped:
+        record.warn(
+            f"genes are denser where the eigenvector is negative on {', '.join(flipped)}, so A and B may be swapped "
+            "there; phase it by genes or GC content. The switches are the same either way."
+        )
+
+
+def boundary_tables(
+    calls: CallSet, layouts: Layouts, genes: Features | None, eigenvector: pd.DataFrame | None
+) -> Tables:
+    """`boundaries` and any `changes`, with further columns.
+
+    With compartments come the domains and measurable edges too, so that `enrich` can take the result for the calls.
+    """
+    every = pd.concat([layout.boundaries for layout in layouts.values()]).sort_values("place")
+    pooled = replace(next(iter(layouts.values())), boundaries=every)
+    tables = {}
+    for name, table in {"boundaries": calls.boundaries, "changes": calls.tables.get("changes")}.items():
+        if table is not None:
+            table = table.reset_index(drop=True)
+            added = [] if genes is None else [genes_beside(table, pooled, genes)]
+            added += [] if eigenvector is None else [compartments_at(table, eigenvector, calls.resolution)]
+            tables[name] = beside_own(table, pd.concat(added, axis=1))
+    if eigenvector is not None:
+        tables |= {"scores": calls.edges[EDGE]} | ({} if calls.domains.empty else {"domains": calls.domains})
+    return tables
+
+
+def genes_beside(boundaries: pd.DataFrame, layout: Layout, genes: Features) -> pd.DataFrame:
+    """On each side the nearest gene, its distance, and all genes up to the next boundary. One that spans is on both."""
+    places = layout.axis.edges(boundaries)
+    by_end = np.argsort(genes.ends, kind="stable")
+    # Of the genes that start before a place, the one that ends last; and the mirror of that.
+    furthest_right = _running_best(genes.ends)[np.searchsorted(genes.starts, places)]
+    ending_after = len(by_end) - np.searchsorted(genes.ends[by_end], places, "right")
+    furthest_left = np.append(by_end[::-1], -1)[_running_best(-genes.starts[by_end[::-1]])[ending_after]]
+    sides = {
+        "left": (furthest_right, places - genes.ends[furthest_right], layout.stop_before(places), places),
+        "right": (furthest_left, genes.starts[furthest_left] - places, places, layout.stop_after(places)),
+    }
+    columns = {}
+    for side, (nearest, distance, starts, ends) in sides.items():
+        lacking = (nearest < 0) | (genes.starts[nearest] // STRIDE != places // STRIDE)
+        columns[f"{side}_gene"] = genes.names.array.take(np.where(lacking, -1, nearest), allow_fill=True)
+        columns[f"{side}_distance"] = pd.arrays.IntegerArray(distance.clip(0), lacking)
+        columns[f"{side}_genes"] = genes.listed(starts, ends)
+    return pd.DataFrame(columns, boundaries.index)
+
+
+def _running_best(values: np.ndarray) -> np.ndarray:
+    """For each count n from 0, the row of the largest of the first n values; -1 for none."""
+    rows = np.where(values == np.maximum.accumulate(values), np.arange(len(values)), 0)
+    return np.append(-1, np.maximum.accumulate(rows))

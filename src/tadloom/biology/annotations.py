@@ -11,10 +11,10 @@ import pandas as pd
 from tadloom.biology.genes import Biotypes, match_genes, open_genes, start_sites
 from tadloom.errors import InputError
 from tadloom.intervals import arrays_by_chrom, count_overlaps, covered_bases, in_genome_order
-from tadloom.io.annotations.bigwig import BigWig, is_bigwig
-from tadloom.io.annotations.gene_sets import read_gene_list
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.gene_sets import read_gene_list
+from tadloom.io.intervals import read_intervals
 from tadloom.io.tables import TableSource
+from tadloom.io.tracks import BigWig, is_bigwig
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_choice, label, refuse
 from tadloom.runs.matching import check_lengths, match_chroms, match_extents, match_intervals

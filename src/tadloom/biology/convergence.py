@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.groups import level_classes
-from tadloom.biology.permutation import Shifts, upper_tail
-from tadloom.biology.significance import with_qvalues
+from tadloom.biology.statistics import Shifts, upper_tail, with_qvalues
 from tadloom.errors import InputError
 from tadloom.intervals import SPAN
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.intervals import read_intervals
 from tadloom.io.tables import TableSource
 from tadloom.results.call_set import CallSet
 from tadloom.runs.matching import match_intervals

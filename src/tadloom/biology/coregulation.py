@@ -1,16 +1,32 @@
-"""Domains whose genes rise, fall, are active or are silent together."""
+"""`tadloom.genes_coregulation`: domains whose genes rise, fall, are active or are silent together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy import sparse
 
-from tadloom.biology.permutation import Shifts, upper_tail
-from tadloom.biology.samples import Sample
-from tadloom.biology.significance import with_qvalues
+from tadloom.biology.genes import Biotypes
+from tadloom.biology.samples import Columns, Sample, open_samples
+from tadloom.biology.statistics import Shifts, upper_tail, with_qvalues
+from tadloom.drawing import (
+    COLUMN,
+    INK,
+    PAGE,
+    SKY,
+    count_axis,
+    figure_files,
+    sample_ticks,
+)
+from tadloom.errors import InputError
 from tadloom.intervals import SPAN
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import Sources
+from tadloom.results.result import Result
+from tadloom.runs.arguments import check_random, check_range, refuse
+from tadloom.runs.record import Record
 
 SHARE = 0.8
 """More than this share of a domain's genes must agree."""
@@ -72,3 +88,81 @@ def _test(sample: Sample, flags: pd.Series, rules: Rules) -> tuple[dict[str, flo
         z = (found.sum() - null.mean()) / null.std() if null.std() else np.nan
         test |= {"expected": null.mean(), "z": z, "pvalue": float(upper_tail(found.sum(), null))}
     return test, table[found]
+
+
+_KIND_TITLES = ("Up-coregulated", "Down-coregulated", "Coactive", "Coinactive")
+
+
+def coregulation_figure(table: pd.DataFrame) -> Figure:
+    """For each kind, the domains found in each sample against those expected, with Z and p."""
+    kinds = [(kind, title) for kind, title in zip(KINDS, _KIND_TITLES, strict=True) if (table["kind"] == kind).any()]
+    samples = table["sample"].nunique()
+    rows = len(kinds) // 2 if samples > 3 else 1
+    figure = Figure(figsize=(COLUMN if samples == 1 else PAGE, 2.3 * rows + 0.3))
+    for ax, (kind, title) in zip(figure.subplots(rows, len(kinds) // rows).flat, kinds, strict=True):
+        tests = table[table["kind"] == kind]
+        places = np.arange(len(tests))
+        ax.bar(places, tests["observed"], 0.6, color=SKY, label="observed")
+        ax.hlines(tests["expected"], places - 0.38, places + 0.38, color=INK, linewidth=1, label="expected from shifts")
+        tops = tests[["observed", "expected"]].max(axis=1)
+        for place, top, z, pvalue in zip(places, tops, tests["z"], tests["pvalue"], strict=True):
+            text = "\n".join(f"{name} = {value:.2g}" for name, value in (("Z", z), ("p", pvalue)) if np.isfinite(value))
+            ax.annotate(text, (place, top), (0, 2), textcoords="offset points", ha="center", va="bottom", fontsize=6)
+        sample_ticks(ax, list(tests["sample"]))
+        ax.set(title=title, ylabel="Domains", ylim=(0, 1.25 * max(tops.max(), 1)))
+        count_axis(ax.yaxis)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
+
+
+def genes_coregulation(
+    results: Sources,
+    *,
+    genes: TableSource,
+    biotype: Biotypes = None,
+    expression: TableSource,
+    expression_columns: Columns = None,
+    fold: float | None = None,
+    min_expression: float = 1.0,
+    min_genes: int = 3,
+    permutations: int = 200,
+    anchor: str = "gene",
+    seed: int = 0,
+) -> Result:
+    """Count the domains whose genes rise, fall, are active or are silent together, against permutations.
+
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
+        expression: A table of genes x samples, as TPM or RPKM.
+        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
+            names.
+        fold: The fold change from which a gene is up or down (2).
+        min_expression: The expression from which a gene is active.
+        min_genes: The fewest genes in a domain.
+        permutations: The number of shifts along the genome.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        seed: The seed of all random steps.
+
+    Returns:
+        `coregulation` and `coregulated`.
+
+    Example:
+        tadloom.genes_coregulation("changes", genes="genes.bed", expression="tpm.tsv").coregulation
+    """
+    check_range(1.01, fold=fold)
+    check_range(1e-9, min_expression=min_expression)
+    check_range(2, min_genes=min_genes)
+    check_random(permutations, seed)
+    record = Record()
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
+    if len(samples) == 1:
+        refuse("on a single sample", fold=fold)
+    rules = Rules(fold or 2.0, min_expression, min_genes, permutations, seed)
+    tables = coregulation(samples, rules)
+    if not tables["coregulation"]["domains"].any():
+        raise InputError(f"no domain holds {min_genes} genes with expression values; lower --min-genes.")
+    record.attachments |= figure_files("coregulation", coregulation_figure, tables["coregulation"])
+    return record.result("genes coregulation", tables, anchor=anchor, **asdict(rules))

@@ -1,15 +1,76 @@
-"""Expression by the level and the length of domains."""
+"""`tadloom.genes_depth` and `tadloom.genes_expression`: genes and their expression by the level of their domains."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from tadloom.biology.genes import Biotypes
 from tadloom.biology.groups import level_classes, size_classes
-from tadloom.biology.rank_tests import GENE_TEST, compare_genes, gene_test
-from tadloom.biology.samples import Sample, log_expression
-from tadloom.biology.significance import with_qvalues
+from tadloom.biology.samples import Columns, Sample, log_expression, open_samples
+from tadloom.biology.statistics import GENE_TEST, PERMUTATIONS, compare_genes, gene_test, with_qvalues
+from tadloom.drawing import (
+    COLUMN,
+    FAINT,
+    PAGE,
+    SKY,
+    boxes,
+    brackets,
+    figure_files,
+    series_colours,
+    short,
+    wrapped,
+)
+from tadloom.errors import InputError
 from tadloom.intervals import SPAN
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import Sources
+from tadloom.results.result import Result
+from tadloom.runs.arguments import check_range
+from tadloom.runs.record import Record
+
+
+def depth_figure(genes: pd.DataFrame) -> Figure:
+    """The number of measurable genes at each depth."""
+    figure = Figure(figsize=(COLUMN, 2.4))
+    ax, samples = figure.add_subplot(), list(genes[genes["measurable"]].groupby("sample", sort=False))
+    for at, ((name, rows), colour) in enumerate(zip(samples, series_colours(len(samples)), strict=True)):
+        counts, width = rows["depth"].value_counts(), 0.8 / len(samples)
+        ax.bar(counts.index - 0.4 + (at + 0.5) * width, counts, width, color=colour, label=wrapped(name, 22))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Depth (0: in no domain)", ylabel="Genes")
+    figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+def genes_depth(results: Sources, *, genes: TableSource, biotype: Biotypes = None, anchor: str = "gene") -> Result:
+    """Find the domains that hold each gene, and its depth: the highest level among them, or 0.
+
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+
+    Returns:
+        `genes` and `gene_domains`.
+
+    Example:
+        tadloom.genes_depth("calls", genes="genes.bed").genes.query("depth >= 2")
+    """
+    record = Record()
+    samples = open_samples(record, results, genes, biotype, anchor)
+    tables = {
+        "genes": pd.concat([sample.placed for sample in samples], ignore_index=True),
+        "gene_domains": pd.concat([sample.gene_domains() for sample in samples], ignore_index=True),
+    }
+    record.attachments |= figure_files("depth", depth_figure, tables["genes"])
+    return record.result("genes depth", tables, anchor=anchor)
+
 
 DEEP = 3
 """Samples are compared by their genes in domains of this level or more."""
@@ -65,3 +126,70 @@ def _domain_values(sample: Sample, resolution: int) -> pd.DataFrame:
         level_class=level_classes(domains["level"]),
         size_class=size_classes(domains["end"] - domains["start"], resolution),
     )
+
+
+def expression_figure(domains: pd.DataFrame, genes: pd.DataFrame, tests: pd.DataFrame) -> Figure:
+    """For each sample, by level and by size: the domains' values, and the genes' with tests of neighbouring classes."""
+    samples = list(genes["sample"].unique())
+    figure = Figure(figsize=(PAGE, 2.4 * len(samples) + 0.3))
+    for sample, axes in zip(samples, figure.subplots(len(samples), 2, squeeze=False), strict=True):
+        for ax, grouping in zip(axes, ("level", "size"), strict=True):
+            by_gene, by_domain = (
+                table[table["sample"] == sample].groupby(f"{grouping}_class", observed=True)["log2_expression"]
+                for table in (genes, domains)
+            )
+            order = [str(name) for name, _ in by_gene]
+            places = np.arange(len(order))
+            keys = [
+                boxes(ax, [grouped.get_group(name) for name in order], places + shift, 0.3, [fill] * len(order))[0]
+                for grouped, shift, fill in ((by_domain, -0.18, FAINT), (by_gene, 0.18, SKY))
+            ]
+            ax.set_xticks(places, [f"{wrapped(name, 10)}\n({len(rows):,})" for name, rows in by_gene])
+            ax.set(ylabel="log2(1 + expression)", title=f"{short(sample, 36)}, by domain {grouping}")
+            own = tests[tests["sample"] == sample]
+            neighbours = pd.MultiIndex.from_frame(own[["reference", "group"]]).isin(list(pairwise(order)))
+            brackets(ax, own[neighbours], order, offset=0.18)
+    labels = ["domains: mean of their expressed genes", "genes, in their innermost domain (counted and tested)"]
+    figure.legend(keys, labels, loc="outside upper center", ncols=2)
+    return figure
+
+
+def genes_expression(
+    results: Sources,
+    *,
+    genes: TableSource,
+    biotype: Biotypes = None,
+    expression: TableSource,
+    expression_columns: Columns = None,
+    anchor: str = "gene",
+    seed: int = 0,
+) -> Result:
+    """Compare expression between the levels and the lengths of domains.
+
+    Args:
+        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
+            names them. A comparison or time course is one sample for each condition.
+        genes: A BED or GTF file, or a table.
+        biotype: Use only the genes of these types, such as `protein_coding`.
+        expression: A table of genes x samples, as TPM or RPKM.
+        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
+            names.
+        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        seed: The seed of all random steps.
+
+    Returns:
+        `domain_expression`, `genes` and `tests`.
+
+    Example:
+        tadloom.genes_expression("calls", genes="genes.bed", expression="tpm.tsv", expression_columns="control").tests
+    """
+    check_range(0, seed=seed)
+    record = Record()
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
+    tables = expression_by_domain(samples, samples[0].calls.resolution, PERMUTATIONS, seed)
+    if tables["genes"].empty:
+        raise InputError("no expressed gene lies in a domain; check the genes, the expression table and the assembly.")
+    record.attachments |= figure_files(
+        "expression", expression_figure, tables["domain_expression"], tables["genes"], tables["tests"]
+    )
+    return record.result("genes expression", tables, anchor=anchor, seed=seed)

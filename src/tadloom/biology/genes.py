@@ -9,7 +9,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.intervals import by_chrom, containments, count_points, in_genome_order
-from tadloom.io.annotations.intervals import read_genes
+from tadloom.io.intervals import read_genes
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet

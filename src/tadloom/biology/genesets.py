@@ -1,20 +1,40 @@
-"""Over-representation of gene sets among the genes at boundaries, or in any list of genes."""
+"""`tadloom.enrich_genesets`: gene sets that are over-represented at boundaries, or in any list of genes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy import sparse, stats
 
-from tadloom.biology.genes import match_genes
-from tadloom.biology.groups import Group
-from tadloom.biology.permutation import Shifts
-from tadloom.biology.significance import of_both, with_qvalues
+from tadloom.biology.genes import Biotypes, distinct_genes, gene_key, genes_on, match_genes, open_genes
+from tadloom.biology.groups import Group, make_groups
+from tadloom.biology.hierarchy import class_lists
+from tadloom.biology.statistics import SIGNIFICANT, Shifts, of_both, with_qvalues
+from tadloom.drawing import (
+    FAINT,
+    GREY,
+    INK,
+    bare,
+    figure_files,
+    label_width,
+    plain_bar,
+    short,
+    symbol,
+)
 from tadloom.errors import InputError
+from tadloom.genome import parse_size
 from tadloom.intervals import by_chrom, expand_ranges
-from tadloom.results.call_set import CallSet
+from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet, Source, result_in
+from tadloom.results.result import Result
+from tadloom.runs.arguments import GeneLists, as_list, check_range, label, refuse
+from tadloom.runs.record import Record
 
 UPSTREAM, DOWNSTREAM = 5000, 1000
 """The basal regulatory domain around a start site, in base pairs, as in GREAT."""
@@ -171,3 +191,167 @@ def _beta_binomial_tail(overlaps: np.ndarray, sizes: np.ndarray, null: np.ndarra
     of_set, counts = expand_ranges(overlaps, sizes + 1)
     chances = stats.betabinom.pmf(counts, sizes[of_set], (share * weight)[of_set], ((1 - share) * weight)[of_set])
     return np.bincount(of_set, chances).clip(max=1)
+
+
+class Universe(NamedTuple):
+    known: pd.DataFrame
+    """All genes that have a name."""
+    tested: pd.DataFrame
+    """Those that count."""
+    groups: Iterator[GeneGroup]
+
+
+def at_boundaries(
+    calls: CallSet,
+    genes: TableSource,
+    biotype: Biotypes,
+    allowed: list[str] | None,
+    extension: int,
+    by: list[str],
+    seed: int,
+    record: Record,
+) -> Universe:
+    """The genes that a boundary could have reached, and those that each group of boundaries does."""
+    known = open_genes(genes, record, biotype)
+    reached = edges_reached(regulatory_domains(genes_on(calls, known, genes, record), extension), calls)
+    tested = _within(known.loc[reached.index], allowed, known, record)
+    return Universe(known, tested, boundary_gene_groups(reached.loc[tested.index], calls, make_groups(calls, by), seed))
+
+
+def on_lists(
+    lists: Mapping[str, list[str]], known: pd.DataFrame, allowed: list[str] | None, seed: int | None, record: Record
+) -> Universe:
+    """All known genes, and those on each list. `seed` is as for `list_gene_group`."""
+    tested, groups = _within(known, allowed, known, record), []
+    if not lists:
+        raise InputError("there is no list of genes to test: no gene is up or down. See --min-thc of genes hierarchy.")
+    for name, names in lists.items():
+        labels = match_genes(names, known, name, record.warn)
+        if not np.isin(labels, tested.index).any():
+            raise InputError(f"no gene of {name} is in the universe; give a universe that holds the list.")
+        groups.append(list_gene_group(name, labels, tested, seed))
+    return Universe(known, tested, iter(groups))
+
+
+def genes_named_by(sets: Mapping[str, Mapping[str, list[str]]]) -> pd.DataFrame:
+    """Without a file of genes, the genes are those that the sets name."""
+    names = dict.fromkeys(chain.from_iterable(members for each in sets.values() for members in each.values()))
+    distinct = list({gene_key(name): name for name in names}.values())
+    return pd.DataFrame({"symbol": distinct, "gene_id": distinct})
+
+
+def _within(genes: pd.DataFrame, allowed: list[str] | None, known: pd.DataFrame, record: Record) -> pd.DataFrame:
+    """The genes that are in the user's universe, each symbol once."""
+    genes = genes[genes.index.isin(known.drop_duplicates("symbol").index)]
+    if allowed is None:
+        return genes
+    return genes[genes.index.isin(match_genes(allowed, known, "the universe", record.warn))]
+
+
+TOP_SETS = 25
+
+
+def gene_sets_figure(table: pd.DataFrame) -> Figure:
+    """The sets with the smallest p-values, in every group: colour for the p-value, area for the genes."""
+    table = table.assign(row=table.groupby(["collection", "annotation"]).ngroup())
+    top = table.sort_values("pvalue", kind="stable").drop_duplicates("row").head(TOP_SETS)
+    shown = table[table["row"].isin(top["row"]) & (table["observed"] > 0)]
+    groups = list((shown if len(shown) else table)["group"].unique())
+    names = [short(name, 64) for name in top["annotation"]]
+    height = 0.18 * max(len(names), 8) + label_width(groups) + 1
+    figure = Figure(figsize=(max(label_width(names) + 0.22 * len(groups) + 1.3, 4.6), height))
+    ax = figure.add_subplot()
+    holds = shown["qvalue"] < SIGNIFICANT
+    strength, most = -np.log10(shown["pvalue"].clip(lower=1e-300)), max(1, shown["observed"].max())
+    dots = ax.scatter(
+        pd.Index(groups).get_indexer(shown["group"]),
+        pd.Index(top["row"]).get_indexer(shown["row"]),
+        s=6 + 80 * shown["observed"] / most,
+        c=strength,
+        cmap="Oranges",
+        vmin=0,
+        vmax=max(4, strength.max()),
+        edgecolors=np.where(holds, INK, FAINT).tolist(),
+        linewidths=np.where(holds, 1, 0.3).tolist(),
+    )
+    ax.set_xticks(range(len(groups)), map(short, groups), rotation=90)
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlim=(-0.6, len(groups) - 0.4), ylim=(len(names) - 0.4, -0.6))
+    bare(ax)
+    plain_bar(figure, dots, "\N{MINUS SIGN}log10 p", shrink=min(1, 10 / len(names)), aspect=16, fraction=0.3)
+    verdict = f"q < {SIGNIFICANT}" + ("" if holds.any() else " (none here)")
+    keys = [symbol("o", GREY, f"{most:g} genes", ms=86**0.5), symbol("o", INK, verdict, mfc="white", ms=6)]
+    figure.legend(handles=keys, loc="outside upper right", ncols=2)
+    return figure
+
+
+def enrich_genesets(
+    result: Source | None = None,
+    *,
+    gmt: str | Path | Sequence[str | Path] | Mapping[str, str | Path],
+    genes: TableSource | None = None,
+    biotype: Biotypes = None,
+    gene_list: GeneLists | None = None,
+    universe: str | Path | Iterable[str] | None = None,
+    extension: int | str | None = None,
+    min_size: int = 5,
+    by: str | Sequence[str] | None = None,
+    intervals: str | None = None,
+    seed: int = 0,
+) -> Result:
+    """Test gene sets among the genes at boundaries, the classes of `genes_hierarchy`, or any lists of genes.
+
+    Args:
+        result: Calls, as for `enrich_peaks`, or a result of `genes_hierarchy`.
+        gmt: Files of gene sets: one, a list, or a dictionary that names them.
+        genes: A BED or GTF file; needed to find the genes at boundaries.
+        biotype: Use only the genes of these types, such as `protein_coding`.
+        gene_list: In place of `result`, files or named lists of genes to test.
+        universe: A file or list of the only genes to count, such as the expressed ones.
+        extension: How far a gene's territory may extend (1 Mb).
+        min_size: The fewest genes of a set within the universe.
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
+            `size`, `compartment` and `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        `enrichment`, and `genes`: the genes of each group.
+
+    Example:
+        tadloom.enrich_genesets("changes", genes="genes.bed", gmt="GO.gmt").enrichment.query("qvalue < 0.05")
+    """
+    check_range(1, min_size=min_size)
+    check_range(0, seed=seed)
+    if (result is None) == (gene_list is None):
+        raise InputError("give either a result or BED file, or --gene-list, but not both.")
+    if genes is None:
+        refuse("without --genes", biotype=biotype)
+    record = Record()
+    if not (sets := {name: read_gmt(path) for name, path in record.named(gmt, "gmt").items()}):
+        raise InputError("--gmt names no file of gene sets.")
+    allowed = None if universe is None else read_gene_list(universe)
+    if universe is not None:
+        record.uses(universe, label(universe, "universe"), "universe")
+    loaded = result_in(result)
+    hierarchy = loaded if loaded is not None and loaded.kind == "genes hierarchy" else None
+    if result is not None and hierarchy is None:
+        if genes is None:
+            raise InputError("--genes, a BED or GTF file, is needed to find the genes at boundaries.")
+        extension = parse_size(1_000_000 if extension is None else extension)
+        calls = record.calls(result, intervals)
+        known, tested, groups = at_boundaries(calls, genes, biotype, allowed, extension, as_list(by), seed, record)
+    else:
+        refuse("on lists of genes", extension=extension, by=by, intervals=intervals)
+        if hierarchy is None:
+            lists = {name: read_gene_list(each) for name, each in record.named(gene_list, "gene_list").items()}
+            known = genes_named_by(sets) if genes is None else open_genes(genes, record, biotype)
+        else:
+            refuse("on a result of `tadloom genes hierarchy`, which holds its genes", genes=genes)
+            record.uses(result, label(result, "hierarchy"), "gene_list")
+            lists, known = class_lists(hierarchy.tables["genes"]), distinct_genes(hierarchy.tables["genes"])
+        known, tested, groups = on_lists(lists, known, allowed, None if hierarchy is None else seed, record)
+    collections = [Collection.of(name, each, known, tested.index, min_size, record.warn) for name, each in sets.items()]
+    tables = over_representation(groups, collections, tested["symbol"].to_numpy(object))
+    record.attachments |= figure_files("enrichment", gene_sets_figure, tables["enrichment"])
+    return record.result("enrich genesets", tables, extension=extension, min_size=min_size, by=as_list(by), seed=seed)

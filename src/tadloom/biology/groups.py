@@ -13,14 +13,13 @@ from tadloom.comparing.patterns import PATTERNS
 from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
-from tadloom.results.call_set import CallSet, contrast_names
+from tadloom.results.call_set import CallSet
+from tadloom.results.tracks import contrast_names
 
 DEEPEST = 6
 """Levels from this one on form one class."""
 SIZE_CUTS = (10, 20, 50)
 """Domain sizes, in bins, at which the classes part."""
-FEW = 10
-"""A class with fewer members is in the tables, but too noisy to draw or to cluster by."""
 
 Classes = Iterator[tuple[str, pd.DataFrame]]
 

@@ -1,14 +1,42 @@
-"""The mean of an annotation at each distance from the boundaries, and its centre against its flanks."""
+"""`tadloom.enrich_profile`: the mean of an annotation at each distance from the boundaries."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from tadloom.biology.annotations import Annotation
-from tadloom.biology.groups import Group
+from tadloom.biology.annotations import Annotation, read_annotations
+from tadloom.biology.clustering import (
+    boundary_clusters_figure,
+    cluster_boundaries,
+    cluster_factors,
+    factor_clusters_figure,
+)
+from tadloom.biology.genes import Biotypes
+from tadloom.biology.groups import Group, make_groups
+from tadloom.drawing import (
+    BLUE,
+    COLUMN,
+    FAINT,
+    ORDERED,
+    PAGE,
+    drawable,
+    figure_files,
+    genomic_axis,
+    series_colours,
+    short,
+    wrapped,
+)
+from tadloom.errors import InputError
+from tadloom.genome import format_size
 from tadloom.intervals import by_chrom, count_points
-from tadloom.results.call_set import CallSet
+from tadloom.io.tables import TableSource
+from tadloom.results.call_set import CallSet, Source
+from tadloom.results.result import Result
+from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_range, refuse, size_option
+from tadloom.runs.record import Record
 
 BACKGROUND = 0.8
 """The background starts at this share of the flank: 400 to 500 kb by default."""
@@ -65,3 +93,110 @@ def _unmeasured(calls: CallSet, places: pd.DataFrame, offsets: np.ndarray) -> np
         near = count_points(positions, centres - calls.resolution, centres + calls.resolution)
         parts.append((near == 0) | (centres < 0))
     return np.concatenate(parts)
+
+
+def profiles_figure(profiles: pd.DataFrame, grouping: str) -> Figure:
+    """A panel for each annotation, with a line for each group of one grouping."""
+    panels = list(profiles[profiles["grouping"] == grouping].groupby("annotation", sort=False))
+    columns = min(len(panels), 4)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(COLUMN if columns == 1 else PAGE, (2.2 if columns < 3 else 1.5) * rows + 0.6))
+    for at, (name, panel) in enumerate(panels, 1):
+        ax = figure.add_subplot(rows, columns, at)
+        groups = dict(list(panel.groupby("group", sort=False)))
+        for (group, line), colour in zip(groups.items(), series_colours(len(groups), grouping in ORDERED), strict=True):
+            profile_line(
+                ax, line, BLUE if len(groups) == 1 else colour, f"{short(group)} ({line['boundaries'].iloc[0]:,})"
+            )
+        ax.set_title(wrapped(name, 26 if columns > 2 else 48), fontsize=7.5)
+    figure.supxlabel("Distance from the boundary (mean and standard error)", fontsize=8)
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2 if columns == 1 else 4
+    )
+    return figure
+
+
+def profile_line(ax: Axes, line: pd.DataFrame, colour: str, label: str) -> None:
+    offsets, means, errors = line["offset"], line["mean"], line["standard_error"]
+    ax.fill_between(offsets, means - errors, means + errors, color=colour, alpha=0.18, linewidth=0)
+    ax.plot(offsets, means, color=colour, label=label, linewidth=0.9)
+    ax.axvline(0, color=FAINT, linewidth=0.6, zorder=0)
+    step = format_size(offsets.iloc[1] - offsets.iloc[0])
+    units = {"count": f"Count in {step}", "coverage": "Share covered", "signal": "Signal"}
+    ax.set_ylabel(units[line["measure"].iloc[0]], fontsize=7)
+    genomic_axis(ax.xaxis, ticks=3)
+
+
+def enrich_profile(
+    result: Source,
+    *,
+    signal: Inputs | None = None,
+    peaks: Inputs | None = None,
+    states: Inputs | None = None,
+    genes: TableSource | None = None,
+    biotype: Biotypes = None,
+    gene_list: GeneLists | None = None,
+    flank: int | str | None = None,
+    measure: str | None = None,
+    clusters: int | None = None,
+    by: str | Sequence[str] | None = None,
+    intervals: str | None = None,
+    seed: int = 0,
+) -> Result:
+    """Average signal, peaks or start sites around boundaries, and cluster the factors and the boundaries.
+
+    Args:
+        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
+        signal: bigWig files: one, a list, or a dictionary that names them.
+        peaks: BED, narrowPeak or broadPeak files or tables: one, a list, or a dictionary that names them. A chromHMM
+            segmentation is split by state.
+        states: BED files, likewise, to split by the name in their fourth column.
+        genes: A BED or GTF file, whose start sites are one more annotation.
+        biotype: Use only the genes of these types, such as `protein_coding`.
+        gene_list: Files or named lists of genes; the start sites of each are one more annotation.
+        flank: The distance on each side: by default 500 kb, or 5 bins if that is more.
+        measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
+        clusters: The number of clusters of factors and of boundaries (4).
+        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size`,
+            `compartment` and `name`. By default every grouping that the input has.
+        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
+        seed: The seed of all random steps.
+
+    Returns:
+        `profiles`, `fold_changes` and `marks`; for several annotations also `factor_clusters` and `boundary_clusters`.
+
+    Example:
+        tadloom.enrich_profile("calls", peaks="CTCF.narrowPeak", genes="genes.bed").fold_changes
+    """
+    check_range(1, clusters=clusters)
+    check_range(0, seed=seed)
+    if "score" in as_list(by):
+        raise InputError("--by score divides all edges, not the boundaries; use it with `tadloom enrich peaks`.")
+    record = Record()
+    calls = record.calls(result, intervals)
+    flank = max(500_000, 5 * calls.resolution) if flank is None else size_option("flank", flank)
+    if flank < 2 * calls.resolution:
+        raise InputError(f"--flank must be at least two bins, {format_size(2 * calls.resolution)}.")
+    groups = [group for group in make_groups(calls, as_list(by)) if group.grouping != "score"]
+    sources = {"signal": signal, "peaks": peaks, "states": states}
+    annotations = read_annotations(calls, sources, genes, biotype, gene_list, measure, record)
+    if len(annotations) == 1:
+        refuse("with a single annotation", clusters=clusters)
+    tables = profile(calls, groups, annotations, flank)
+    for grouping in drawable(tables["fold_changes"])["grouping"].unique():
+        name = "profiles" if grouping == "all" else f"profiles_by_{grouping}"
+        record.attachments |= figure_files(name, profiles_figure, drawable(tables["profiles"]), grouping)
+    if len(annotations) > 1:
+        clusters = clusters or 4
+        tables["factor_clusters"] = cluster_factors(tables["fold_changes"], clusters)
+        tables["boundary_clusters"] = cluster_boundaries(tables["marks"], clusters, seed)
+        record.attachments |= figure_files(
+            "boundary_clusters", boundary_clusters_figure, tables["marks"], tables["boundary_clusters"]
+        )
+        if clustered := list(tables["factor_clusters"]["grouping"].unique()):
+            record.attachments |= figure_files(
+                "factor_clusters", factor_clusters_figure, tables["fold_changes"], clustered
+            )
+    return record.result(
+        "enrich profile", tables, flank=flank, measure=measure, clusters=clusters, by=as_list(by), seed=seed
+    )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tadloom.compiled import kernel
-from tadloom.io.annotations.motifs import Motif
+from tadloom.io.sequences import Motif
 
 WORD = 8
 """Each motif is only tried where its most telling 8 positions leave it a chance of reaching its threshold."""

@@ -22,7 +22,7 @@ def info(map: str, **options: Any) -> None:
     """
     from tadloom.genome import format_size
     from tadloom.io.text import listing
-    from tadloom.signal.depth import ENOUGH
+    from tadloom.signal.noise import ENOUGH
 
     result = tadloom.info(map, **given(options))
     run, entry = result.run, result.run["inputs"][0]

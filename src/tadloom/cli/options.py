@@ -123,7 +123,7 @@ def _paths(value: Any) -> Iterator[str | Path]:
 @contextmanager
 def _resumable(output: Path) -> Iterator[Path]:
     """Keep finished chromosomes in a hidden folder beside the output until the result is written."""
-    from tadloom.parallel.checkpoint import Checkpoint
+    from tadloom.parallel import Checkpoint
 
     output = output.resolve()
     checkpoint = Checkpoint(output.parent / f".{output.name}.resume")

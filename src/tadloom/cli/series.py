@@ -61,7 +61,7 @@ def score_options(cutoff: float) -> Decorator:
 def run_series(function: Callable[..., Any], maps: tuple[str, ...], options: dict[str, Any]) -> None:
     """As `run`. Columns that the method cannot fill are refused before the work."""
     from tadloom.comparing.methods import METHODS
-    from tadloom.results.legacy import check_columns
+    from tadloom.results.published_columns import check_columns
 
     method: Any = METHODS.get(options["method"])
     check_columns(options["columns"], None, [field.name for field in fields(method)] if method else [])

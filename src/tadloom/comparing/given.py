@@ -10,7 +10,7 @@ import pandas as pd
 from tadloom.comparing.design import Design
 from tadloom.errors import InputError
 from tadloom.genome import Region, spellings_in
-from tadloom.results.loading import load_calls
+from tadloom.results.call_set import load_calls
 from tadloom.runs.record import Record
 from tadloom.runs.study import Study
 

@@ -12,17 +12,15 @@ from tadloom.comparing.design import Design
 from tadloom.comparing.pseudobulk import pseudobulks
 from tadloom.errors import InputError
 from tadloom.genome import Region
-from tadloom.io.maps.agreement import spelled_alike
+from tadloom.io.maps.agreement import select_regions, spelled_alike
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.maps.opener import open_maps
-from tadloom.io.maps.regions import select_regions
 from tadloom.io.samples import read_samples
 from tadloom.io.tables import find_column
 from tadloom.io.text import listing
 from tadloom.parallel import Outcome, Runner
-from tadloom.runs.options import MapOptions, check_options, read_options, runner_of
-from tadloom.runs.study import Study
-from tadloom.signal.depth import ENOUGH, sample_depth, shallow_warning
+from tadloom.runs.study import MapOptions, Study, check_options, read_options, runner_of
+from tadloom.signal.noise import ENOUGH, sample_depth, shallow_warning
 
 log = logging.getLogger(__name__)
 

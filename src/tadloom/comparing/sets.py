@@ -11,7 +11,7 @@ from tadloom.errors import InputError
 from tadloom.fdr import qvalues
 from tadloom.genome import spellings_in
 from tadloom.intervals import arrays_by_chrom, by_chrom, count_overlaps
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.intervals import read_intervals
 from tadloom.io.tables import warnings_of
 from tadloom.io.text import listing
 from tadloom.runs.study import Study

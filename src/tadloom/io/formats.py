@@ -1,11 +1,16 @@
-"""What a format is, and how one is chosen from a table of them."""
+"""What a format is, and how one is chosen from a table of them. `FILE::NAME` says which."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import pandas as pd
 
 from tadloom.errors import InputError
+from tadloom.io.fields import Preview, TableSource
+from tadloom.io.tables import describe, locate
 
 Given = TypeVar("Given")
 Read = TypeVar("Read")
@@ -41,3 +46,26 @@ def named(formats: Sequence[Entry], name: str) -> Entry:
     if (found := by_name.get(re.sub(r"\W", "", str(name).lower()))) is None:
         raise InputError(f"there is no format {name!r} here; choose from {', '.join(each.name for each in formats)}.")
     return found
+
+
+class Annotated(NamedTuple, Generic[Entry]):
+    table: pd.DataFrame
+    format: Entry
+    part: str
+    """What followed `::`."""
+
+
+def read_as(formats: Sequence[Entry], source: TableSource, expected: str) -> Annotated[Entry]:
+    """A number after `::` is left to the format's reader. `expected` says what a file of no format lacks."""
+    part = ""
+    if not isinstance(source, pd.DataFrame) and "::" in str(source) and not Path(source).exists():
+        source, _, part = str(source).rpartition("::")
+    preview = replace(Preview.of(source), part=part)
+    stated = bool(part) and not part[0].isdigit()
+    chosen = (
+        named(formats, part) if stated else fitting(formats, preview, describe(source), f"{describe(source)}::NAME")
+    )
+    if chosen is None:
+        where = locate(source, preview.rows[0].line) if preview.separator and preview.rows else describe(source)
+        raise InputError(f"{where}: expected {expected}.")
+    return Annotated(chosen.read(preview), chosen, part)

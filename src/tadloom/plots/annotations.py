@@ -1,4 +1,4 @@
-"""Genes, peaks, signal and loops, read for one window."""
+"""What is drawn beside a map, read for one window: genes, peaks, signal, loops, insulation and directionality."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,14 +9,18 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, find_chrom
-from tadloom.intervals import touching
-from tadloom.io.annotations.bedgraph import read_bedgraph, sums_up_to
-from tadloom.io.annotations.bigwig import BigWig, is_bigwig
-from tadloom.io.annotations.intervals import read_genes, read_intervals, read_pairs
+from tadloom.intervals import EDGE, intersection, touching
+from tadloom.io.intervals import read_genes, read_intervals, read_pairs
 from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
+from tadloom.io.tracks import BigWig, is_bigwig, read_bedgraph, sums_up_to
+from tadloom.plots.scene import Scene
+from tadloom.signal.background import FIRST_DIAGONAL, MIN_WIDTH, Background
+from tadloom.signal.contacts import Replicates, summed_background
+from tadloom.signal.insulation import DEFAULT_WINDOW, directionality, insulation
 
 log = logging.getLogger(__name__)
+
 
 STEPS = 1200
 """Across a window. Nothing finer can be seen."""
@@ -96,3 +100,59 @@ def _loops(source: TableSource, window: Region) -> np.ndarray:
     if not len(loops):
         log.warning("%s has nothing in %s.", describe(source), window)
     return loops
+
+
+def insulation_curve(replicates: Replicates, regions: Sequence[Region]) -> pd.DataFrame:
+    """Over whole regions, as the score is relative to its region's median."""
+    fitted = (summed_background(replicates, region, MIN_WIDTH) for region in regions)
+    return pd.concat(_curve(each, insulation(each, DEFAULT_WINDOW)) for each in fitted)
+
+
+def directionality_curves(groups: Sequence[Replicates], window: Region, chromsize: int) -> list[pd.DataFrame]:
+    """In a window and its surroundings. The index grows with depth, so each group's is scaled to the shallowest."""
+    margin = MIN_WIDTH * groups[0][0].resolution
+    around = Region(window.chrom, max(window.start - margin, 0), min(window.end + margin, chromsize))
+    fitted = [summed_background(replicates, around, MIN_WIDTH) for replicates in groups]
+    totals = [each.decay[FIRST_DIAGONAL : DEFAULT_WINDOW + 1].sum() for each in fitted]
+    fewest = min(filter(None, totals), default=0)
+    return [
+        _curve(each, directionality(each, DEFAULT_WINDOW) * (fewest / total if total else 1))
+        for each, total in zip(fitted, totals, strict=True)
+    ]
+
+
+def _curve(background: Background, scores: np.ndarray) -> pd.DataFrame:
+    band = background.band
+    positions = band.positions(np.arange(len(scores)))
+    return pd.DataFrame({"chrom": band.region.chrom, "position": positions, "score": scores})
+
+
+Curves = list[tuple[pd.DataFrame, str]]
+"""Tables of `position` and `score`, each with its layer's colour."""
+
+
+def insulation_track(scene: Scene, window: Region, wanted: bool | None) -> Curves:
+    """A call holds its own, which is drawn unless it is not `wanted`. Otherwise it is measured if it is wanted."""
+    tables = [] if wanted is False else _stored(scene, "insulation")
+    if wanted and not tables:
+        regions = [region for region in scene.calls.regions if intersection([region], [window])]
+        tables = [insulation_curve(layer.maps, regions) for layer in scene.layers]
+    return _curves_in_window(tables, scene, window)
+
+
+def directionality_track(scene: Scene, window: Region) -> Curves:
+    """A call's own, or else each map's."""
+    groups, size = [layer.maps for layer in scene.layers], scene.calls.chromsizes[window.chrom]
+    return _curves_in_window(
+        _stored(scene, "directionality") or directionality_curves(groups, window, size), scene, window
+    )
+
+
+def _stored(scene: Scene, column: str) -> list[pd.DataFrame]:
+    scores = scene.calls.tables.get("scores", pd.DataFrame())
+    return [scores[EDGE].assign(score=scores[column])] if scene.calls.kind == "call" and column in scores else []
+
+
+def _curves_in_window(tables: list[pd.DataFrame], scene: Scene, window: Region) -> Curves:
+    pairs = zip(tables, scene.layers, strict=False)
+    return [(touching(table, window, scene.calls.resolution), layer.colour) for table, layer in pairs]

@@ -13,13 +13,23 @@ from matplotlib.lines import Line2D
 from tadloom.comparing.formula import ALWAYS_CATEGORIES
 from tadloom.comparing.methods import METHODS
 from tadloom.comparing.similarity import MOST_VARIABLE, centred_strengths, principal_components, ward_trees
+from tadloom.drawing import (
+    COLUMN,
+    FAINT,
+    GREY,
+    MARKERS,
+    PALETTE,
+    Colours,
+    Picture,
+    bare,
+    label_width,
+    short,
+    short_labels,
+    symbol,
+)
 from tadloom.errors import InputError
 from tadloom.io.tables import find_column
-from tadloom.plots.colours import Colours
-from tadloom.plots.labels import label_width, short, short_labels
-from tadloom.plots.parts import bare, symbol
 from tadloom.plots.scene import Scene
-from tadloom.plots.style import COLUMN, FAINT, GREY, MARKERS, PALETTE, Picture
 
 MOST_NAMED = 60
 """The most samples whose names fit beside a heatmap; a scatter plot has room for a sixth of them."""

@@ -9,16 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from tadloom.drawing import INK, PAGE, TRACK_COLOURS, Colours, Picture, divide
 from tadloom.genome import Region
 from tadloom.intervals import touching
-from tadloom.plots import tracks, variants
+from tadloom.plots import tracks
 from tadloom.plots.annotations import Tracks
-from tadloom.plots.colours import Colours
-from tadloom.plots.marks import STEADY
-from tadloom.plots.panels import divide
-from tadloom.plots.scene import Layer, Scene
-from tadloom.plots.style import INK, PAGE, TRACK_COLOURS, Picture
-from tadloom.plots.view import View
+from tadloom.plots.maps import View
+from tadloom.plots.scene import STEADY, Layer, Scene
 from tadloom.signal.contacts import read_window
 
 log = logging.getLogger(__name__)
@@ -69,7 +66,7 @@ def region_picture(
         if len(positions := _guided(touching(scene.marks, window))) < 80:
             for each in axes[len(maps) :]:
                 tracks.draw_guides(each, positions)
-        variants.trace_breakpoints(axes[: len(maps)], annotations.variants)
+        tracks.trace_breakpoints(axes[: len(maps)], annotations.variants)
         view.finish(axes[-1])
 
     return Picture((PAGE, sum(height + 0.07 for height, _ in panels) + 0.62), draw)
@@ -129,7 +126,7 @@ def _annotation_tracks(annotations: Tracks, window: Region, step: int) -> list[P
         for name, values in annotations.signals
     ]
     if (shown := annotations.variants) is not None:
-        panels.append((variants.track_height(shown), partial(variants.draw_variants, variants=shown)))
+        panels.append((tracks.track_height(shown), partial(tracks.draw_variants, variants=shown)))
     if annotations.genes is not None:
         rows = tracks.gene_rows(tracks.pack_genes(annotations.genes, window))
         panels.append((0.155 * rows, partial(tracks.draw_genes, genes=annotations.genes, region=window)))

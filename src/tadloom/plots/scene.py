@@ -3,19 +3,49 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from tadloom.drawing import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, series_colours, short_labels
 from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.intervals import SPAN, by_region, count_points
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.plots.labels import short_labels
-from tadloom.plots.marks import CHANGES
-from tadloom.plots.style import INK, series_colours
 from tadloom.results.call_set import CallSet
+
+
+class Mark(NamedTuple):
+    colour: str
+    marker: str
+    """For matplotlib."""
+    glyph: str
+    """For the report."""
+
+
+CHANGES = {
+    "strength": Mark(ORANGE, "o", "●"),
+    "shifted": Mark(PURPLE, "D", "◆"),
+    "split": Mark(GREEN, "^", "▲"),
+    "merge": Mark(SKY, "v", "▼"),
+    "complex": Mark(INK, "s", "■"),
+    "non-overlap": Mark(GREY, "X", "✖"),
+}
+PATTERNS = {
+    "highly common": Mark(GREY, "s", "■"),
+    "early appearing": Mark(VERMILION, "^", "▲"),
+    "late appearing": Mark(ORANGE, ">", "▶"),
+    "early disappearing": Mark(BLUE, "v", "▼"),
+    "late disappearing": Mark(SKY, "<", "◀"),
+    "dynamic": Mark(PURPLE, "D", "◆"),
+    "unresolved": Mark("#bdbdbd", "o", "●"),
+}
+QUIET = {"unchanged": Mark(GREY, "o", "•"), "untested": Mark(GREY, "x", "✕"), "boundary": Mark(INK, "|", "❘")}
+STEADY = ("highly common", "unresolved", "unchanged", "untested")
+"""Drawn smaller, so that the boundaries that change stand out."""
+MARKS = CHANGES | PATTERNS | QUIET
+
 
 DRAWN_RESULTS = ("call", "compare", "consensus", "timecourse")
 """The kinds of result that lie along the genome."""

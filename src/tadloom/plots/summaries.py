@@ -1,5 +1,6 @@
 """Pictures of a result's tables as a whole. They need no map."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -11,15 +12,59 @@ from matplotlib.ticker import MaxNLocator
 
 from tadloom.comparing.methods import METHODS
 from tadloom.comparing.similarity import correlations
-from tadloom.evaluation.counts import level_counts, size_counts, size_cuts
-from tadloom.plots.colours import Colours
-from tadloom.plots.heatmap import LEVEL_COLOURS, LEVEL_NAMES, level_index
-from tadloom.plots.labels import short_labels
-from tadloom.plots.marks import CHANGES, MARKS, PATTERNS
-from tadloom.plots.panels import colour_bar, small_legend, tile
-from tadloom.plots.parts import bare
-from tadloom.plots.scene import Scene
-from tadloom.plots.style import COLUMN, FAINT, GREY, INK, PAGE, Picture, count_axis, size_axis
+from tadloom.drawing import (
+    COLUMN,
+    FAINT,
+    GREY,
+    INK,
+    PAGE,
+    Colours,
+    Picture,
+    bare,
+    colour_bar,
+    count_axis,
+    short_labels,
+    size_axis,
+    small_legend,
+    stacked_bars,
+    tile,
+)
+from tadloom.errors import InputError
+from tadloom.plots.maps import LEVEL_COLOURS, LEVEL_NAMES, level_index
+from tadloom.plots.scene import CHANGES, MARKS, PATTERNS, Scene
+from tadloom.results.call_set import CallSet, Source, load_calls
+
+
+def size_cuts(domains: pd.DataFrame, resolution: int) -> np.ndarray:
+    """The limits of classes that are equally wide on a logarithmic scale, and hold all the domains."""
+    sizes = domains.end - domains.start
+    smallest = max(sizes.min() - resolution / 2, sizes.min() / 2)
+    return np.geomspace(smallest, sizes.max() + resolution / 2, 15 if len(sizes) < 2000 else 25)
+
+
+def size_counts(domains: pd.DataFrame, cuts: np.ndarray, resolution: int) -> np.ndarray:
+    """A size stands for half a bin either way; else narrow classes would be empty or full by the grid alone."""
+    spread = np.add.outer((domains.end - domains.start).to_numpy(), np.linspace(-0.45, 0.45, 10) * resolution)
+    return np.histogram(spread.clip(cuts[0]), cuts)[0] / 10
+
+
+def level_counts(domains: pd.DataFrame, deepest: int) -> np.ndarray:
+    """For the levels 1 to `deepest`."""
+    return np.bincount(domains.level.to_numpy(int), minlength=deepest + 1)[1:]
+
+
+def change_counts(sets: Mapping[str, CallSet]) -> pd.DataFrame:
+    """Contrasts x types of change: the numbers of boundaries, over one comparison or several."""
+    names, rows = [], []
+    for name, calls in sets.items():
+        if "changes" not in calls.tables:
+            raise InputError(f"--kind shares needs results of compare or timecourse, and {calls.name} has no changes.")
+        contrasts = calls.tables["changes"].groupby(["reference", "condition"], sort=False)
+        for (reference, condition), changes in contrasts:
+            contrast = f"{reference} to {condition}"
+            names.append(contrast if len(sets) == 1 else name if len(contrasts) == 1 else f"{name}: {contrast}")
+            rows.append(changes["change"].value_counts())
+    return pd.DataFrame(rows, names).fillna(0).astype(int)
 
 
 def sizes(scene: Scene) -> Picture:
@@ -182,3 +227,31 @@ def _legend_above(ax: Axes, handles: list | None = None) -> None:
     small_legend(
         ax, handles, "lower left", (0, 1), borderaxespad=0.2, columnspacing=1, handlelength=1.2, handletextpad=0.4
     )
+
+
+SHARES = "shares"
+"""The one kind of picture that takes several results."""
+
+
+def shares_picture(sources: Mapping[str, Source]) -> Picture:
+    """A bar for each contrast, with the share that changes beside it."""
+    counts = change_counts({name: load_calls(source) for name, source in sources.items()})
+    counts = counts.reindex(columns=[*CHANGES, "unchanged"], fill_value=0)
+    tested, changed = counts.sum(axis=1), counts.drop(columns=["unchanged", "non-overlap"]).sum(axis=1)
+    shares = counts.loc[:, counts.any() | (counts.columns != "non-overlap")].div(tested.clip(1), axis=0)
+    rows = range(len(counts))
+
+    def draw(ax: Axes) -> None:
+        stacked_bars(ax, shares, [CHANGES[kind].colour if kind in CHANGES else FAINT for kind in shares])
+        ax.set_yticks(rows, short_labels(counts.index, 40))
+        totals = ax.secondary_yaxis("right")
+        totals.set_yticks(
+            rows, [f"{a / b:.0%} of {b:,} change" if b else "none tested" for a, b in zip(changed, tested, strict=True)]
+        )
+        totals.spines["right"].set_visible(False)
+        for each in (ax, totals):
+            each.tick_params(axis="y", length=0)
+        ax.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Share of the tested boundaries")
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=7, handlelength=1, handletextpad=0.4, columnspacing=1)
+
+    return Picture((PAGE, 0.9 + 0.26 * len(rows)), draw)

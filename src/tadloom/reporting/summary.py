@@ -5,17 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from tadloom.annotating.findings import findings as annotation_findings
-from tadloom.biology.significance import SIGNIFICANT
+from tadloom.annotating.annotate import findings as annotation_findings
+from tadloom.biology.statistics import SIGNIFICANT
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.patterns import NO_CHANGE
-from tadloom.evaluation.findings import findings as evaluation_findings
+from tadloom.evaluation.summary import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
 from tadloom.io.text import listing
 from tadloom.plots.scene import DRAWN_RESULTS, Scene
 from tadloom.results.result import Result
-from tadloom.signal.depth import ENOUGH, REACH, sample_depth
+from tadloom.signal.noise import ENOUGH, REACH, sample_depth
 
 _TITLES = {
     "annotate": "Variants, regions and genes among the domains",

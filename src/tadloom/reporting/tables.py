@@ -1,17 +1,101 @@
-"""The result's tables, as the page holds them."""
+"""The result's tables as the page holds them, with each row's place on the map and each column's meaning."""
 
+import base64
 import json
 import math
+import tomllib
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tadloom.comparing.holding import compared, holding, lacking, named_in
+from tadloom.intervals import EDGE, SPAN
 from tadloom.plots.scene import DRAWN_RESULTS
-from tadloom.reporting.glossary import explain
-from tadloom.reporting.packing import pack_json
-from tadloom.reporting.places import holders, shape_of
 from tadloom.results.result import Result
+from tadloom.signal.strength import PRESENT
+
+
+def explain(section: str, name: str, within: str = "") -> str:
+    """The meaning of a name: the one that it has `within` a table or kind of result, else its usual one, else none."""
+    entries = _glossary()[section]
+    return entries.get(f"{within}.{name}") or entries.get(name, "")
+
+
+def terms() -> dict[str, str]:
+    """The types of change and the patterns."""
+    return _glossary()["terms"]
+
+
+@cache
+def _glossary() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files("tadloom.reporting").joinpath("glossary.toml").read_text("utf-8"))
+
+
+def pack_bytes(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 4)).decode()
+
+
+def pack_json(value: Any) -> str:
+    return pack_bytes(json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
+
+
+def rows_by_chrom(table: pd.DataFrame, *columns: str) -> dict[str, list[list[Any]]]:
+    """For each chromosome, the rows as lists of JSON values."""
+    values = table[list(columns)].to_numpy(object)
+    return {chrom: values[rows].tolist() for chrom, rows in table.groupby("chrom", observed=True).indices.items()}
+
+
+_SWITCHING = "appearing|dynamic"
+
+
+def shape_of(table: pd.DataFrame) -> str | None:
+    """`boundary`, `domain`, `stretch`, or None for rows that lie nowhere."""
+    if set(EDGE) <= set(table):
+        return "boundary"
+    if set(SPAN) <= set(table):
+        return "domain" if {"level", "level_reference"} & set(table) else "stretch"
+    return None
+
+
+def holders(name: str, table: pd.DataFrame, result: Result) -> list[list[int]] | None:
+    """For each row, the places among the result's conditions of those in which it holds. None if all do."""
+    if result.kind not in ("compare", "timecourse") or not shape_of(table):
+        return None
+    conditions = result.run["conditions"]
+    if name == "boundaries" and "pattern" in table:
+        held = _over_time(table, result)
+    elif name == "boundaries":
+        held = holding(table, result.changes, result.tables.get("domains"), conditions)
+    elif {"reference", "condition"} <= set(table):
+        held = _in_contrast(table, conditions)
+    elif "condition" in table:
+        held = named_in(table.condition, conditions)
+    else:
+        return None
+    return [np.flatnonzero(row).tolist() for row in held]
+
+
+def _in_contrast(table: pd.DataFrame, conditions: Sequence[str]) -> np.ndarray:
+    held = compared(table, conditions)
+    if "level_reference" in table:
+        for role, change in (("reference", "gained"), ("condition", "lost")):
+            held &= ~(named_in(table[role], conditions) & table.change.isin([change]).to_numpy()[:, None])
+    return held & ~lacking(table, conditions) if "strength_reference" in table else held
+
+
+def _over_time(boundaries: pd.DataFrame, result: Result) -> np.ndarray:
+    """Boundaries x time points. One that appears or disappears holds where its pattern took it to be present."""
+    cutoff = result.run["parameters"].get("boundary_cutoff")
+    strengths = result.strengths.pivot_table("strength", EDGE, "condition", "median" if cutoff else "mean")
+    values = strengths.reindex(pd.MultiIndex.from_frame(boundaries[EDGE]), columns=result.run["conditions"]).to_numpy()
+    present = values >= (cutoff or np.fmax(PRESENT, np.fmax.reduce(values, axis=1, keepdims=True) / 2))
+    return present | ~boundaries.pattern.astype(str).str.contains(_SWITCHING).to_numpy(bool)[:, None]
+
 
 ROOM = 5_000_000
 """Bytes of the page. Tables that would take more are cut to their first rows."""

@@ -1,22 +1,28 @@
-"""What the page's map viewer needs: the scene, and for each region its contacts and scores as bytes."""
+"""What the page's map viewer needs: the scene, each region's contacts and scores as bytes, and genes and peaks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, repeat
+from itertools import count, cycle, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tadloom.genome import Region
-from tadloom.intervals import by_region
+from tadloom.drawing import CONTACTS, TRACK_COLOURS
+from tadloom.genome import Region, format_size
+from tadloom.intervals import by_chrom, by_region, in_regions, joined
+from tadloom.io.intervals import read_genes
+from tadloom.io.tables import TableSource
 from tadloom.parallel import Outcome, Runner
-from tadloom.plots.heatmap import LEVEL_COLOURS, colour_range
-from tadloom.plots.marks import MARKS, STEADY
+from tadloom.plots.annotations import whole_genes
+from tadloom.plots.maps import LEVEL_COLOURS, colour_range
 from tadloom.plots.region import MAX_MAPS
-from tadloom.plots.scene import Layer, Scene, showcase
-from tadloom.plots.style import CONTACTS
-from tadloom.reporting.packing import pack_bytes, rows_by_chrom
+from tadloom.plots.scene import MARKS, STEADY, Layer, Scene, showcase
+from tadloom.reporting.tables import pack_bytes, pack_json, rows_by_chrom
+from tadloom.results.call_set import CallSet
+from tadloom.runs.arguments import Inputs, by_name, label
+from tadloom.runs.matching import match_intervals, read_matching
+from tadloom.runs.record import Record
 from tadloom.signal.contacts import Replicates, on_chromosome, read_matched
 
 SHADES = 64
@@ -166,3 +172,55 @@ def _mark_tracks(scene: Scene, shown: set[str]) -> list[dict[str, Any]]:
                 }
             )
     return tracks
+
+
+MAX_SITES = 500_000
+"""Peaks over all files; they take under 6 bytes each. Beyond this, neighbours are joined."""
+MAX_GENES = 120_000
+
+
+def pack_annotations(
+    calls: CallSet, genes: TableSource | None, peaks: Inputs | None, record: Record
+) -> tuple[str, list[str]]:
+    """What lies in the analysed regions, and what to tell the reader about it."""
+    notes, sources = [], by_name(peaks, "peaks")
+    data: dict[str, Any] = {"genes": None, "peaks": []}
+    if genes is not None:
+        matched = match_intervals(read_genes(genes), calls, label(genes, "genes"), record)
+        table = in_regions(whole_genes(matched), calls.regions, wholly=False)
+        if len(table) > MAX_GENES:
+            notes.append(f"Of {len(table):,} genes, the page holds the {MAX_GENES:,} longest.")
+        table = table.loc[(table.end - table.start).nlargest(MAX_GENES).index].sort_values("start")
+        table["gene_id"] = table.gene_id.mask(table.gene_id == table.symbol, "")
+        data["genes"] = rows_by_chrom(table, "start", "end", "strand", "symbol", "gene_id")
+    for (name, source), colour in zip(sources.items(), cycle(TRACK_COLOURS), strict=False):
+        table = in_regions(read_matching(source, calls, name, record), calls.regions, wholly=False)
+        sites, grain = _sites(table, MAX_SITES // len(sources))
+        data["peaks"].append({"name": name, "colour": colour, "sites": sites})
+        if grain:
+            notes.append(f"To keep this page small, the peaks of {name} are joined where {format_size(grain)} apart.")
+    return pack_json(data), notes
+
+
+def _sites(peaks: pd.DataFrame, most: int) -> tuple[dict[str, dict[str, list[int]]], int]:
+    """By chromosome and strand, each start and end less the one before; and the gap that had to be closed."""
+    grain, chroms = 0, by_chrom(peaks)
+    while True:
+        found = {chrom: _joined_sites(rows, grain) for chrom, rows in chroms.items()}
+        counts = [len(rows) for strands in found.values() for rows in strands.values()]
+        if sum(counts) <= max(most, len(counts)):
+            break
+        grain = 2 * grain or 250
+    steps = {
+        chrom: {sign: np.diff(rows.ravel(), prepend=0).tolist() for sign, rows in strands.items()}
+        for chrom, strands in found.items()
+    }
+    return steps, grain
+
+
+def _joined_sites(peaks: pd.DataFrame, grain: float) -> dict[str, np.ndarray]:
+    """For `+`, `-` and `.`, rows of start and end: one chromosome's peaks, joined where they are `grain` apart."""
+    strand = peaks.strand.where(peaks.strand.isin(["+", "-"]), ".") if "strand" in peaks else np.full(len(peaks), ".")
+    return {
+        sign: joined((np.sort(rows.start), np.sort(rows.end)), grain) for sign, rows in peaks.groupby(strand, sort=True)
+    }

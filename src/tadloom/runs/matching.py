@@ -10,7 +10,7 @@ import pandas as pd
 from tadloom.errors import InputError
 from tadloom.genome import format_size, spellings_in
 from tadloom.intervals import arrays_by_chrom
-from tadloom.io.annotations.intervals import read_intervals
+from tadloom.io.intervals import read_intervals
 from tadloom.io.maps.agreement import assembly_key
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing

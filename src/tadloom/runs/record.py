@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tadloom.parallel import Tables
-from tadloom.results.call_set import CallSet
-from tadloom.results.loading import Source, load_calls
+from tadloom.results.call_set import CallSet, Source, load_calls
 from tadloom.results.result import Result
 from tadloom.runs.arguments import by_name
 

@@ -9,15 +9,14 @@ from typing import Any
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, pair_chroms
-from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap, ReadOptions
 from tadloom.io.maps.opener import open_map, reopen, resolutions_of
-from tadloom.io.maps.options import ReadOptions
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import as_list
 from tadloom.runs.matching import match_chroms
-from tadloom.runs.options import read_options
 from tadloom.runs.record import Record
+from tadloom.runs.study import read_options
 
 log = logging.getLogger(__name__)
 

@@ -1,27 +1,57 @@
-"""The maps of a run, and the regions to work on."""
+"""The maps of a run, the options of reading them, their resolution, and the regions to work on."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import Region
-from tadloom.io.maps.agreement import check_agreement, spelled_alike
-from tadloom.io.maps.contact_map import ContactMap
-from tadloom.io.maps.opener import describe_map, open_maps
-from tadloom.io.maps.regions import name_of, select_regions, summary_of
+from tadloom.genome import Region, format_size
+from tadloom.io.maps.agreement import check_agreement, name_of, select_regions, spelled_alike, summary_of
+from tadloom.io.maps.contact_map import ContactMap, ReadOptions
+from tadloom.io.maps.opener import describe_map, open_map, open_maps, resolutions_of
 from tadloom.io.tables import warnings_of
-from tadloom.parallel import Outcome, Runner, Tables
-from tadloom.parallel.tasks import Work
+from tadloom.parallel import Outcome, Runner, Tables, Work
 from tadloom.results.result import Result
-from tadloom.runs.options import MapOptions, check_options, read_options, runner_of
 from tadloom.runs.record import Record
+from tadloom.signal.noise import ENOUGH, sample_depth
 
 log = logging.getLogger(__name__)
+
+
+READ_OPTIONS = tuple(ReadOptions.__annotations__)
+
+
+class MapOptions(ReadOptions, total=False):
+    region: str | Sequence[str] | None
+    view: Any
+    nproc: int | None
+    executor: Executor | None
+    scheduler: str | None
+    checkpoint: str | Path | None
+    seed: int
+
+
+def check_options(options: MapOptions) -> None:
+    """Refuse an unknown keyword, as Python does for a function without `**options`."""
+    if unknown := sorted(options.keys() - MapOptions.__annotations__.keys()):
+        raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
+    if (options.get("seed") or 0) < 0:
+        raise InputError(f"seed is {options['seed']}; give a whole number from 0.")
+
+
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    reading: Any = {name: options[name] for name in READ_OPTIONS if options.get(name) is not None}
+    return reading
+
+
+def runner_of(options: MapOptions) -> Runner:
+    return Runner(options.get("nproc"), options.get("executor"), options.get("scheduler"), options.get("checkpoint"))
 
 
 @dataclass
@@ -117,3 +147,44 @@ def _on(chrom: str, argument: Any) -> Any:
     if isinstance(argument, list):
         return [_on(chrom, each) for each in argument]
     return argument.on(chrom) if isinstance(argument, ContactMap) else argument
+
+
+FINEST_BY_DEFAULT = 10_000
+"""Finer bins cost time and memory and add little to domains, so they are used only when asked for."""
+
+
+def with_resolution(source: Any, options: MapOptions) -> MapOptions:
+    """The options, with a resolution chosen by depth if the file has several and none is asked for."""
+    stored = resolutions_to_try(source, options)
+    if len(stored) < 2:
+        return options
+    chosen = first_deep_enough(depths_at(source, [size for size in stored if is_usual(size, stored)], options))
+    log.info(
+        "Using %s bins, chosen by the map's depth; `tadloom info` shows why, and -r overrides.", format_size(chosen)
+    )
+    return options | {"resolution": chosen}
+
+
+def resolutions_to_try(source: Any, options: MapOptions) -> list[Any]:
+    """The resolutions to look at, finest first; `[None]` where the map decides."""
+    asked = options.get("resolution")
+    return [asked] if asked is not None else sorted(resolutions_of(source)) or [None]
+
+
+def is_usual(resolution: int, stored: Any) -> bool:
+    return resolution >= min(FINEST_BY_DEFAULT, max(stored))
+
+
+def depths_at(source: Any, resolutions: list[Any], options: MapOptions) -> Iterator[tuple[ContactMap, float]]:
+    for resolution in resolutions:
+        contact_map = open_map(source, **(read_options(options) | {"resolution": resolution}))
+        _, regions, _ = select_regions([contact_map], options.get("region"), options.get("view"))
+        yield contact_map, sample_depth(contact_map, regions).per_bin
+
+
+def first_deep_enough(measured: Iterator[tuple[ContactMap, float]]) -> int:
+    """The first resolution that is deep enough, or else the last."""
+    for contact_map, depth in measured:
+        if depth >= ENOUGH:
+            return contact_map.resolution
+    return contact_map.resolution

@@ -10,8 +10,15 @@ from scipy import ndimage
 
 from tadloom.genome import Region, find_chrom
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.signal.background import FIRST_DIAGONAL, STEEPEST_DECAY, Background, fit_background, ratio
-from tadloom.signal.balanced import MIN_WIDTH, balanced
+from tadloom.signal.background import (
+    FIRST_DIAGONAL,
+    MIN_WIDTH,
+    STEEPEST_DECAY,
+    Background,
+    balanced,
+    fit_background,
+    ratio,
+)
 
 MAX_BINS = 700
 """Bins are merged until a window holds no more than this; a page could not show them."""

@@ -1,14 +1,17 @@
-"""Planted changes between conditions and over time, and replicates that vary more than their counts do."""
+"""Planted changes between conditions and over time, their replicates, and planted rearrangements."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.patterns import pattern_of
+from tadloom.errors import InputError
+from tadloom.runs.arguments import check_range
 from tadloom.simulation.chromosome import Chromosome
 
 MIN_PART = 3
@@ -138,3 +141,78 @@ def _truth(chromosome: Chromosome, planted: Sequence[tuple], **steady: object) -
     table = pd.DataFrame([*own, *planted], columns=["position", *steady]).sort_values("position", ignore_index=True)
     table.insert(0, "chrom", chromosome.name)
     return table.assign(position=table.position * chromosome.resolution)
+
+
+Genome = list[Chromosome]
+
+
+def series_options(
+    changes: bool, time_points: int | None, replicates: int | None, dispersion: float | None
+) -> dict[str, Any]:
+    """The options, checked and with their defaults; none for a single map."""
+    if changes and time_points is not None:
+        raise InputError("--changes and --time-points are two designs; choose one.")
+    if not changes and time_points is None:
+        if replicates is not None or dispersion is not None:
+            raise InputError("--replicates and --dispersion apply to several maps; add --changes or --time-points.")
+        return {}
+    check_range(2, 100, time_points=time_points)
+    check_range(1, 1000, replicates=replicates)
+    check_range(0, 0.5, dispersion=dispersion)
+    dispersion = 0.07 if dispersion is None else dispersion
+    return {"changes": changes, "time_points": time_points, "replicates": replicates or 2, "dispersion": dispersion}
+
+
+def draw_series(
+    genome: Genome, time_points: int | None, replicates: int, dispersion: float, rng: np.random.Generator
+) -> tuple[dict[str, pd.DataFrame], dict[str, Genome]]:
+    """The tables `truth` and `samples`, and the genome of each library by its file name."""
+    if time_points is None:
+        *states, truths = zip(*(plant_changes(each, rng) for each in genome), strict=True)
+        conditions = ["control", "treated"]
+    else:
+        courses, truths = zip(*(plant_time_course(each, time_points, rng) for each in genome), strict=True)
+        states, conditions = list(zip(*courses, strict=True)), [f"time{point}" for point in range(time_points)]
+    rows, maps = [], {}
+    for point, (condition, state) in enumerate(zip(conditions, states, strict=True)):
+        for sample in (f"{condition}-{number + 1}" for number in range(replicates)):
+            maps[path := f"{sample}.cool"] = [replicate(each, rng, dispersion) for each in state]
+            rows.append(
+                {"sample": sample, "condition": condition, "path": path} | ({"time": point} if time_points else {})
+            )
+    return {"truth": pd.concat(truths, ignore_index=True), "samples": pd.DataFrame(rows)}, maps
+
+
+KINDS = ("inversion", "deletion", "duplication", "translocation")
+
+
+def rearranged(
+    upper: np.ndarray, kind: str, start: int, end: int, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """An upper triangle in which `share` of the chromosomes have bins `start` to `end - 1` rearranged.
+
+    A duplication is in tandem, and a translocation moves the bins to another chromosome. Each pair of copies of two
+    bins gets the contact of its new distance: reads are dropped where that is less, and drawn where it is more.
+    """
+    bins = np.arange(len(upper))
+    before, inside, after = np.split(bins, [start, end])
+    molecules = {
+        "inversion": [[before, inside[::-1], after]],
+        "deletion": [[before, after]],
+        "duplication": [[before, inside, inside, after]],
+        "translocation": [[before, after], [inside]],
+    }[kind]
+    coverage = upper.sum(axis=0) + upper.sum(axis=1)
+    bias = np.outer(coverage, coverage) / coverage.mean() ** 2
+    distance = np.abs(bins[:, None] - bins)
+    decay = np.bincount(distance.ravel(), np.triu(upper).ravel()) + 1e-9
+    decay /= np.bincount(distance.ravel(), np.triu(bias).ravel()) + 1e-9
+    contact = np.zeros(upper.shape)
+    for order in map(np.concatenate, molecules):
+        places = np.arange(len(order))
+        np.add.at(contact, (order[:, None], order), decay[np.abs(places[:, None] - places).clip(max=bins[-1])])
+    fold = 1 - share + share * contact / decay[distance]
+    # Where two bins gain copies and keep their distance, their own contact is the model; else the average one is.
+    kept_apart = np.isin(bins, inside)[:, None] & np.isin(bins, inside)
+    gained = (fold - 1).clip(0) * np.where(kept_apart & (fold < 2.5), upper, bias * decay[distance])
+    return np.triu(rng.binomial(upper.astype(np.int64), fold.clip(0, 1)) + rng.poisson(gained))

@@ -1,14 +1,159 @@
-"""From the networks' answers to boundaries and a nested set of domains."""
+"""From the networks' answers to boundaries and a nested set of domains that explain the map's variance.
+
+As in TAD-adjR2, each cell is predicted by the mean of its innermost domain at its distance. Only variance that
+neighbouring cells share is counted, so that depth makes no difference.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.calling.selection import best_flat
-from tadloom.calling.tadloom.candidates import NO_EVIDENCE
-from tadloom.calling.tadloom.explained import Explained
+from tadloom.calling.tadloom.edges import Prepared
+from tadloom.calling.tadloom.spans import NO_EVIDENCE
 from tadloom.compiled import kernel
+from tadloom.domains import best_flat
+from tadloom.signal.background import FIRST_DIAGONAL, ratio
+
+CLASSES = 20
+"""Of distance, in equal ratios."""
+SCALE = 1.25
+"""Times the mean size of the spans, weighted by their chances and sizes."""
+REACH = 2.5
+"""In units of the scale: farther diagonals have next to no weight."""
+LEAST_SHARED = 0.02
+"""Of the variance: where less is shared, as in a map without domains, noise would be blown up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    spans: np.ndarray
+    inside: np.ndarray
+    """`[span, excess of observed over expected or number of cells, distance class]`."""
+    whole: np.ndarray
+    """The same for the band."""
+    weights: np.ndarray
+    """Per class. They make a gain of 1 all the variance of a stretch as long as the scale."""
+    by_chance: np.ndarray
+    """Per span: in proportion to what it would explain if it were put anywhere."""
+    outside: np.ndarray
+    """Per span: the share of the map's area that it leaves. One that fills most of a locus has no surroundings to be
+    set against, and the background was fitted to its own cells."""
+
+    @classmethod
+    def of(cls, prepared: Prepared, spans: np.ndarray, chances: np.ndarray) -> "Explained":
+        """Diagonals count equally up to the scale: a little over the size of the likely span that holds a bin."""
+        sizes = spans[:, 1] - spans[:, 0]
+        scale = SCALE * np.average(sizes, weights=chances * sizes) if len(spans) else 1.0
+        background, band = prepared.background, prepared.band
+        farthest = int(max(min(REACH * scale, band.width), FIRST_DIAGONAL))
+        limits = _class_limits(farthest)
+        missing = np.zeros((0, 0), dtype=bool) if band.missing is None else band.missing
+        inside, whole = _class_sums(band.counts, missing, background.bias, background.decay, limits, spans)
+        variance = np.maximum(ratio(whole[2], whole[3]), LEAST_SHARED * ratio(whole[4], whole[5]))
+        shares = 1 / (1 + ((limits[:-1] + limits[1:] - 1) / (2 * scale)) ** 4) / scale**2
+        outside = 1 - ratio(sizes, np.maximum(background.measurable.sum(), sizes)) ** 2
+        return cls(spans, inside, whole[:2], ratio(shares, variance), (inside[:, 1] @ shares) ** 0.75, outside)
+
+    def gains(self, chosen: np.ndarray) -> np.ndarray:
+        """What each further span would add to the nested set `chosen`; NaN if it is in the set or crosses a member.
+
+        A class of distances in which the span holds fewer contacts than its surroundings counts against it.
+        """
+        members = np.flatnonzero(chosen)
+        members = members[np.lexsort((-self.spans[members, 1], self.spans[members, 0]))]
+        return np.where(chosen, np.nan, _gains(self.spans, members, self.inside, self.whole, self.weights))
+
+
+@cache
+def _class_limits(farthest: int) -> np.ndarray:
+    return np.unique(np.geomspace(FIRST_DIAGONAL, farthest, CLASSES + 1).round().astype(np.int64))
+
+
+@kernel
+def _class_sums(
+    counts: np.ndarray, missing: np.ndarray, bias: np.ndarray, decay: np.ndarray, limits: np.ndarray, spans: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the band, also the products of excesses two cells apart and of each with itself, and the numbers of those."""
+    n = len(counts)
+    inside, whole = np.zeros((len(spans), 2, len(limits) - 1)), np.zeros((6, len(limits) - 1))
+    running, cell = np.zeros((n + 1, 2)), np.zeros((n + 2, 2))
+    for k in range(len(limits) - 1):
+        for d in range(limits[k], min(limits[k + 1], n)):
+            for i in range(n - d):
+                due = bias[i] * bias[i + d] * (decay[d] > 0) * (not (len(missing) and missing[i, d]))
+                excess = counts[i, d] / decay[d] - due if due else 0.0
+                cell[i + 2, 0], cell[i + 2, 1] = excess, due
+                running[i + 1, 0], running[i + 1, 1] = running[i, 0] + excess, running[i, 1] + due
+                whole[2, k] += excess * cell[i, 0]
+                whole[3, k] += due * cell[i, 1]
+                whole[4, k] += excess**2
+                whole[5, k] += due**2
+            for part in range(2):
+                whole[part, k] += running[n - d, part]
+            for span in range(len(spans)):
+                start, end = spans[span, 0], spans[span, 1] - d
+                if end > start:
+                    inside[span, 0, k] += running[end, 0] - running[start, 0]
+                    inside[span, 1, k] += running[end, 1] - running[start, 1]
+    return inside, whole
+
+
+@kernel
+def _gains(
+    spans: np.ndarray, members: np.ndarray, inside: np.ndarray, whole: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """`members` and `spans` are sorted by start, and among members a parent comes before its children."""
+    outside, classes = len(members), len(weights)
+    own, parents = np.zeros((outside + 1, 2, classes)), np.full(outside + 1, outside)
+    _add(own[outside], whole, 1.0)
+    for k in range(outside):
+        parent = k - 1 if k else outside
+        while parent != outside and spans[members[parent], 1] <= spans[members[k], 0]:
+            parent = parents[parent]
+        parents[k] = parent
+        _add(own[k], inside[members[k]], 1.0)
+        _add(own[parent], inside[members[k]], -1.0)
+
+    gains, taken, after = np.full(len(spans), np.nan), np.zeros((2, classes)), 0
+    for span in range(len(spans)):
+        start, end = spans[span, 0], spans[span, 1]
+        while after < outside and spans[members[after], 0] < start:
+            after += 1
+        parent = after - 1 if after else outside
+        while parent != outside and spans[members[parent], 1] <= start:
+            parent = parents[parent]
+        crosses, covered = parent != outside and spans[members[parent], 1] < end, start
+        taken[:] = 0
+        _add(taken, inside[span], 1.0)
+        for k in range(after, outside):
+            first, last = spans[members[k], 0], spans[members[k], 1]
+            if crosses or first >= end:
+                break
+            if last > end:
+                crosses, parent = first > start, k
+            elif first >= covered:
+                covered = last
+                _add(taken, inside[members[k]], -1.0)
+        if not crosses:
+            gains[span] = 0
+            for c in range(classes):
+                excess, cells = own[parent, 0, c], own[parent, 1, c]
+                rest = cells - taken[1, c]
+                if min(taken[1, c], rest) >= 1:
+                    contrast = taken[0, c] / taken[1, c] - (excess - taken[0, c]) / rest
+                    gains[span] += weights[c] * contrast * abs(contrast) * taken[1, c] * rest / cells
+    return gains
+
+
+@kernel
+def _add(total: np.ndarray, values: np.ndarray, factor: float) -> None:
+    """Loops compile in a fraction of the time that array arithmetic takes."""
+    for part in range(2):
+        for c in range(total.shape[1]):
+            total[part, c] += factor * values[part, c]
+
 
 ALIKE = 0.92
 """Of two spans that share this much of their union, only one is a domain."""

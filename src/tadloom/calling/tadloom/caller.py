@@ -1,21 +1,163 @@
-"""The default method's options, and its stages in order."""
+"""The default method: its model, its options, and its stages in order.
 
-from dataclasses import dataclass
+Given the contacts in two sets of cells, the number in the first is then binomial, with the share that is expected.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import betainc, expit, logit
 
 from tadloom.band import Band
-from tadloom.calling.calls import Calls
-from tadloom.calling.tadloom.assembly import Assembly
-from tadloom.calling.tadloom.candidates import NO_EVIDENCE, candidate_edges
-from tadloom.calling.tadloom.explained import Explained
-from tadloom.calling.tadloom.model import Model, load_model, shipped_model
-from tadloom.calling.tadloom.prepared import Prepared
-from tadloom.calling.tadloom.scoring import ScoredSpans, among_rivals, score_edges, score_spans
+from tadloom.calling.network import SHIPPED, Arrays, ModelFile, Network, identity
+from tadloom.calling.tadloom import format_1
+from tadloom.calling.tadloom.assembly import Assembly, Bars, Explained
+from tadloom.calling.tadloom.edges import EdgeReader, EdgeScorer, Prepared
+from tadloom.calling.tadloom.format_1 import BlockScorer
+from tadloom.calling.tadloom.spans import (
+    NO_EVIDENCE,
+    RIVALS_MIRRORED,
+    SPAN_MIRRORED,
+    candidate_edges,
+    candidate_spans,
+    edge_context,
+    rival_inputs,
+    span_inputs,
+)
+from tadloom.domains import Calls
 from tadloom.errors import InputError
+from tadloom.signal.background import ratio
+from tadloom.signal.blocks import BlockSums, in_batches
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    edges: EdgeScorer | format_1.BlockScorer
+    spans: Network
+    """Scores a span by the contacts in and around it."""
+    rivals: Network
+    """Scores it again, given the scores of the spans that compete with it."""
+    bars: Bars
+    card: dict[str, Any]
+
+    def identity(self) -> dict[str, str]:
+        return identity(self.card, self._arrays().values())
+
+    def save(self, path: Path) -> None:
+        ModelFile(path, 2, self.card, self._arrays()).write()
+
+    def _arrays(self) -> Arrays:
+        bars = {"bars": np.array(self.bars, dtype=np.float32)}
+        return self.edges.arrays() | self.spans.arrays("spans_") | self.rivals.arrays("rivals_") | bars
+
+
+def load_model(path: str | Path) -> Model:
+    """A model in format 1 scores only edges; the rest is then the shipped model's."""
+    file = ModelFile.read(path, "tadloom")
+    if file.version == 1:
+        return replace(shipped_model(), edges=format_1.BlockScorer(file.network(format_1.INPUTS)), card=file.card)
+    spans, rivals = file.network(len(SPAN_MIRRORED), "spans_"), file.network(len(RIVALS_MIRRORED), "rivals_")
+    bars = Bars(*file.array("bars", len(Bars._fields)).tolist())
+    return Model(EdgeScorer.stored_in(file), spans, rivals, bars, file.card)
+
+
+@cache
+def shipped_model() -> Model:
+    return load_model(SHIPPED / "tadloom.npz")
+
+
+def shipped_reader() -> EdgeReader:
+    edges = shipped_model().edges
+    assert isinstance(edges, EdgeScorer)
+    return edges.reader
+
+
+WINDOWS = (3, 8, 24, 72)
+"""In bins on either side of an edge. Those that the band cannot hold are not tried."""
+
+
+def edge_tests(sums: BlockSums, edges: np.ndarray) -> np.ndarray:
+    """P-values for fewer contacts across each edge than on its sides: the best window's, corrected for trying all."""
+    windows = [window for window in WINDOWS if 2 * window <= sums.width]
+    cuts = (edges[:, None] + np.multiply.outer(windows, [[-1, 0, 1]])).reshape(-1, 3)
+    observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
+    share = ratio(expected[:, 0, 1], expected.sum(axis=(1, 2)))
+    pvalues = _at_most(observed[:, 0, 1], observed.sum(axis=(1, 2)), share).reshape(len(windows), len(edges))
+    return (len(windows) * pvalues).min(axis=0, initial=1)
+
+
+def span_tests(sums: BlockSums, spans: np.ndarray) -> np.ndarray:
+    """P-values for fewer contacts between each span and its flanks than within it.
+
+    A flank is half as long as the span, as far as the band allows.
+    """
+    size = spans[:, 1] - spans[:, 0]
+    flank = np.minimum(np.maximum(size // 2, 2), sums.width - size)
+    cuts = np.column_stack([spans[:, 0] - flank, spans, spans[:, 1] + flank])
+    observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
+    leaving, due = (each[:, 0, 1] + each[:, 1, 2] for each in (observed, expected))
+    return _at_most(leaving, leaving + observed[:, 1, 1], ratio(due, due + expected[:, 1, 1]))
+
+
+def _at_most(count: np.ndarray, total: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """The binomial distribution function, for counts that need not be whole."""
+    rest = total - count
+    return np.where(rest > 0, betainc(np.maximum(rest, 1e-9), count + 1, np.clip(1 - share, 0, 1)), 1.0)
+
+
+HOPELESS = -4.2
+"""A span with lower log odds is dropped."""
+
+
+class ScoredSpans(NamedTuple):
+    spans: np.ndarray
+    """Sorted rows of start and end."""
+    log_odds: np.ndarray
+    pvalues: np.ndarray
+
+
+def score_edges(prepared: Prepared, scorer: EdgeScorer | BlockScorer) -> np.ndarray:
+    """The log odds of the edges 0 to `n_bins`."""
+    log_odds = np.full(prepared.band.n_bins + 1, NO_EVIDENCE)
+    log_odds[prepared.edges] = np.maximum(scorer.log_odds(prepared), NO_EVIDENCE + 1)
+    return log_odds
+
+
+def surroundings(prepared: Prepared, spans: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, BlockSums]]:
+    """Along the band: the edges that can be scored, the rows of the spans that start there, and sums that hold both."""
+    width, edges = prepared.band.width, np.union1d(prepared.edges, spans[:, 0])
+    for batch, sums in in_batches(prepared.background, prepared.unit, edges, width // 2, width + width // 2):
+        first, last = np.searchsorted(spans[:, 0], edges[batch][[0, -1]] + [0, 1])
+        yield edges[batch], np.arange(first, last), sums
+
+
+def score_spans(
+    prepared: Prepared, log_odds: np.ndarray, candidates: np.ndarray, network: Network
+) -> tuple[ScoredSpans, np.ndarray]:
+    """The spans that are not hopeless, by their contacts alone; and from the same sums, the edges' p-values."""
+    spans = candidate_spans(prepared, candidates)
+    first, pvalues, edge_pvalues = np.zeros(len(spans)), np.ones(len(spans)), np.ones(len(log_odds))
+    for edges, rows, sums in surroundings(prepared, spans):
+        edge_pvalues[edges] = edge_tests(sums, edges)
+        if len(rows):
+            inputs = span_inputs(sums, spans[rows], edge_context(candidates, log_odds, spans[rows]))
+            first[rows] = network.both_ways(inputs, SPAN_MIRRORED)
+            rows = rows[first[rows] > HOPELESS]
+            pvalues[rows] = span_tests(sums, spans[rows])
+    kept = first > HOPELESS
+    return ScoredSpans(spans[kept], first[kept], pvalues[kept]), np.where(log_odds == NO_EVIDENCE, 1, edge_pvalues)
+
+
+def among_rivals(scored: ScoredSpans, log_odds: np.ndarray, network: Network) -> tuple[ScoredSpans, np.ndarray]:
+    """The spans that are still not hopeless once they are set against each other, and their chances."""
+    second = network.both_ways(rival_inputs(scored.spans, scored.log_odds, log_odds), RIVALS_MIRRORED)
+    kept = second > HOPELESS
+    return ScoredSpans(*(values[kept] for values in scored)), expit(second[kept])
+
 
 EVEN = 0.5
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tadloom.calling.network import Arrays, Network
-from tadloom.calling.tadloom.prepared import Prepared
+from tadloom.calling.tadloom.edges import Prepared
 from tadloom.signal.blocks import BlockSums, in_batches
 
 _CUTS = np.array([-24, -16, -11, -8, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6, 8, 11, 16, 24])

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.tables import boundary_table
 from tadloom.comparing.change_types import name_spans
 from tadloom.comparing.design import Design
 from tadloom.comparing.given import account_for_all, edges_within, read_given
@@ -17,6 +16,7 @@ from tadloom.comparing.series import warn_if_empty, warn_if_shallow
 from tadloom.comparing.tables import change_table, consensus_tables, summary_table
 from tadloom.comparing.tadcompare.gaps import eigenvector_gaps
 from tadloom.comparing.tadcompare.types import published_types
+from tadloom.domains import boundary_table
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Outcome, Tables

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadloom.calling.calls import Calls
 from tadloom.comparing.tadloom.region_maps import RegionMaps
+from tadloom.domains import Calls
 from tadloom.signal.strength import MIN_FLANK, Measured, strengths
 
 SEARCH_ROUNDS = 3

@@ -10,21 +10,18 @@ import numpy as np
 import pandas as pd
 
 from tadloom.band import Band
-from tadloom.calling.calls import Caller, Calls
-from tadloom.calling.hierarchy import boundary_levels
-from tadloom.calling.tables import boundary_table, call_tables
 from tadloom.comparing.design import Design
 from tadloom.comparing.series import PART
 from tadloom.comparing.tables import consensus_tables
 from tadloom.comparing.tadloom.candidates import Candidates, crossing, gather, marks, snap
 from tadloom.comparing.tadloom.measuring import Measuring, in_parts, measured_in, part_tasks
 from tadloom.comparing.tadloom.region_maps import RegionMaps
+from tadloom.domains import Caller, Calls, boundary_levels, boundary_table, call_tables
 from tadloom.genome import Region
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
-from tadloom.signal.library import without_inflated_bins
-from tadloom.signal.strength import is_present
+from tadloom.signal.strength import is_present, without_inflated_bins
 
 
 def consensus_of(study: Study, design: Design, caller: Caller, window: int, union: bool) -> Outcome:

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.hierarchy import boundary_levels
-from tadloom.calling.tables import domain_table
 from tadloom.comparing.design import Contrast, Design
 from tadloom.comparing.tadloom.joint import Skeleton
 from tadloom.comparing.tadloom.model import Effect
 from tadloom.comparing.tadloom.planning import of_condition
+from tadloom.domains import boundary_levels, domain_table
 from tadloom.fdr import qvalues
 from tadloom.intervals import EDGE, SPAN, by_chrom
 from tadloom.parallel import Outcome

@@ -15,14 +15,13 @@ from tadloom.band import Band
 from tadloom.comparing.series import PART
 from tadloom.comparing.tadloom.region_maps import RegionMaps, Summed, summed
 from tadloom.genome import Region
+from tadloom.io.maps.agreement import name_of
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.io.maps.regions import name_of
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
 from tadloom.signal.background import fit_background
-from tadloom.signal.library import Library, without_inflated_bins
-from tadloom.signal.strength import Measured, contacts, strengths
-from tadloom.signal.suitability import Flaw, flaws_of
+from tadloom.signal.noise import Flaw, flaws_of
+from tadloom.signal.strength import Library, Measured, contacts, strengths, without_inflated_bins
 
 NO_COMMON_BINS = "no bins that every map can measure"
 HELD_CELLS = 2**27

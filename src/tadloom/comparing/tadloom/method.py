@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.calls import Caller
 from tadloom.calling.methods import make_caller
 from tadloom.comparing.design import Design
 from tadloom.comparing.formula import variables_of, with_formula
@@ -23,6 +22,7 @@ from tadloom.comparing.tadloom.planning import plan_comparison
 from tadloom.comparing.tadloom.strata import Strata
 from tadloom.comparing.tadloom.testing import Tests
 from tadloom.comparing.tadloom.variance import variance_tables
+from tadloom.domains import Caller
 from tadloom.genome import Region
 from tadloom.parallel import Outcome, Tables
 from tadloom.runs.arguments import as_list, by_name, refuse, size_option

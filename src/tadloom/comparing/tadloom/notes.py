@@ -12,7 +12,7 @@ from tadloom.genome import Region
 from tadloom.io.text import listing
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
-from tadloom.signal.suitability import Flaw
+from tadloom.signal.noise import Flaw
 
 _UNTESTABLE = {Flaw.LOGARITHMS: "a map looks like logarithms", Flaw.SMOOTHED: "a map looks smoothed or imputed"}
 _REPLICATES = {

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.calls import Caller, Calls
-from tadloom.calling.tables import boundary_table, call_tables
 from tadloom.comparing.design import Contrast
 from tadloom.comparing.tadloom.breakpoints import at_breakpoints
 from tadloom.comparing.tadloom.candidates import Candidates, crossing, gather, marks, snap
 from tadloom.comparing.tadloom.region_maps import RegionMaps
+from tadloom.domains import Caller, Calls, boundary_table, call_tables
 from tadloom.parallel import Outcome
 
 SCATTER = 2

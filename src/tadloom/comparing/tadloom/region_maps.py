@@ -10,8 +10,7 @@ import numpy as np
 
 from tadloom.band import Band
 from tadloom.signal.background import segments
-from tadloom.signal.library import Library
-from tadloom.signal.strength import MIN_FLANK
+from tadloom.signal.strength import MIN_FLANK, Library
 
 
 @dataclass(frozen=True, eq=False)

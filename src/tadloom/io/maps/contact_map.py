@@ -1,16 +1,55 @@
-"""What every opened map offers."""
+"""What every opened map offers, and the sources of pixels that are made of others."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from tadloom.band import Band
 from tadloom.errors import InputError
-from tadloom.genome import Region, find_chrom
-from tadloom.io.limits import check_band, unusable_counts, why_unusable
+from tadloom.genome import Region, find_chrom, format_size, parse_size
+from tadloom.io.limits import MAX_POSITION, check_band, unusable_counts, why_unusable
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of reading. A map records in `options` those that it used; one that no map uses is refused."""
+
+    resolution: int | str | None
+    chrom: str | None
+    bins: str | Path | pd.DataFrame | None
+    first_bin: int | None
+    format: str | None
+    rename_chroms: Mapping[str, str] | str | Path | Sequence[str] | None
+
+
+def asked_resolution(options: ReadOptions) -> int | None:
+    if (asked := options.get("resolution")) is None:
+        return None
+    if not 0 < (resolution := parse_size(asked)) <= MAX_POSITION:
+        raise InputError(f"{asked} cannot be a resolution; give a bin size such as 25kb.")
+    return resolution
+
+
+def stored_resolution(stored: Sequence[int], asked: int | None, owner: object) -> int:
+    """The stored resolution to read: the one asked for, or else the coarsest that it is a multiple of."""
+    sizes = [format_size(each) for each in sorted(stored)]
+    choices = sizes[0] if len(sizes) == 1 else f"{', '.join(sizes[:-1])} and {sizes[-1]}"
+    if asked is None and len(stored) > 1:
+        raise InputError(f"{owner} has the resolutions {choices}; choose one with -r.")
+    if not (usable := [each for each in stored if asked is None or asked % each == 0]):
+        raise InputError(
+            f"{owner} has no {format_size(asked or 0)} resolution. It has {choices}; "
+            f"choose {'that' if len(sizes) == 1 else 'one'} or a multiple of it with -r."
+        )
+    return max(usable)
+
 
 NEAR = 1024
 """Diagonals that hold any usual band."""
@@ -168,3 +207,118 @@ class ContactMap:
         if (unusable := unusable_counts(pixels.value)).any():
             position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
             raise InputError(f"{self}, at {region.chrom}:{position:,}: {why_unusable(pixels.value[at])}")
+
+
+MANY_CHROMOSOMES = 200
+"""With more, as in a draft assembly, opening the file for each would cost more than reading it."""
+
+
+def checksum_of(parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:16]
+
+
+class FileStamp(NamedTuple):
+    """A file as it was when it was opened."""
+
+    path: str
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: str | Path) -> "FileStamp":
+        status = Path(path).stat()
+        return cls(str(Path(path).resolve()), status.st_size, status.st_mtime_ns)
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse what the block reads, unless the file is still the same. A change also explains a failure to read."""
+        self._check()
+        try:
+            yield
+        except InputError:
+            self._check()
+            raise
+        self._check()
+
+    def _check(self) -> None:
+        try:
+            status = Path(self.path).stat()
+        except OSError:
+            raise InputError(
+                f"{self.path} was removed during the run, or a worker cannot see it; put it back."
+            ) from None
+        if (status.st_size, status.st_mtime_ns) != self[1:]:
+            raise InputError(f"{self.path} was changed or replaced during the run; run again once it is complete.")
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(PixelSource):
+    """The sum of maps of one resolution and spelling: the cells of a sample, or the files of its chromosomes."""
+
+    maps: tuple[ContactMap, ...]
+    resolution: int
+    checksum: str
+
+    @classmethod
+    def of(cls, maps: Sequence[ContactMap]) -> "Pooled":
+        return cls(tuple(maps), maps[0].resolution, checksum_of(each.source.checksum.encode() for each in maps))
+
+    @cached_property
+    def _holders(self) -> dict[str, list[ContactMap]]:
+        holders: dict[str, list[ContactMap]] = {}
+        for each in self.maps:
+            for chrom in each.chromsizes:
+                holders.setdefault(chrom, []).append(each)
+        return holders
+
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        for each in self._holders[chrom]:
+            for row, col, value in each.pixels(Region(chrom, first * self.resolution, last * self.resolution), width):
+                yield Pixels(row + first, col + first, value)
+
+    def on(self, chrom: str) -> "Pooled":
+        return replace(self, maps=tuple(each.on(chrom) for each in self._holders[chrom]))
+
+    def fingerprint(self) -> Any:
+        return [each.source.fingerprint() for each in self.maps]
+
+    def total(self) -> float | None:
+        totals = [total for each in self.maps if (total := each.total_contacts) is not None]
+        return sum(totals) if len(totals) == len(self.maps) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Rebinned(PixelSource):
+    """Another source's bins moved onto a grid: restriction fragments, or the bins of a locus."""
+
+    stored: PixelSource
+    bins: dict[str, np.ndarray]
+    """By chromosome, the bin of the grid that each stored bin falls in. They never descend."""
+    resolution: int
+    checksum: str
+
+    @classmethod
+    def of(cls, stored: PixelSource, bins: dict[str, np.ndarray], resolution: int) -> "Rebinned":
+        return cls(stored, bins, resolution, stored.checksum)
+
+    def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
+        bins = self.bins[chrom]
+        low, high = np.searchsorted(bins, [first, last]).tolist()
+        if low == high:
+            return
+        reach = width and int((np.searchsorted(bins, bins[low:high] + width) - np.arange(low, high)).max())
+        for row, col, value in self.stored.pixels(chrom, low, high, reach):
+            inside = col < high
+            yield Pixels(bins[row[inside]], bins[col[inside]], value[inside])
+
+    def on(self, chrom: str) -> "Rebinned":
+        return replace(self, stored=self.stored.on(chrom), bins={chrom: self.bins[chrom]})
+
+    def fingerprint(self) -> Any:
+        return [self.stored.fingerprint(), self.resolution, checksum_of(each.tobytes() for each in self.bins.values())]
+
+    def total(self) -> float | None:
+        return self.stored.total()

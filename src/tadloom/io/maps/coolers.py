@@ -1,13 +1,14 @@
-"""One cooler: its bins and pixels, checked against the schema.
+"""Maps in HDF5: .cool, .mcool and .scool, checked against cooler's schema, and HiCExplorer's .h5.
 
 It is read with h5py, which also opens those of early cooler versions and of HiCExplorer that hictkpy rejects.
 Only the raw counts are used, never a stored weight.
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import h5py
@@ -15,16 +16,24 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.io.maps.agreement import stated_assembly
-from tadloom.io.maps.bin_table import BinTable
-from tadloom.io.maps.contact_map import ContactMap, Pixels, PixelSource
-from tadloom.io.maps.given import MapInput
-from tadloom.io.maps.grid import grid_of_intervals, uneven_bins
-from tadloom.io.maps.hdf5 import column, open_hdf5, row_index, row_pieces, sparse_cells, text_of
-from tadloom.io.maps.sources import MANY_CHROMOSOMES, FileStamp, checksum_of
-from tadloom.io.text import corrupt, listing
+from tadloom.io.maps.agreement import pool, stated_assembly
+from tadloom.io.maps.bins import BinTable, grid_of_intervals, uneven_bins
+from tadloom.io.maps.contact_map import (
+    MANY_CHROMOSOMES,
+    ContactMap,
+    FileStamp,
+    Pixels,
+    PixelSource,
+    ReadOptions,
+    checksum_of,
+    stored_resolution,
+)
+from tadloom.io.maps.given import MapFormat, MapInput
+from tadloom.io.maps.hdf5 import column, group_at, open_hdf5, row_index, row_pieces, sparse_cells, text_of
+from tadloom.io.text import corrupt, corrupt_on, listing
 
 log = logging.getLogger(__name__)
+
 
 _SAMPLES, _SAMPLED_PIXELS = 8, 2**13
 """So many runs of pixels, spread over the file, are checked when it is opened and go into its checksum."""
@@ -184,3 +193,113 @@ def bin_size(group: h5py.Group) -> int | None:
         return None
     is_last = np.isin(np.arange(1, len(starts) + 1), group["indexes/chrom_offset"][:])
     return None if uneven_bins(grid := grid_of_intervals(starts, ends), starts, ends, is_last).any() else grid.size
+
+
+_ZOOM_LEVEL = r"(res[a-z]*_?)?\d+ ?[km]?(bp?)?"
+
+
+def _collections(group: h5py.Group, depth: int = 3) -> dict[str, h5py.Group]:
+    """The coolers in a group, by their address in it."""
+    if "pixels" in group:
+        return {"": group}
+    found: dict[str, h5py.Group] = {}
+    for name in group if depth else ():
+        if isinstance(link := group.get(name, getlink=True), h5py.ExternalLink) and group.get(name) is None:
+            raise InputError(f"{group.file.filename} links {name} to {link.filename}, which is not there; put it back.")
+        if isinstance(inner := group.get(name), h5py.Group):
+            found |= {f"{name}/{rest}".rstrip("/"): each for rest, each in _collections(inner, depth - 1).items()}
+    return found
+
+
+def _zoom_levels(file: h5py.File, given: MapInput) -> dict[int | None, h5py.Group]:
+    """The coolers of one sample, by resolution. The first .mcool files had their levels at the top."""
+    if not (found := _collections(group_at(file, given.inside))):
+        raise InputError(f"{given} is an HDF5 file but holds no cooler; give a .cool, .mcool or .scool file.")
+    levels = {bin_size(each): each for each in found.values()}
+    samples = list(dict.fromkeys(re.sub(rf"(?i)(^|/)(resolutions/)?({_ZOOM_LEVEL})$", "", name) for name in found))
+    if len(samples) > 1 or len(levels) < len(found):
+        names = [f"{given.inside}/{name}".strip("/") for name in (samples if all(samples) else found)]
+        raise InputError(
+            f"{given} holds several maps: {listing(names, 12)}. Choose one, as in {given.file}::{names[0]}."
+        )
+    return levels
+
+
+def _read_cool(given: MapInput) -> ContactMap:
+    with open_hdf5(given.file) as file:
+        levels, asked = _zoom_levels(file, given), given.resolution
+        even = [size for size in levels if size]
+        from_fragments = None in levels and (not even or (asked and all(asked % size for size in even)))
+        return read_cooler(levels[None if from_fragments else stored_resolution(even, asked, given.file)], given)
+
+
+def _resolutions(given: MapInput) -> list[int]:
+    with open_hdf5(given.file) as file:
+        cells = _cells(given)[:1] if _is_scool(given) else [given]
+        return sorted(size for each in cells for size in _zoom_levels(file, each) if size)
+
+
+def _cells(given: MapInput) -> list[MapInput]:
+    with open_hdf5(given.file) as file:
+        inside = f"{given.inside}/cells".lstrip("/")
+        return [replace(given, inside=f"{inside}/{name}") for name in group_at(file, inside)]
+
+
+def _read_cells(given: MapInput) -> ContactMap:
+    if not (cells := _cells(given)):
+        raise InputError(f"{given} holds no cells; check the step that wrote it.")
+    options = ReadOptions(resolution=given.resolution)
+    return pool([given.open_other(str(cell), options) for cell in cells])
+
+
+def _holds_levels(given: MapInput) -> bool:
+    if given.hdf5 is None or given.hdf5 & {"pixels", "cells", "intervals"}:
+        return False
+    with open_hdf5(given.file) as file:
+        return bool(_collections(group_at(file, given.inside)))
+
+
+def _is_one(given: MapInput) -> bool:
+    return "pixels" in (given.hdf5 or ()) and not _is_scool(given)
+
+
+def _is_level(given: MapInput) -> bool:
+    return "resolutions" in given.inside.split("/")
+
+
+def _is_mcool(given: MapInput) -> bool:
+    return _holds_levels(given) or (_is_one(given) and _is_level(given))
+
+
+def _is_scool(given: MapInput) -> bool:
+    return "cells" in (given.hdf5 or ())
+
+
+_cooler_format = partial(MapFormat, resolutions=_resolutions, has_parts=True, could_be=lambda given: given.hdf5)
+COOL = _cooler_format("cool", lambda given: _is_one(given) and not _is_level(given), _read_cool)
+MCOOL = _cooler_format("mcool", _is_mcool, _read_cool)
+SCOOL = _cooler_format("scool", _is_scool, _read_cells, could_be=_is_scool)
+
+
+def _read_hicexplorer(given: MapInput) -> ContactMap:
+    import hdf5plugin  # noqa: F401 (it lets h5py unpack the blosc compression that HiCExplorer uses)
+
+    def where(row: int) -> str:
+        return f"{given}, bin {row}"
+
+    with open_hdf5(given.file) as file:
+        with corrupt_on(given, UnicodeDecodeError):
+            chroms = np.char.decode(column(file, "intervals/chr_list", "SO")[:].astype("S"), "utf-8")
+        starts, ends = (column(file, f"intervals/{name}_list")[:].astype(np.int64) for name in ("start", "end"))
+        columns, values = column(file, "matrix/indices", "iu", np.inf), column(file, "matrix/data", most=np.inf)
+        if not 0 < len(chroms) == len(starts) == len(ends) or len(columns) != len(values):
+            raise corrupt(given, "its lists differ in length")
+        cells = sparse_cells(row_index(file, "matrix/indptr", len(chroms), len(values)), columns, values)
+        return BinTable.of(chroms, starts, ends, given, where).store(cells, given, where)
+
+
+def _fits(given: MapInput) -> bool:
+    return {"matrix", "intervals"} <= (given.hdf5 or set())
+
+
+HICEXPLORER = MapFormat("hicexplorer", _fits, _read_hicexplorer, could_be=_fits)

@@ -1,5 +1,6 @@
-"""The one way in for maps. A file's format is told from its contents, never from its name."""
+"""The one way in for maps: a file, an object in memory, or a folder with one file for each chromosome."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -10,21 +11,151 @@ from typing import Any, NoReturn, Unpack
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import find_chrom
-from tadloom.io.fields import TableSource
+from tadloom.genome import Region, bare_chrom, chroms_in_name, find_chrom
+from tadloom.io.fields import Preview, TableSource
 from tadloom.io.formats import fitting, named
-from tadloom.io.maps.agreement import pool, stated_assembly
-from tadloom.io.maps.contact_map import ContactMap
-from tadloom.io.maps.formats import FORMATS
-from tadloom.io.maps.formats.folder import FOLDER
-from tadloom.io.maps.given import ZIP_SIGNATURE, MapFormat, MapInput
-from tadloom.io.maps.locus import at_locus
-from tadloom.io.maps.options import ReadOptions, stored_resolution
-from tadloom.io.maps.renaming import read_renaming, rename
-from tadloom.io.maps.sources import FileStamp, Pooled
+from tadloom.io.maps.agreement import genome_of, pool, stated_assembly
+from tadloom.io.maps.bins import in_natural_order
+from tadloom.io.maps.contact_map import ContactMap, FileStamp, Pooled, ReadOptions, stored_resolution
+from tadloom.io.maps.coolers import COOL, HICEXPLORER, MCOOL, SCOOL
+from tadloom.io.maps.given import ZIP_SIGNATURE, MapFormat, MapInput, at_locus
+from tadloom.io.maps.hic import HIC
+from tadloom.io.maps.lists import BEDGRAPH2, CONTACTS, DIP_C, HIC_PRO, JUICER, PAIRS, TRIPLETS
+from tadloom.io.maps.matrices import ARRAY, CWORLD, DATAFRAME, DENSE, N_BY_N_PLUS_3, NPY, NPZ, SPARSE
 from tadloom.io.samples import read_samples
-from tadloom.io.tables import warnings_of
+from tadloom.io.tables import read_fields, refuse, warnings_of
 from tadloom.io.text import listing
+
+log = logging.getLogger(__name__)
+
+
+_NOT_MAPS = re.compile(r"(?i)^(readme|md5|thumbs\.db)|(norm|expected|\.(md5?|log|sizes|json|px2|png|pdf))(\.gz)?$")
+_UNNAMED = "(unnamed)"
+
+
+def _read_folder(given: MapInput) -> ContactMap:
+    """Files that do not name their chromosome inside take it from their names: `wt_chr1.txt.gz` or `1.matrix`."""
+    folder = given.file
+    if (folder / "run.json").exists():
+        raise InputError(f"{folder} is a result folder, not a map; give the contact map itself.")
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    unread = {
+        path for path in files if path.is_dir() or _NOT_MAPS.search(path.name) or len(chroms_in_name(path.name)) > 1
+    }
+    if len(unread) == len(files):
+        raise InputError(f"{folder} is a folder with no maps in it; it needs one file for each chromosome.")
+    if unread:
+        log.info("Left out of %s, as not maps of one chromosome: %s.", folder, listing(sorted(p.name for p in unread)))
+    of_files = None if str(stated := given.options.get("format")).lower() == FOLDER.name else stated
+    maps: dict[str, ContactMap] = {}
+    for path in (each for each in files if each not in unread):
+        named = next(iter(chroms_in_name(path.name)), None)
+        options = ReadOptions(chrom=named or _UNNAMED, format=of_files, rename_chroms=None)
+        opened = given.open_other(path, given.options | options)
+        chrom = _chromosome_of(opened, named)
+        if earlier := maps.get(bare_chrom(chrom)):
+            raise InputError(
+                f"{earlier} and {path} both hold {chrom}, but a folder is one sample with a file for each chromosome. "
+                "List several samples or cells in a sample sheet."
+            )
+        maps[bare_chrom(chrom)] = _keep_only(chrom, opened)
+    genome = genome_of(list(maps.values()))
+    return replace(genome, chromsizes=in_natural_order(genome.chromsizes))
+
+
+def _chromosome_of(opened: ContactMap, named: str | None) -> str:
+    if _UNNAMED in opened.chromsizes:
+        raise InputError(f"{opened} does not state its chromosome; put it in the file's name, as in chr22.txt.")
+    if len(opened.chromsizes) == 1:
+        return next(iter(opened.chromsizes))
+    if (chrom := find_chrom(named or "", opened.chromsizes)) is None:
+        raise InputError(
+            f"{opened} has several chromosomes, and its name does not single one out; "
+            "give the file itself, not its folder."
+        )
+    return chrom
+
+
+def _keep_only(chrom: str, opened: ContactMap) -> ContactMap:
+    regions = (Region(name, 0, size) for name, size in opened.chromsizes.items() if name != chrom)
+    if other := next(filter(opened.has_contacts, regions), None):
+        opened = opened.warned(f"Only {chrom} is read from {opened}, as its name says, but it also has {other.chrom}.")
+    return replace(opened, chromsizes={chrom: opened.chromsizes[chrom]})
+
+
+def _fits(given: MapInput) -> bool:
+    return given.path is not None and given.path.is_dir()
+
+
+FOLDER = MapFormat("folder", _fits, _read_folder, could_be=_fits)
+
+
+FORMATS = (
+    COOL,
+    MCOOL,
+    SCOOL,
+    HIC,
+    HICEXPLORER,
+    NPY,
+    NPZ,
+    DENSE,
+    CWORLD,
+    N_BY_N_PLUS_3,
+    TRIPLETS,
+    HIC_PRO,
+    BEDGRAPH2,
+    CONTACTS,
+    PAIRS,
+    JUICER,
+    DIP_C,
+    FOLDER,
+    ARRAY,
+    SPARSE,
+    DATAFRAME,
+)
+
+
+def read_renaming(given: Any) -> dict[str, str]:
+    """New names by old ones, from a mapping, from texts such as `*_mat=*`, or from files of two columns."""
+    if isinstance(given, Mapping):
+        return {str(old): str(new) for old, new in given.items()}
+    rules: dict[str, str] = {}
+    for each in [given] if isinstance(given, str | Path) else given:
+        if "=" in str(each) and not Path(each).is_file():
+            pairs = [[name.strip() for name in rule.split("=")] for rule in str(each).split(",")]
+        else:
+            table = read_fields(Preview.of(each), 1).reindex(columns=[0, 1], fill_value="")
+            pairs = table[table[1] != ""].to_numpy().tolist()
+            refuse(each, table.index, (table[0] == "") | (not pairs), "expected an old name and a new one.")
+        for pair in pairs:
+            if len(pair) != 2 or not all(pair) or pair[1].count("*") > pair[0].count("*"):
+                raise InputError(f"--rename-chroms {each} is not OLD=NEW; write it like Chr3=chr3 or '*_mat=*'.")
+            if rules.setdefault(*pair) != pair[1]:
+                raise InputError(f"--rename-chroms gives {pair[0]} two new names; keep one.")
+    return rules
+
+
+def rename(contact_map: ContactMap, rules: Mapping[str, str]) -> ContactMap:
+    """The map under its new names. Its options record the rules that it used."""
+    new_names, used = dict[str, str](), dict[str, str]()
+    for old, new in rules.items():
+        if "*" in old:
+            pattern = re.compile("(.*)".join(map(re.escape, old.split("*", 1))))
+            matches = filter(None, map(pattern.fullmatch, contact_map.chromsizes))
+            found = {match[0]: new.replace("*", match[1]) for match in matches if match[0] not in new_names}
+        else:
+            found = {old: new} if old in contact_map.chromsizes else {}
+        new_names |= found
+        used |= {old: new} if found else {}
+    holders: dict[str, str] = {}
+    for name in contact_map.chromsizes:
+        if (other := holders.setdefault(new_names.get(name, name), name)) != name:
+            raise InputError(
+                f"--rename-chroms would give {other} and {name} of {contact_map} one name; keep them apart."
+            )
+    options = contact_map.options | ({"rename_chroms": used} if used else {})
+    return replace(contact_map.renamed(new_names), options=options)
+
 
 _CELL_SHEET = "sheet of cells"
 _WHEN_OPTIONS_APPLY = {

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError, TadloomError
-from tadloom.io.maps.contact_map import NEAR, Pixels, PixelSource
-from tadloom.io.maps.sources import checksum_of
+from tadloom.io.maps.contact_map import NEAR, Pixels, PixelSource, checksum_of
 
 CELLS_AT_ONCE = 2**20
 _UPPER, _DIAGONAL, _LOWER = 1, 0, -1

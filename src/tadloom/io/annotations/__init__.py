@@ -1,1 +1,0 @@
-"""What is laid beside a map: intervals, calls, genes, expression, motifs and signal."""

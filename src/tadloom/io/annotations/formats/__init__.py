@@ -1,1 +1,0 @@
-"""One file for each format of annotations. The tables that list them are in `intervals`, `calls` and `expression`."""
