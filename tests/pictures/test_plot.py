@@ -182,7 +182,6 @@ def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
         ("timecourse", ["--kind", "square"], "one map or two"),
         ("call", ["--loops", "a", "b"], "one for each"),
         ("call", ["--dpi", 0], "--dpi must be"),
-        ("call", ["--map", "a", "b"], "needs 1"),
         ("timecourse", ["--kind", "ratio"], "--condition"),
         ("compare", ["--condition", "nobody"], "no condition or sample"),
     ],

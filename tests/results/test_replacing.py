@@ -13,6 +13,7 @@ import tadloom
 from tadloom import InputError
 from tadloom.results.call_set import load_calls
 from tadloom.results.folder import is_ours
+from tadloom.runs.record import Record
 from tadloom.runs.revisit import result_maps
 
 
@@ -97,13 +98,13 @@ def test_a_map_replaced_after_the_run_is_noticed_but_a_copy_is_not(tmp_path, cap
         with h5py.File(path, "a") as file:
             file["bins/weight"] = np.ones(60)
     for reading in ({}, {"resolution": 2 * BIN}):
-        assert result_maps(calls, [0], None, reading)
+        assert result_maps(calls, [0], None, reading, Record())
     write(tmp_path / "other", counts()[::-1, ::-1]).replace(path)  # The same size and the same sum.
     for reading in ({}, {"resolution": 2 * BIN}):
         with pytest.raises(InputError, match="has changed since the result was made"):
-            result_maps(calls, [0], None, reading)
+            result_maps(calls, [0], None, reading, Record())
     assert "other counts" not in caplog.text
-    assert result_maps(calls, [0], path, {}) and "other counts" in caplog.text
+    assert result_maps(calls, [0], path, {}, Record()) and "other counts" in caplog.text
 
 
 def test_thousands_of_scaffolds_get_bedgraph(tmp_path):

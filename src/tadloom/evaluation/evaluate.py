@@ -102,7 +102,7 @@ def open_evidence_map(
         refuse("without a map", **{name: options.get(name) for name in _MAP_ONLY})
         return None
     if calls.is_result and calls.kind == "call":
-        return result_maps(calls, [0], source, options)[0]
+        return result_maps(calls, [0], source, options, record)[0]
     if source is None:
         raise InputError(f"--downsample needs the one map that {calls.name} belongs to; give it with --map.")
     return map_for_bed(calls, source, options, record)

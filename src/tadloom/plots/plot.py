@@ -136,7 +136,7 @@ def open_scene(
         return scene
     if len(scene.layers) > MAX_MAPS:
         raise InputError(f"{len(scene.layers)} maps do not fit a page; choose up to {MAX_MAPS} with --condition.")
-    return scene.with_maps({0: own_map} if own_map else result_maps(calls, scene.inputs, maps, reading))
+    return scene.with_maps({0: own_map} if own_map else result_maps(calls, scene.inputs, maps, reading, record))
 
 
 def _window(scene: Scene, region: str, whole: bool = False) -> Region:

@@ -144,8 +144,9 @@ def write_page(
     result: Result, folder: Path | None, maps: Any, genes: TableSource | None, peaks: Inputs | None, runner: Runner
 ) -> str:
     """The page's HTML. `folder` is where the result lies, if anywhere, and `maps` are its maps if they have moved."""
-    scene, notes = _open_scene(calls_of(result, "the result"), maps) if result.kind in DRAWN_RESULTS else (None, [])
     record = Record(warnings=list(result.run.get("warnings", [])))
+    is_drawn = result.kind in DRAWN_RESULTS
+    scene, notes = _open_scene(calls_of(result, "the result"), maps, record) if is_drawn else (None, [])
     data: dict[str, Any] = {"tables": pack_tables(result), "terms": terms()}
     data["resolution"] = result.run.get("resolution")
     drawn, depths = attached_figures(result), {}
@@ -183,7 +184,7 @@ def write_page(
     )
 
 
-def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
+def _open_scene(calls: CallSet, maps: Any, record: Record) -> tuple[Scene, list[str]]:
     """The scene, with its maps if they can be had, and what to tell the reader about it."""
     scene, notes = build_scene(calls), []
     if (count := len(scene.layers)) > MAX_MAPS:
@@ -194,7 +195,7 @@ def _open_scene(calls: CallSet, maps: Any) -> tuple[Scene, list[str]]:
             "longest; tadloom plot draws any."
         )
     try:
-        opened = result_maps(calls, [i for layer in viewer.drawn_layers(scene) for i in layer.inputs], maps, {})
+        opened = result_maps(calls, [i for layer in viewer.drawn_layers(scene) for i in layer.inputs], maps, {}, record)
         drawn = {layer.name for layer in viewer.drawn_layers(scene)}
         layers = [each if each.name in drawn else replace(each, maps=()) for each in scene.with_maps(opened).layers]
         return replace(scene, layers=layers), notes
