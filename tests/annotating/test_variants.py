@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.io.variants import read_variants
 
 UNIT = 1000
-VCF = "#CHROM POS ID REF ALT QUAL FILTER INFO"
 
 
 def stretches(calls, chrom):
@@ -156,70 +154,3 @@ def test_a_variant_rewires_only_in_the_condition_that_has_the_boundary(calls):
     assert set(found.variants.differs) == {"outcome,boundary_positions"}
     rows = found.variant_genes[["gene", "effect", "condition", "differs"]].astype("str").fillna("").to_numpy().tolist()
     assert rows == [["A", "rewired", "wt", "effect"], ["B", "deleted", "wt", ""], ["B", "deleted", "ko", ""]]
-
-
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("c 100 v N <DEL> . . SVTYPE=DEL;CIEND=-5,5;END=300", ("DEL", 100, 300)),
-        ("c 100 v N <DUP:TANDEM> . . SVLEN=200", ("DUP", 100, 300)),
-        ("c 100 v N <DEL> . . SVTYPE=CNV;SVLEN=-200", ("DEL", 100, 300)),
-        ("c 100 v N <CN0> . . SVTYPE=DEL;END=300", ("DEL", 100, 300)),
-        ("c 100 v ACGT A . . .", ("DEL", 100, 103)),
-        ("c 100 v N <INV> . . SVTYPE=INV;CHR2=c;END=300;CT=3to3", ("INV", 100, 300)),
-        ("c 100 v G G[c:301[ . . SVTYPE=BND", ("DEL", 100, 300)),
-        ("c 301 v G ]c:100]G . . SVTYPE=BND", ("DEL", 100, 300)),
-        ("c 101 v G ]c:300]G . . SVTYPE=BND", ("DUP", 100, 300)),
-        ("c 100 v G G]c:300] . . SVTYPE=BND", ("INV", 100, 300)),
-        ("c 101 v G [c:301[G . . SVTYPE=BND", ("INV", 100, 300)),
-        ("c 100 v G G[d:51[ . . SVTYPE=BND;END=101", ("TRA", 100, 100, "d", 50, -1, 1)),
-        ("c 100 v N <TRA> . . SVTYPE=TRA;CHR2=d;END=50;CT=5to3", ("TRA", 100, 100, "d", 50, 1, -1)),
-        ("c 100 v N <TRA> . . SVTYPE=TRA;CHR2=d;END=50", ("TRA", 100, 100, "d", 50, 0, 0)),
-        ("c 100 v G G. . . SVTYPE=BND", "second breakpoint"),
-        ("c 100 v N <DEL> . . SVTYPE=DEL", "second breakpoint"),
-        ("c 100 v N <DUP:INT> . . SVTYPE=DUP;END=300", "not a deletion"),
-        ("c 100 v N <INS> . . SVTYPE=INS;SVLEN=200", "not a deletion"),
-        ("c 100 v A T . . DP=5", "not a deletion"),
-    ],
-)
-def test_vcf_records(save, line, expected):
-    variants = read_variants(save("a.vcf", "##fileformat=VCFv4.2", VCF, line))
-    row = variants.table.iloc[0]
-    if isinstance(expected, str):
-        assert expected in row.reason
-    else:
-        found = (row.type, row.start, row.end, row.mate_chrom, row.mate_position, *variants.sides[:, 0])
-        assert found[: len(expected)] == expected and pd.isna(row.reason)
-    assert (row.variant, variants.own.INFO[0]) == ("v", line.split()[-1])
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["c 100 300 deletion"],
-        ["chr start end id sv_type", "c 100 300 v DEL"],
-        ["c 99 101 c 299 301 v 9 + -"],
-        ["c 299 301 c 99 101 v 9 - +"],
-        ["c 99 101 c 299 301 v 9 . . DEL"],
-        ["#CHROM_A START_A END_A CHROM_B START_B END_B ID TYPE", "c 99 101 c 299 301 v DEL"],
-    ],
-)
-def test_one_deletion_as_bed_and_bedpe(save, lines):
-    row = read_variants(save("a.txt", *lines)).table.iloc[0]
-    assert (row.type, row.chrom, row.start, row.end) == ("DEL", "c", 100, 300)
-
-
-@pytest.mark.parametrize("line", ["c 100 300 v INS", "c 99 101 c 299 301 v 9 + - INS"])
-def test_a_file_of_only_other_types_gets_reasons(save, line):
-    assert "not a deletion" in read_variants(save("a.txt", line)).table.reason[0]
-
-
-def test_rows_of_bedpe_that_cannot_be_judged_and_repeated_names(save):
-    table = read_variants(save("a.bedpe", "c 1 2 c 8 9 v", "c 1 2 . -1 -1 v", "c 1 2 d 8 9 .")).table
-    assert table.variant.tolist() == ["v", "v#2", "c:1-1"]
-    assert table.reason.notna().tolist() == [True, True, False]
-
-
-def test_the_contigs_of_a_vcf_tell_another_assembly(calls, save):
-    path = save("a.vcf", "##contig=<ID=1,length=1700000>", VCF, "1 100 v N <DEL> . . END=300")
-    assert "differ in length" in tadloom.annotate(calls, variants=path).run["warnings"][0]

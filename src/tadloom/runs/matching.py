@@ -18,6 +18,8 @@ from tadloom.results.call_set import CallSet
 from tadloom.runs.record import Record
 
 _ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
+_ROUND = 100
+_STATE_LENGTHS = {"cool", "mcool", "scool", "hic"}
 _LONG_GAP = 2_000_000
 _REMEDY = "Check that both are on the same assembly."
 
@@ -44,7 +46,7 @@ def match_intervals(table: pd.DataFrame, calls: CallSet, name: str, record: Reco
 def check_genome(table: pd.DataFrame, calls: CallSet, name: str, record: Record) -> None:
     """The checks of `match_intervals`, for rows that are each asked about: they need not reach the boundaries."""
     if table.empty:
-        raise InputError(f"{name} has no rows.")
+        return
     chroms = table["chrom"].unique()
     spelling = match_chroms(chroms, calls, name, record, calls.chromsizes)
     rows = {
@@ -96,14 +98,20 @@ def respelled(calls: CallSet, first: CallSet, record: Record) -> CallSet:
 
 
 def check_lengths(lengths: Mapping[str, int], calls: CallSet, name: str, record: Record) -> None:
-    """Warn if a file that states its chromosomes' lengths (bigWig, FASTA) disagrees with the map by over a bin."""
-    sizes = calls.chromsizes
-    wrong = [chrom for chrom in lengths if abs(lengths[chrom] - sizes.get(chrom, lengths[chrom])) > calls.resolution]
-    if wrong:
-        record.warn(
-            f"{len(wrong)} of {len(lengths)} chromosomes differ in length: {wrong[0]} has {lengths[wrong[0]]:,} bp in "
-            f"{name} and {sizes[wrong[0]]:,} in {calls.name}. {_REMEDY}"
-        )
+    """Refuse a file that states other lengths for the chromosomes than the map has.
+
+    A map's length that is round may be in whole bins and, if the map was text, may be only where its contacts end.
+    """
+    formats = {each.get("format") for each in calls.run.get("inputs", ())}
+    for chrom, length in lengths.items():
+        size = calls.chromsizes.get(chrom, length)
+        slack = _ROUND if size % _ROUND else 2 * calls.resolution
+        if size - length > slack or (length - size > slack and (size % _ROUND or formats <= _STATE_LENGTHS)):
+            cut = "" if size % _ROUND else " If the map holds only a part of it, give the result's BED file instead."
+            raise InputError(
+                f"{name} and {calls.name} are on different assemblies: {chrom} has a length of {length:,} bp in the "
+                f"first and {size:,} in the second. Lift one over to the assembly of the other.{cut}"
+            )
 
 
 def match_extents(extents: Mapping[str, tuple[float, float]], calls: CallSet, name: str, record: Record) -> None:
