@@ -40,7 +40,7 @@ def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeyp
         "Every map is deep enough",
         "false discovery rate of 0.05",
         "doi:10.3389",
-        str(study.maps[2]),
+        study.maps[2].name,
     ):
         assert words in text_of(path)
     commands = [shlex.split(html.unescape(each)) for each in re.findall('"command">(.*?)<', path.read_text())]
@@ -50,6 +50,33 @@ def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeyp
         assert program == "tadloom"
         run(*arguments, "-p", 1)
         assert Path(arguments[-1]).read_bytes().startswith(b"%PDF")
+
+
+def everything_in(path):
+    """The page with its packed data unpacked."""
+    return html.unescape(path.read_text()) + json.dumps(data_of(path, "tables"))
+
+
+def test_it_names_files_without_their_folders_and_shows_every_warning(study, tmp_path, monkeypatch, caplog):
+    (home := tmp_path / "Ada Lovelace" / "secret").mkdir(parents=True)
+    monkeypatch.setattr(report, "_CAPTIONS", {"boundary-pileup": ""})
+    monkeypatch.chdir(home.parent)
+    maps = [shutil.copy(each, home) for each in study.maps[:2]]
+    study.truth.to_csv("secret/truth.bed", sep="\t", header=False, index=False)
+    result = tadloom.compare(*maps, domains="secret/truth.bed", region="chr1:0-5Mb", nproc=1)
+    result.run["warnings"].append(f"{home}/sheets/samples.tsv, line 2, and ../secret/x.bed: an A/B switch.")
+    folder = result.write(home / "changes")
+    pages = [everything_in(tadloom.report(folder, map=maps, nproc=1))]
+    pages.append(everything_in(tadloom.report(tadloom.info(maps[0]), home / "info.html")))
+    Path(maps[0]).unlink()
+    caplog.clear()
+    pages.append(everything_in(tadloom.report(folder, nproc=1)))
+    for page in pages:
+        assert "a.cool" in page
+        assert not re.findall(f"Ada|Lovelace|secret|{tmp_path.name}", page)
+    assert "tadloom plot changes --kind boundary-pileup --map a.cool b.cool" in pages[0]
+    assert "Warning:</b> samples.tsv, line 2, and x.bed: an A/B switch." in pages[0]
+    assert pages[2].count("Warning:</b>") == len(result.run["warnings"]) + len(caplog.messages) > 1
 
 
 def test_the_methods_are_true_to_the_run(study):

@@ -1,7 +1,6 @@
 """`tadloom.report`: putting the page together, with its figures and within its size."""
 
 import base64
-import logging
 import shlex
 import struct
 import tempfile
@@ -23,6 +22,7 @@ from tadloom.plots.plot import PILEUP_KINDS, lacking, summary_picture
 from tadloom.plots.region import MAX_MAPS
 from tadloom.plots.scene import DRAWN_RESULTS, Scene, build_scene
 from tadloom.reporting import methods, summary, viewer
+from tadloom.reporting.privacy import FileNames
 from tadloom.reporting.tables import explain, pack_json, pack_tables, terms
 from tadloom.reporting.viewer import pack_annotations
 from tadloom.results.call_set import CallSet, calls_of
@@ -31,9 +31,6 @@ from tadloom.results.result import Result, load
 from tadloom.runs.arguments import Inputs, as_list, refuse
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import result_maps
-
-log = logging.getLogger(__name__)
-
 
 PILEUP_BINS = 50_000
 """Pileups stop after the region that reaches this many bins, over all maps: more would only take longer."""
@@ -96,13 +93,13 @@ def _split(scene: Scene) -> str | None:
 
 
 def _command(folder: Path | None, kind: str, options: dict[str, Sequence[Any]]) -> str:
-    """A command that runs from anywhere; or, for what was never a file, a call in Python."""
+    """A command to run beside the folder; or, for what was never a file, a call in Python."""
     if folder is None or not all(isinstance(each, str | Path) for each in options.get("map", ())):
         further = [f", {name}={_in_python(name, values)}" for name, values in options.items()]
         return f'tadloom.plot(result, kind="{kind}"{"".join(further)})'
-    words = ["tadloom", "plot", str(folder.absolute()), "--kind", kind]
+    words = ["tadloom", "plot", folder.resolve().name, "--kind", kind]
     for name, values in options.items():
-        words += [f"--{name}", *(str(Path(each).absolute()) if name == "map" else each for each in values)]
+        words += [f"--{name}", *(Path(each).name if name == "map" else each for each in values)]
     return shlex.join([*words, "-o", f"{kind}.pdf"])
 
 
@@ -147,6 +144,8 @@ def write_page(
     record = Record(warnings=list(result.run.get("warnings", [])))
     is_drawn = result.kind in DRAWN_RESULTS
     scene, notes = _open_scene(calls_of(result, "the result"), maps, record) if is_drawn else (None, [])
+    names = FileNames(result.run.get("inputs"), result.run.get("parameters"), folder, maps, genes, peaks)
+    result = names.in_result(result)
     data: dict[str, Any] = {"tables": pack_tables(result), "terms": terms()}
     data["resolution"] = result.run.get("resolution")
     drawn, depths = attached_figures(result), {}
@@ -166,12 +165,12 @@ def write_page(
     paragraph, references = methods.describe(result)
     environment = jinja2.Environment(loader=jinja2.PackageLoader("tadloom.reporting", "page"), autoescape=True)
     return environment.get_template("report.html").render(
+        warnings=map(names.in_text, record.warnings),
         title=summary.title(result),
         kind=result.kind,
         version=result.run.get("tadloom_version", __version__),
         headlines=summary.headlines(result),
         findings=[*summary.findings(result), *summary.depth_in_words(depths, result.run)],
-        warnings=record.warnings,
         has_genes=genes is not None,
         explain=explain,
         has_viewer=scene is not None,
@@ -202,8 +201,7 @@ def _open_scene(calls: CallSet, maps: Any, record: Record) -> tuple[Scene, list[
     except InputError as error:
         if as_list(maps):
             raise
-        notes.append(f"The report shows no contacts, as {error}")
-        log.warning("%s", notes[-1])
+        record.warn(f"The report shows no contacts, as {error}")
         return scene, notes
 
 
@@ -257,5 +255,5 @@ def report(
         refuse(f"on a result of `tadloom {result.kind}`", map=map, genes=genes, peaks=peaks)
     page = write_page(result, folder, map, genes, peaks, Runner(nproc))
     with replacing(output, "report", force=force) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+        temporary.write_text(page, encoding="utf-8", errors="replace")
     return Path(output)
