@@ -84,6 +84,9 @@ def test_contrasts_estimate_what_was_planted(noise, contrast, change):
         ({}, ["~ height"], "'height'.*sex, age"),
         ({}, ["~ sex +* age"], "cannot be read"),
         ({}, ["age ~ sex"], "just `~`"),
+        ({}, ["~ C(sex, np.savetxt('MARK', [1]))"], "cannot hold np.savetxt"),
+        ({}, ["~ I(age.to_csv('MARK'))"], "cannot hold age.to_csv"),
+        ({}, ["~ I(().__class__)"], "cannot hold"),
         ({}, ["~ log(age - 20)"], "s0: .* no finite number"),
         ({"age": ["4O", *range(31)]}, ["~ age"], "s0: the age is '4O'"),
         ({"age": [1, "NA", *range(30)]}, ["~ age"], "s1: the age is missing"),
@@ -96,6 +99,27 @@ def test_contrasts_estimate_what_was_planted(noise, contrast, change):
 def test_what_cannot_be_estimated_is_refused(columns, design, words):
     with pytest.raises(tadloom.InputError, match=words):
         strata_of(COHORT.assign(**columns), *design)
+
+
+@pytest.mark.parametrize(
+    ("formula", "plain"),
+    [
+        ("~ scale(age)", "~ age"),
+        ("~ I(age - age.mean())", "~ age"),
+        ("~ age + I((age - np.mean(age))**2)", "~ age + I(age**2)"),
+        ("~ poly(age, 2)", "~ age + I(age**2)"),
+        ("~ bs(age, df=3)", "~ poly(age, 3)"),
+        ("~ age + sex + center(age):sex", "~ age * sex"),
+        ("~ center + age", "~ sex + age"),
+        ("~ C(center) + center(age)", "~ sex + age"),
+        ("~ `cell.type` + age", "~ sex + age"),
+        ("~ C(cell.type) + age", "~ sex + age"),
+    ],
+)
+def test_the_spelling_of_a_model_does_not_change_it(noise, formula, plain):
+    sheet = COHORT.assign(**{"center": COHORT.sex, "cell.type": COHORT.sex})
+    ours, theirs = (effect_of(noise[:20], sheet, each).change for each in (formula, plain))
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
 def test_variance_is_split_as_by_analysis_of_variance():

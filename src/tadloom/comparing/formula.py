@@ -1,5 +1,7 @@
 """A design formula over the sheet's columns, as a matrix; and the contrasts that are asked of it."""
 
+import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -14,6 +16,13 @@ from tadloom.io.tables import find_column
 
 ALWAYS_CATEGORIES = ("sample", "condition", "batch", "individual")
 """Columns that hold names even where those are numbers."""
+TRANSFORMS = ("C", "I", "center", "scale", "standardize", "poly", "bs", "cr")
+"""Those of formulaic that a formula may use."""
+SUMMARIES = ("mean", "median", "std", "min", "max")
+_ARITHMETIC = (
+    *(ast.Constant, ast.List, ast.Load, ast.keyword),
+    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
+)
 _EXAMPLE = '"~ sex + condition"'
 Setting = dict[str, Any]
 """Values for some of the formula's variables."""
@@ -27,6 +36,11 @@ class Terms:
     """Conditions x maps x coefficients: the row that each map would have in that condition."""
     varied: np.ndarray
     """Per map, a number for its combination of the columns that are compared."""
+    adjusted: np.ndarray
+    """The same for the other columns, which are only allowed for."""
+
+    def of_maps(self, kept: np.ndarray) -> "Terms":
+        return Terms(self.matrix[kept], self.rows[:, kept], self.varied[kept], self.adjusted[kept])
 
 
 class _Side(NamedTuple):
@@ -35,21 +49,84 @@ class _Side(NamedTuple):
     rows: np.ndarray
 
 
-def parse(formula: str) -> Any:
-    import formulaic
+class _Factor(ast.NodeTransformer):
+    """Rewrites one factor of a formula, and refuses all but columns, arithmetic and the listed functions.
 
+    Each column gets an alias, so that its name cannot be taken for a function's.
+    """
+
+    def __init__(self, formula: str, aliases: dict[str, str]) -> None:
+        self.formula, self.aliases = formula, aliases
+        self.variables: list[str] = []
+
+    def column(self, name: str) -> ast.Name:
+        self.variables.append(name)
+        return ast.Name(self.aliases.setdefault(name, f"column{len(self.aliases)}"))
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
+                return self.column(name)
+            case ast.Name() | ast.Attribute() if re.fullmatch(r"[\w.]+", ast.unparse(node)):
+                return self.column(ast.unparse(node))
+            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), arguments, keywords):
+                function = ast.Name(name) if name in TRANSFORMS else ast.Attribute(ast.Name("np"), name)
+                if name in (*TRANSFORMS, *SUMMARIES) or isinstance(vars(np).get(name), np.ufunc):
+                    call = ast.Call(function, [*map(self.visit, arguments)], [*map(self.visit, keywords)])
+                    return ast.Call(ast.Name("remembered"), [call], []) if name in SUMMARIES else call
+            case ast.Call(ast.Attribute(values, name), [], []) if name in SUMMARIES:
+                return ast.Call(ast.Name("remembered"), [ast.Call(ast.Attribute(self.visit(values), name), [], [])], [])
+            case _ if isinstance(node, _ARITHMETIC):
+                return self.generic_visit(node)
+        raise InputError(
+            f"--design {self.formula!r} cannot hold {ast.unparse(node)}; use only columns, arithmetic, "
+            f"{', '.join(f'{name}()' for name in TRANSFORMS)} and NumPy's mathematical functions, such as log()."
+        )
+
+
+class _Parsed(NamedTuple):
+    formula: Any
+    """formulaic's, in aliases."""
+    aliases: dict[str, str]
+    terms: dict[Any, list[str]]
+    """The variables of each term of `formula` but the intercept."""
+    categorical: set[str]
+    """The variables inside `C()`."""
+
+
+def _parse(formula: str) -> _Parsed:
+    from formulaic import Formula, SimpleFormula, errors
+    from formulaic.parser.types import Factor, Term
+
+    aliases: dict[str, str] = {}
+    terms, categorical = {}, set()
     try:
-        parsed = formulaic.Formula(str(formula))
-    except (formulaic.errors.FormulaicError, SyntaxError) as error:
+        written = Formula(str(formula))
+        for term in written if isinstance(written, SimpleFormula) else ():
+            factors, variables = [], []
+            for factor in term.factors:
+                reader, kind = _Factor(formula, aliases), factor.eval_method.value
+                text = f"`{factor.expr}`" if kind == "lookup" else factor.expr
+                tree = ast.parse(re.sub("`(.*?)`", lambda found: f"Q({found[1]!r})", text).strip(), mode="eval")
+                factors.append(Factor(ast.unparse(reader.visit(tree.body)), eval_method=kind))
+                variables += reader.variables
+                categorical |= set(reader.variables if text.startswith("C(") else ())
+            terms[Term(factors)] = list(dict.fromkeys(variables))
+    except (errors.FormulaicError, SyntaxError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(f"--design {formula!r} cannot be read ({cause}); write it like {_EXAMPLE}.") from None
-    if not isinstance(parsed, formulaic.SimpleFormula) or not parsed.required_variables:
+    if not aliases:
         raise InputError(f"--design {formula!r} must be just `~` and columns of the sheet, like {_EXAMPLE}.")
-    return parsed
+    return _Parsed(Formula(list(terms)), aliases, {term: each for term, each in terms.items() if each}, categorical)
+
+
+def _remembered(value: Any, _state: Any = None) -> Any:
+    """A column's summary keeps its value when the formula is evaluated again with that column set to one level."""
+    return _state.setdefault("value", value)
 
 
 def variables_of(formula: str) -> list[str]:
-    return sorted(map(str, parse(formula).required_variables))
+    return list(_parse(formula).aliases)
 
 
 def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> tuple[Design, Terms]:
@@ -72,33 +149,36 @@ def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> t
             reference, condition = (list(sides).index(side.label) for side in pair)
             contrasts[labels] = contrast._replace(reference=reference, condition=condition)
     _, members, rows = zip(*sides.values(), strict=True)
-    terms = Terms(model.matrix, np.array(rows), model.data.groupby(sorted(set(varied))).ngroup().to_numpy())
+    others = model.columns.keys() - varied
+    terms = Terms(model.matrix, np.array(rows), model.combinations(set(varied)), model.combinations(others))
     return replace(design, conditions=list(sides), members=np.array(members), contrasts=[*contrasts.values()]), terms
 
 
 class _Formula:
     def __init__(self, design: Design, formula: str) -> None:
-        import formulaic
+        from formulaic import errors, model_matrix
+        from formulaic.utils.stateful_transforms import stateful_transform
 
-        self.design, self.formula, parsed = design, formula, parse(formula)
-        self.columns = {name: self._column(name) for name in variables_of(formula)}
-        factors = [factor for term in parsed for factor in term.factors]
-        named = {str(name) for each in factors if each.expr.startswith("C(") for name in each.required_variables}
-        self.data = pd.DataFrame({name: self._values(name, name in named) for name in self.columns})
+        self.design, self.formula, parsed = design, formula, _parse(formula)
+        self.aliases, self.terms = parsed.aliases, parsed.terms
+        self.columns = {name: self._column(name) for name in self.aliases}
+        self.data = pd.DataFrame({name: self._values(name, name in parsed.categorical) for name in self.columns})
+        self.context = {"remembered": stateful_transform(_remembered)}
         try:
             with np.errstate(all="ignore"):
-                built = formulaic.model_matrix(parsed, self.data, context={}, na_action="ignore")
-        except (formulaic.errors.FormulaicError, ValueError, TypeError) as error:
-            raise InputError(f"--design {formula!r} cannot be evaluated: {str(error).splitlines()[0]}") from None
+                data = self.data.rename(columns=self.aliases)
+                built = model_matrix(parsed.formula, data, context=self.context, na_action="ignore")
+        except (errors.FormulaicError, ValueError, TypeError) as error:
+            cause = self._unaliased(str(error).splitlines()[0])
+            raise InputError(f"--design {formula!r} cannot be evaluated: {cause}") from None
         self.spec, self.matrix = built.model_spec, built.to_numpy(dtype=float)
         if (odd := ~np.isfinite(self.matrix)).any():
             row, column = np.argwhere(odd)[0]
-            raise InputError(f"{self._row(row)}: {built.columns[column]} is no finite number; change --design.")
-        self.terms = [
-            sorted({str(name) for factor in term.factors for name in factor.required_variables}, key=formula.find)
-            for term in parsed
-            if term.degree
-        ]
+            term = self._unaliased(built.columns[column])
+            raise InputError(f"{self._row(row)}: {term} is no finite number; change --design.")
+
+    def _unaliased(self, text: object) -> str:
+        return re.sub(r"column(\d+)", lambda found: list(self.aliases)[int(found[1])], str(text))
 
     def _row(self, place: Any) -> str:
         return self.design.samples["row"].iloc[place]
@@ -133,6 +213,10 @@ class _Formula:
             )
         return numbers.astype(float)
 
+    def combinations(self, variables: set[str]) -> np.ndarray:
+        keys = [self.data[name] for name in sorted(variables)] or np.zeros(len(self.data))
+        return self.data.groupby(keys).ngroup().to_numpy()
+
     def check_rank(self, is_given: bool) -> None:
         """Refuse terms whose effects cannot be told apart."""
         scaled = self.matrix / np.maximum(np.abs(self.matrix).max(axis=0), 1e-300)
@@ -142,7 +226,7 @@ class _Formula:
             raise _batches_confounded(self.design)
         entangled = np.abs(np.linalg.svd(scaled)[2][rank:]).max(axis=0) > 1e-8
         names = [
-            str(term) for term, places in self.spec.term_indices.items() if term.degree and entangled[places].any()
+            self._unaliased(term) for term, at in self.spec.term_indices.items() if term.degree and entangled[at].any()
         ]
         cause = f"{' and '.join(names)} are confounded" if len(names) > 1 else f"{names[0]} lacks some combinations"
         remedy = "leave out `individual`, which is allowed for by itself" if "individual" in names else "drop a term"
@@ -154,7 +238,7 @@ class _Formula:
     def usual_contrast(self) -> str:
         """The conditions or, in a formula without them, the last term."""
         named = [variable for variable, column in self.columns.items() if column == "condition"]
-        return named[0] if named else ":".join(self.terms[-1])
+        return named[0] if named else ":".join(list(self.terms.values())[-1])
 
     def contrasts(self, text: str) -> tuple[list[str], list[tuple[Contrast, _Side, _Side]]]:
         """The variables that one `--contrast` compares, and each of its contrasts with the two sides."""
@@ -163,7 +247,7 @@ class _Formula:
         if variable and len(parts) == 1:
             first, *others = self._levels(variable)
             return parts, [self._between(variable, other, first) for other in others]
-        if len(set(parts)) == len(parts) and any(set(parts) == set(term) for term in self.terms):
+        if len(set(parts)) == len(parts) and any(set(parts) == set(term) for term in self.terms.values()):
             return parts, [self._interaction(parts, far) for far in product(*(self._levels(v)[1:] for v in parts))]
         if variable and self._is_named(variable) and not all(parts):
             levels, wanted = self._levels(variable), text.partition(":")[2]
@@ -179,7 +263,7 @@ class _Formula:
                 f"--contrast {text} names values, but {variable} is continuous; give --contrast {variable}, or write "
                 f"C({variable}) in --design for categories."
             )
-        terms = ", ".join(":".join(term) for term in self.terms)
+        terms = ", ".join(":".join(term) for term in self.terms.values())
         raise InputError(
             f"--contrast {text} is not in the design {self.formula!r}; give COLUMN:VALUE:REFERENCE or one of its terms "
             f"({terms}), or add it to --design."
@@ -229,7 +313,8 @@ class _Formula:
         return _Side(",".join(labels), np.asarray(members), self._rows(setting))
 
     def _rows(self, setting: Setting) -> np.ndarray:
-        return self.spec.get_model_matrix(self.data.assign(**setting).astype(self.data.dtypes)).to_numpy(dtype=float)
+        data = self.data.assign(**setting).astype(self.data.dtypes).rename(columns=self.aliases)
+        return self.spec.get_model_matrix(data, context=self.context).to_numpy(dtype=float)
 
 
 def _batches_confounded(design: Design) -> InputError:
