@@ -111,7 +111,7 @@ def command_interface(group=root, path="tadloom"):
             described |= command_interface(member, f"{path} {name}")
             continue
         described[f"{path} {name}"] = parameters = {}
-        for place, each in enumerate(member.params):
+        for place, each in enumerate(member.get_params(click.Context(member, help_option_names=[]))):
             words = ["required"] * each.required + ["repeatable"] * (each.multiple or each.nargs < 0)
             words += ["switch" if getattr(each, "is_flag", False) else f"takes {abs(each.nargs)}"]
             words += [f"choice {choice}" for choice in getattr(each.type, "choices", ())]

@@ -75,7 +75,7 @@ def test_the_reference_is_current():
 
 def test_every_command_has_an_example():
     for context in GENERATOR["commands"](root, click.Context(root, info_name="tadloom")):
-        assert context.command_path in context.command.help.partition("Example")[2]
+        assert context.command_path in context.get_help().partition("Example")[2]
 
 
 @pytest.fixture(scope="module")

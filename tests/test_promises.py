@@ -61,7 +61,10 @@ def test_every_command_takes_what_it_took(release):
     current = command_interface()
     for name, promised in read_json(release / "interface.json")["commands"].items():
         for flag, words in promised.items():
-            assert set(words) - {"required"} <= set(current[name][flag]), (name, flag)
+            now = current[name][flag]
+            takes_any = not any(word.startswith("choice") for word in now)
+            kept = [word for word in words if word != "required" and not (takes_any and word.startswith("choice"))]
+            assert set(kept) <= set(now), (name, flag)
         for flag, words in current[name].items():
             assert "required" not in words or "required" in promised.get(flag, []), (name, flag)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 import pandas as pd
 
@@ -34,7 +35,7 @@ def annotate(
     biotype: Biotypes = None,
     compartments: Inputs | None = None,
     min_strength: float | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
 ) -> Result:
     """Place regions, pairs and structural variants among domains and boundaries, and name the genes concerned.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -126,7 +127,7 @@ def genes_coregulation(
     min_expression: float = 1.0,
     min_genes: int = 3,
     permutations: int = 200,
-    anchor: str = "gene",
+    anchor: Literal["gene", "tss"] = "gene",
     seed: int = 0,
 ) -> Result:
     """Count the domains whose genes rise, fall, are active or are silent together, against permutations.

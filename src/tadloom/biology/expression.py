@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations, pairwise
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -161,7 +162,7 @@ def genes_expression(
     biotype: Biotypes = None,
     expression: TableSource,
     expression_columns: Columns = None,
-    anchor: str = "gene",
+    anchor: Literal["gene", "tss"] = "gene",
     seed: int = 0,
 ) -> Result:
     """Compare expression between the levels and the lengths of domains.

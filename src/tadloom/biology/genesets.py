@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -296,7 +296,7 @@ def enrich_genesets(
     extension: int | str | None = None,
     min_size: int = 5,
     by: str | Sequence[str] | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
     seed: int = 0,
 ) -> Result:
     """Test gene sets among the genes at boundaries, the classes of `genes_hierarchy`, or any lists of genes.

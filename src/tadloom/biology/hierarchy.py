@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle, pairwise
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -319,7 +320,7 @@ def genes_hierarchy(
     min_thc: int | None = None,
     gene: str | Sequence[str] | None = None,
     gene_list: GeneLists | None = None,
-    anchor: str = "gene",
+    anchor: Literal["gene", "tss"] = "gene",
     seed: int = 0,
 ) -> Result:
     """Follow each gene's depth along a path of two or more samples, and class the genes as up, down or normal.

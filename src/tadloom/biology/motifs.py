@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -268,7 +269,7 @@ def enrich_motifs(
     reach: int | str | None = None,
     threshold: float | None = None,
     by: str | Sequence[str] | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
     seed: int = 0,
 ) -> Result:
     """Find the orientation of CTCF at boundaries, and the known motifs that are enriched there.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -211,11 +212,11 @@ def enrich_peaks(
     biotype: Biotypes = None,
     gene_list: GeneLists | None = None,
     flank: int | str = 50_000,
-    measure: str | None = None,
-    null: str = "shift",
+    measure: Literal["count", "coverage"] | None = None,
+    null: Literal["shift", "independent"] = "shift",
     permutations: int = 10_000,
     by: str | Sequence[str] | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
     seed: int = 0,
 ) -> Result:
     """Test whether peaks, chromatin states or start sites are enriched or depleted at boundaries.

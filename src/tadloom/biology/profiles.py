@@ -1,6 +1,7 @@
 """`tadloom.enrich_profile`: the mean of an annotation at each distance from the boundaries."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -137,10 +138,10 @@ def enrich_profile(
     biotype: Biotypes = None,
     gene_list: GeneLists | None = None,
     flank: int | str | None = None,
-    measure: str | None = None,
+    measure: Literal["count", "coverage"] | None = None,
     clusters: int | None = None,
     by: str | Sequence[str] | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
     seed: int = 0,
 ) -> Result:
     """Average signal, peaks or start sites around boundaries, and cluster the factors and the boundaries.

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import pandas as pd
 
@@ -23,10 +23,10 @@ def call(
     map: Any = None,
     *,
     samples: Any = None,
-    method: str = "tadloom",
+    method: Literal["tadloom", "binder"] = "tadloom",
     min_score: float | None = None,
     model: str | Path | None = None,
-    normalization: str | None = None,
+    normalization: Literal["scn", "ice", "kr", "sqrtvc"] | None = None,
     window: int | str | None = None,
     thresholds: Sequence[float] | None = None,
     min_size: int | str | None = None,
@@ -34,21 +34,26 @@ def call(
     flat: bool = False,
     **options: Unpack[MapOptions],
 ) -> Result:
-    """Call nested domains on a contact map. The result has `domains`, `boundaries`, `gaps` and `scores`.
+    """Call nested domains and their boundaries.
+
+    Unless a resolution is given, a file with several is read at the finest that its depth supports, from 10 kb.
 
     Args:
-        map: A path, a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
-        samples: In place of `map`, a sample sheet of single cells.
-        method: `tadloom` or `binder`.
+        map: A contact map. In Python also a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
+        samples: In place of `map`, a sheet of single cells: sample and path.
+        method: The calling method.
         min_score: The lowest boundary score (tadloom; 0.5). Higher gives fewer, surer calls.
         model: A file from `train`, in place of the shipped model.
-        normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
+        normalization: How the map is normalised (binder; scn).
         window: The window of the insulation score (tadloom; 10 bins), or that of the votes (binder; 2 Mb).
         thresholds: The score or percentile needed at 0, 1, 2, 3-8 and more votes (binder; 0.77, 85, 80, 30, 0).
-        min_size: Leave out smaller domains, such as `"100kb"`.
+        min_size: Leave out smaller domains, such as 100kb.
         max_size: Leave out larger domains. A size beyond about 3.6 Mb also makes the search go that far.
         flat: Keep one set of domains that do not overlap.
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
+
+    Returns:
+        `domains`, `boundaries`, `gaps` and `scores`.
 
     Example:
         calls = tadloom.call("sample.mcool", resolution="25kb")

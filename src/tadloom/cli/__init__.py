@@ -5,28 +5,19 @@ import logging
 import os
 import signal
 import sys
-from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from tadloom import __version__
+from tadloom.cli.commands import COMMANDS
+from tadloom.cli.console import showing_log
 from tadloom.errors import InputError, TadloomError
-
-COMMANDS = [
-    "demo", "info", "call", "compare", "consensus", "timecourse", "annotate", "enrich", "genes", "evaluate", "plot",
-    "report", "simulate", "train",
-]  # fmt: skip
 
 
 class _Commands(click.Group):
-    """Each command is the object of its name in the module of its name."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"tadloom.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Turn the failures that are not our bugs into one message and an exit code."""
@@ -50,7 +41,9 @@ def _fail(ctx: click.Context, message: str, code: int) -> NoReturn:
     sys.exit(code)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(__version__, prog_name="tadloom")
 @click.pass_context
 def tadloom(ctx: click.Context) -> None:
@@ -60,9 +53,7 @@ def tadloom(ctx: click.Context) -> None:
     Example:
       tadloom call sample.mcool -r 25kb -o calls
     """
-    from tadloom.cli.console import console
-
-    ctx.with_resource(console())
+    ctx.with_resource(showing_log())
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:

@@ -72,7 +72,7 @@ def _start_bar(doing: str, total: int) -> Any:
 
 
 @contextmanager
-def console() -> Iterator[None]:
+def showing_log() -> Iterator[None]:
     """Show what the library logs."""
     logger, handler = logging.getLogger("tadloom"), _Handler()
     level = logger.level

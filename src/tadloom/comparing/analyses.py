@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import pandas as pd
 
@@ -25,10 +25,10 @@ def compare(
     b: Any = None,
     *,
     samples: Any = None,
-    method: str = "tadloom",
+    method: Literal["tadloom", "tadcompare"] = "tadloom",
     design: str | None = None,
     contrast: str | Sequence[str] | None = None,
-    domains: Any = None,
+    domains: Sequence[Any] | Any = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
     fdr: float | None = None,
@@ -44,7 +44,7 @@ def compare(
     """Find the boundaries and domains that change from the reference `a` to `b`.
 
     Args:
-        a, b: A map each, or a list of replicates.
+        a, b: A map each. In Python each may be a list of replicates.
         samples: In their place, a sample sheet (a path or DataFrame). Its first condition is the reference.
         method: `tadloom`, or `tadcompare` as published.
         design: A formula over the sheet's columns, such as `~ sex + condition` (tadloom; condition and batch).
@@ -104,7 +104,7 @@ def compare(
 def timecourse(
     *maps: Any,
     samples: Any = None,
-    method: str = "tadloom",
+    method: Literal["tadloom", "tadcompare"] = "tadloom",
     design: str | None = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
@@ -162,7 +162,7 @@ def timecourse(
 def consensus(
     *maps: Any,
     samples: Any = None,
-    method: str = "tadloom",
+    method: Literal["tadloom", "tadcompare"] = "tadloom",
     union: bool = False,
     window: int | None = None,
     gap_threshold: float | None = None,

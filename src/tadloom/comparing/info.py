@@ -15,7 +15,7 @@ def info(map: Any, **options: Unpack[MapOptions]) -> Result:
     """Describe a map, and say which resolutions its depth supports.
 
     Args:
-        map: A path, a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
+        map: A contact map. In Python also a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:

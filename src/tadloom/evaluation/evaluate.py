@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from functools import reduce
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -314,7 +314,7 @@ def evaluate(
     *,
     peaks: Inputs | None = None,
     against: Source | None = None,
-    intervals: str | None = None,
+    intervals: Literal["domains", "boundaries"] | None = None,
     motifs: TableSource | None = None,
     map: Any = None,
     downsample: bool = False,

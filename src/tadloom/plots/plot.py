@@ -190,7 +190,7 @@ def plot(
     region: str | None = None,
     condition: str | Sequence[str] | None = None,
     color_by: str | None = None,
-    map: Any = None,
+    map: Sequence[Any] | Any = None,
     genes: TableSource | None = None,
     peaks: Inputs | None = None,
     signal: Inputs | None = None,
@@ -210,14 +210,28 @@ def plot(
     nproc: int | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Figure:
-    """Draw a result, or a BED file of domains, and return the matplotlib figure.
+    """Draw a result, or any BED file of domains, on its map. In Python it returns the matplotlib figure.
+
+    Kinds for a region:
+      map              each map with its domains, stacked
+      mirror           two maps on one scale, one above and one below
+      square           one map as a square, or two as its halves
+      ratio            the second map over the first
+    Kinds for the whole result, or the part in `region`:
+      boundary-pileup  the average map around boundaries
+      domain-pileup    the average map around rescaled domains
+      sizes, levels    domains by size, and by level
+      counts           boundaries by type of change, or by pattern
+      shares           the shares of the types of change, over one result or several
+      volcano          size of change against q-value
+      trajectories     strength over time, by pattern
+      similarity       correlation between samples
+      pca, heatmap     samples by the strengths of their boundaries
 
     Args:
         result: A result, its folder, or a BED file or table of domains. The kind `shares` takes one comparison or
             several, as a list or a dictionary that names them.
-        kind: For a region: `map`, `mirror`, `square` or `ratio`. For the whole result: `boundary-pileup`,
-            `domain-pileup`, `counts`, `shares`, `volcano`, `trajectories`, `sizes`, `levels`, `similarity`, `pca` or
-            `heatmap`. By default `mirror` for two conditions, and `map` otherwise.
+        kind: One of the kinds above. By default `mirror` for two conditions, and `map` otherwise.
         region: The window to show; by default one rich in changes or boundaries. The other kinds count only this part.
         condition: The conditions or samples to show, in order.
         color_by: The column of the sample sheet that colours the samples of `pca` and `heatmap` (`condition`).
@@ -234,9 +248,9 @@ def plot(
         vmin: The value of the first colour: contacts, where 0 makes the scale linear; or log2 for ratios and pileups.
         vmax: The value of the last colour. For ratios and pileups, one limit alone sets both.
         max_distance: How far from the diagonal the map reaches.
-        ax: Draw here, not on a new figure. A picture of several panels divides the axis's place, and keeps the
+        ax: In Python, draw on this axis. A picture of several panels divides the axis's place, and keeps the
             axis itself for the first. The x of a region is in base pairs.
-        output: Also save the figure here, as PNG, SVG or PDF.
+        output: Save the figure here, as PNG, SVG or PDF.
         dpi: Dots per inch of a saved PNG, and of the maps in SVG and PDF (300).
         force: Replace a figure that tadloom wrote.
         nproc: The most processes to use; only pileups use more than one.

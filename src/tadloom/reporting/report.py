@@ -223,13 +223,13 @@ def report(
     result: Result | str | Path,
     output: str | Path | None = None,
     *,
-    map: Any = None,
+    map: Sequence[Any] | Any = None,
     genes: TableSource | None = None,
     peaks: Inputs | None = None,
     force: bool = False,
     nproc: int | None = None,
 ) -> Path:
-    """Write one HTML page that shows a result and needs no network, and return its path.
+    """Write one HTML page that shows a result and needs no network. In Python it returns the path.
 
     Args:
         result: A result of any kind, or its folder.

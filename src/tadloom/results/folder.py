@@ -203,13 +203,13 @@ def check_folder(folder: str | Path, force: bool, inputs: Iterable[str | Path] =
     return earlier
 
 
-def files_among(value: Any) -> list[str]:
-    """The texts in a record's nested values that name a file."""
-    if isinstance(value, Mapping | list | tuple):
-        return [
-            path for each in (value.values() if isinstance(value, Mapping) else value) for path in files_among(each)
-        ]
-    return [str(value)] if isinstance(value, str | Path) and os.path.isfile(str(value).partition("::")[0]) else []  # noqa: PTH113 (Path.is_file fails on a long text)
+def paths_among(value: Any) -> list[str]:
+    """The texts in nested lists and dictionaries, any of which may name an input."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [path for each in value for path in paths_among(each)]
+    return [str(value)] if isinstance(value, str | Path) else []
 
 
 def _own_files(folder: Path) -> list[str]:

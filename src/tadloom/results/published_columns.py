@@ -4,7 +4,7 @@ Only the layout is theirs: coordinates, levels and the names of changes stay our
 chromosome, so `chrom` comes last.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,19 @@ from tadloom.parallel import Tables
 _TYPES = {"unchanged": "Non-Differential", "non-overlap": "Non-Overlap", "strength": "Strength Change"}
 
 
-def check_columns(columns: str | None, kind: str | None, options: Container[str]) -> None:
-    """Refuse a layout that does not fit the result. Before the work, its kind need not be known.
-
-    `options` names those of the result's method. Only one that scores eigenvector gaps has a `gap_threshold`.
-    """
+def check_columns(columns: str | None, kind: str, method: str | None) -> None:
+    """Refuse a layout that does not fit a result of that kind and method."""
     if columns not in (None, "binder", "tadcompare"):
         raise InputError(f"columns is {columns!r}; choose binder or tadcompare.")
-    if columns == "binder" and kind not in (None, "call"):
+    if columns == "binder" and kind != "call":
         raise InputError(f"BINDER's columns are those of domains, but this is a result of {kind}; leave them out.")
-    if columns == "tadcompare" and "gap_threshold" not in options:
+    if columns == "tadcompare" and method != "tadcompare":
         raise InputError("--columns tadcompare holds that method's scores, so it needs --method tadcompare.")
 
 
 def legacy_tables(columns: str | None, kind: str, tables: Tables, run: Mapping[str, Any]) -> Tables:
     """The further tables that `columns` asks for, by name."""
-    check_columns(columns, kind, run.get("parameters", {}))
+    check_columns(columns, kind, run.get("parameters", {}).get("method"))
     if columns is None:
         return {}
     return {"call": _binder, "compare": _compare, "consensus": _consensus, "timecourse": _timecourse}[kind](tables)

@@ -5,6 +5,7 @@ A missing value is `NA`; the text NA is `"NA"`. Text that a spreadsheet would ru
 
 import html
 import logging
+import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
@@ -22,9 +23,9 @@ from tadloom.genome import format_size
 from tadloom.results.folder import (
     FORMAT_VERSION,
     RECORD,
-    files_among,
     is_plain_name,
     new_folder,
+    paths_among,
     read_record,
     write_record,
 )
@@ -171,8 +172,9 @@ class Result:
             if not is_plain_name(name) or name == RECORD:
                 raise InputError(f"{name!r} cannot be the name of a file in a result folder; rename it.")
         inputs = [entry["path"] for entry in self.run.get("inputs", []) if entry.get("path")]
-        inputs += files_among(
-            [self.run.get("parameters"), [entry.get("options") for entry in self.run.get("inputs", [])]]
+        inputs += filter(
+            os.path.isfile,
+            paths_among([self.run.get("parameters"), [entry.get("options") for entry in self.run.get("inputs", [])]]),
         )
         legacy = legacy_tables(columns, self.kind, self.tables, self.run)
         tracks, run = tracks_of(self.tables, self.run), self.run

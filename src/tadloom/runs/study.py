@@ -28,6 +28,18 @@ READ_OPTIONS = tuple(ReadOptions.__annotations__)
 
 
 class MapOptions(ReadOptions, total=False):
+    """The options of every function that works through maps.
+
+    Args:
+        region: Work on this only: chr2 or chr2:8,000,000-48Mb.
+        view: Work on the regions of this BED file only.
+        nproc: The number of processes. By default all cores are used.
+        executor: In Python, any `concurrent.futures` executor or Dask client to run on.
+        scheduler: Run on this Dask scheduler, such as tcp://node1:8786.
+        checkpoint: In Python, a folder that keeps finished parts, so that the same call resumes.
+        seed: The seed of all random steps (0).
+    """
+
     region: str | Sequence[str] | None
     view: Any
     nproc: int | None

@@ -12,6 +12,9 @@ from tadloom.band import Band
 from tadloom.genome import Region
 from tadloom.signal.background import segments
 
+STRENGTH = 0.6
+"""The typical natural log of the contact gained inside a domain."""
+
 
 @dataclass(frozen=True)
 class Style:
@@ -28,7 +31,7 @@ class Style:
     """Chance that a domain divided into three has instead two children that cross."""
     coverage: float = 1.0
     """Share of the outermost stretches that are domains."""
-    strength: float = 0.6
+    strength: float = STRENGTH
     """Median natural log of the contact gained inside a domain."""
     peak: float = 0.6
     """Mean height of a corner peak, in multiples of the contact around it."""

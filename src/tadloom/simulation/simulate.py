@@ -17,7 +17,7 @@ from tadloom.results.result import Result
 from tadloom.runs.arguments import check_range
 from tadloom.runs.record import Record
 from tadloom.simulation.changes import draw_series, series_options
-from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome, sample_pixels, total_rate
+from tadloom.simulation.chromosome import STRENGTH, Chromosome, Style, draw_chromosome, sample_pixels, total_rate
 
 HUMAN_MEGABASES = (
     249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51, 155,
@@ -151,14 +151,14 @@ def simulate(
     length: str | int | Sequence[str | int] = ("30Mb", "20Mb"),
     resolution: int | str = 25_000,
     contacts: float | None = None,
-    strength: float = Style.strength,
+    strength: float = STRENGTH,
     changes: bool = False,
     time_points: int | None = None,
     replicates: int | None = None,
     dispersion: float | None = None,
     seed: int = 0,
 ) -> Result:
-    """Plant nested domains in a genome. `write` on the result streams the maps into its folder.
+    """Simulate maps with planted domains, and write their truth. In Python, `write` on the result makes the maps.
 
     A single map is `map.cool`, with its domains in `truth.bed`. With `changes` or `time_points` there is a map for
     each sample, the sheet `samples.tsv`, and each boundary's change or pattern in the table `truth`.

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Unpack
+from typing import Any, ClassVar, Literal, Protocol, Unpack
 
 import numpy as np
 import pandas as pd
@@ -208,25 +208,25 @@ POOR_AUC = 0.6
 
 
 def train(
-    maps: Any,
+    maps: Sequence[Any] | Any,
     *,
     peaks: TableSource | Sequence[TableSource],
     output: str | Path,
-    method: str = "tadloom",
-    normalization: str | None = None,
+    method: Literal["tadloom", "binder"] = "tadloom",
+    normalization: Literal["scn", "ice", "kr", "sqrtvc"] | None = None,
     force: bool = False,
     **options: Unpack[MapOptions],
 ) -> pd.DataFrame:
-    """Train a boundary network for `call(model=...)`. It needs scikit-learn.
+    """Train a boundary network for `tadloom call --model`. It needs scikit-learn.
 
     Args:
-        maps: One map or a list, of the cells that `peaks` describes. Their resolutions may differ. A fifth of the
+        maps: One or more maps of the cells that `peaks` describes. Their resolutions may differ. A fifth of the
             chromosomes are held out, so at least two are needed.
         peaks: BED or narrowPeak, usually of CTCF. An edge is a positive example if a peak lies within half a bin;
             several files count equally.
         output: The model file to write.
-        method: The calling method that will use it: `tadloom` or `binder`.
-        normalization: `scn` (the default), `ice`, `kr` or `sqrtvc` (binder).
+        method: The calling method that will use it.
+        normalization: As in `call`.
         force: Replace an earlier model.
         options: As for `call`. A `region` applies to the maps that have its chromosome.
 

@@ -19,7 +19,17 @@ from tadloom.io.limits import MAX_POSITION, check_band, unusable_counts, why_unu
 
 
 class ReadOptions(TypedDict, total=False):
-    """The options of reading. A map records in `options` those that it used; one that no map uses is refused."""
+    """The options of reading. A map records in `options` those that it used; one that no map uses is refused.
+
+    Args:
+        resolution: The bin size, such as 25000 or 25kb.
+        chrom: The chromosome of a matrix that names none, or its locus: chr3:33.9Mb-35.4Mb.
+        bins: The table of bins for a HiC-Pro matrix.
+        first_bin: The number of a chromosome's first bin, in triplets of bin numbers (0).
+        format: The format of the maps, such as `dense` or `pairs`. By default it is told from the contents.
+        rename_chroms: Rename chromosomes so that maps pair up: I=chr1, '*_mat=*', or a file of two columns.
+            In Python also a dictionary.
+    """
 
     resolution: int | str | None
     chrom: str | None
