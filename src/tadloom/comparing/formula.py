@@ -133,7 +133,6 @@ def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> t
     """The design with the contrasts asked for, and its terms. Without a formula they are batch and condition."""
     has_batches = design.samples["batch"].nunique() > 1
     model = _Formula(design, formula or ("~ batch + condition" if has_batches else "~ condition"))
-    model.check_rank(is_given=formula is not None)
     if design.times is not None and "condition" not in model.columns.values():
         raise InputError(f"--design {formula!r} leaves out the time points; add `time` to it.")
     sides: dict[str, _Side] = {}
@@ -143,6 +142,7 @@ def with_formula(design: Design, formula: str | None, asked: Sequence[str]) -> t
         variables, found = model.contrasts(text.strip())
         varied += variables
         for contrast, *pair in found:
+            model.check_estimable((pair[1].rows - pair[0].rows).mean(axis=0), is_given=formula is not None)
             sides |= {side.label: side for side in pair}
             if (labels := frozenset(side.label for side in pair)) in contrasts:
                 raise InputError(f"--contrast asks twice for {' and '.join(sorted(labels))}; give it once.")
@@ -217,14 +217,15 @@ class _Formula:
         keys = [self.data[name] for name in sorted(variables)] or np.zeros(len(self.data))
         return self.data.groupby(keys).ngroup().to_numpy()
 
-    def check_rank(self, is_given: bool) -> None:
-        """Refuse terms whose effects cannot be told apart."""
-        scaled = self.matrix / np.maximum(np.abs(self.matrix).max(axis=0), 1e-300)
-        if (rank := np.linalg.matrix_rank(scaled)) == scaled.shape[1]:
+    def check_estimable(self, contrast: np.ndarray, is_given: bool) -> None:
+        """Refuse a contrast of the coefficients that cannot be told from the effects of other terms."""
+        sizes = np.maximum(np.abs(self.matrix).max(axis=0), 1e-300)
+        unseen = np.linalg.svd(self.matrix / sizes)[2][np.linalg.matrix_rank(self.matrix / sizes) :]
+        entangled = np.abs(unseen @ (contrast / sizes) @ unseen) > 1e-8
+        if not entangled.any():
             return
         if not is_given:
             raise _batches_confounded(self.design)
-        entangled = np.abs(np.linalg.svd(scaled)[2][rank:]).max(axis=0) > 1e-8
         names = [
             self._unaliased(term) for term, at in self.spec.term_indices.items() if term.degree and entangled[at].any()
         ]

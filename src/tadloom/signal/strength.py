@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tadloom.band import Band, row_sums
 from tadloom.compiled import kernel
-from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio
+from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio, segments
 from tadloom.signal.noise import count_unit
 from tadloom.signal.normalization import band_product
 
@@ -37,15 +37,16 @@ class Library:
         return cls.fitted(fit_background(band), window)
 
     @classmethod
-    def fitted(cls, whole: Background, window: int) -> "Library":
-        """From a band whose background is known already."""
+    def fitted(cls, whole: Background, window: int, unit: float | None = None) -> "Library":
+        """From a band whose background is known already, and perhaps its unit."""
         band, width = whole.band, max(window, KEPT_DIAGONALS)
         missing = None if band.missing is None else band.missing[:, :width].copy()
         near = Background(
             replace(band, counts=band.counts[:, :width], missing=missing), whole.bias, whole.decay[:width]
         )
-        unit = count_unit(whole)
-        unit = 1.0 if band.is_raw and unit < SCALED_COUNTS else unit
+        if unit is None:
+            unit = count_unit(whole)
+            unit = 1.0 if band.is_raw and unit < SCALED_COUNTS else unit
         reads = replace(near.band, counts=near.band.counts / np.float32(unit))
         coverage = band_product(band.counts, np.ones(band.n_bins), FIRST_DIAGONAL)
         return cls(Background(reads, near.bias, near.decay / unit), coverage / unit, unit)
@@ -110,7 +111,7 @@ def default_window(resolution: int) -> int:
 def strengths(library: Library, edges: np.ndarray, limits: np.ndarray, window: int) -> Measured:
     """Contact within the two flanks of each edge over contact between them, at equal distances.
 
-    `limits` are the sorted edges at which a flank stops: the other boundaries and the rims of gaps. So a change at one
+    `limits` are the sorted edges at which a flank stops: the other boundaries and the edges of gaps. So a change at one
     boundary does not show at its neighbours. Every edge needs a limit at least `MIN_FLANK` bins away on either side.
     """
     before = limits[np.searchsorted(limits, edges - MIN_FLANK, side="right") - 1]
@@ -119,13 +120,51 @@ def strengths(library: Library, edges: np.ndarray, limits: np.ndarray, window: i
     return _in_log2(*_strengths(*library.cells(), library.coverage, starts, edges.astype(np.int64), ends))
 
 
+def own_strengths(library: Library, edges: np.ndarray, window: int) -> Measured:
+    """The strengths of one map's sorted boundaries. A flank ends at a gap, or at the next of them that insulates."""
+    stretches = np.array(segments(library.background.measurable, library.background.band.resolution), dtype=np.int64)
+    inside = have_flanks(edges, stretches)
+    measured, limits = np.full((2, len(edges)), np.nan), edges[inside]
+    for _ in range(2):
+        measured[:, inside] = strengths(library, edges[inside], np.union1d(limits, stretches), window)
+        limits, assumed = edges[is_present(measured[0], np.sqrt(measured[1]))], limits
+        if len(limits) == len(assumed):  # All insulate, so the flanks stay as they are.
+            break
+    return Measured(*measured)
+
+
+def have_flanks(edges: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+    """Which edges lie at least `MIN_FLANK` bins inside one of the stretches, which are rows of start and end."""
+    place = np.searchsorted(stretches.ravel(), edges - MIN_FLANK, side="right")
+    return (place % 2 == 1) & (place == np.searchsorted(stretches.ravel(), edges + MIN_FLANK))
+
+
 def contacts(library: Library, starts: np.ndarray, ends: np.ndarray) -> Measured:
     """Observed over expected contact inside each domain, over the square of that with its surroundings.
 
     Balancing takes much of a gain inside a domain for bias of its bins. That enters the first rate twice and the
     second once, and so cancels.
     """
-    return _in_log2(*_contacts(*library.cells(), starts.astype(np.int64), ends.astype(np.int64)))
+    observed, expected = library.cells()
+    d = np.arange(FIRST_DIAGONAL, observed.shape[1])
+    totals = np.zeros((3, len(observed) + 1, observed.shape[1]))
+    np.cumsum([expected > 0, observed, expected], axis=1, dtype=np.float64, out=totals[:, 1:])
+
+    def rows(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Cells, observed and expected reads x domains x diagonals."""
+        return totals[:, np.maximum(last, first).clip(0), d] - totals[:, first.clip(0), d]
+
+    starts, ends = starts[:, None], ends[:, None]
+    inside = rows(starts, ends - d)
+    leaving = rows(starts, ends) + rows(starts - d, ends - d) - 2 * inside
+    value = variance = np.zeros(len(starts))
+    for (cells, seen, usual), factor in ((inside, 1), (leaving, -2)):
+        weights = cells / np.sqrt(d)
+        weights /= np.where(cells.any(axis=1), weights.sum(axis=1), np.nan)[:, None]
+        per_read = weights / np.maximum(usual, 1e-30)
+        rate = (per_read * (seen + weights / 2)).sum(axis=1)
+        value, variance = value + factor * np.log(rate), variance + factor**2 * (per_read * weights).sum(axis=1) / rate
+    return _in_log2(value, variance)
 
 
 def is_present(strength: np.ndarray, error: np.ndarray) -> np.ndarray:
@@ -143,11 +182,11 @@ def _in_log2(value: np.ndarray, variance: np.ndarray) -> Measured:
 
 
 @kernel
-def _rate(weights: np.ndarray, seen: np.ndarray, due: np.ndarray) -> float:
+def _rate(weights: np.ndarray, seen: np.ndarray, usual: np.ndarray) -> float:
     """The weighted mean of observed over expected. Half a read is added: it unbiases the log, and copes with none."""
     total = 0.0
     for d in range(len(weights)):
-        total += weights[d] * (seen[d] + weights[d] / 2) / max(due[d], 1e-30)
+        total += weights[d] * (seen[d] + weights[d] / 2) / max(usual[d], 1e-30)
     return total
 
 
@@ -164,24 +203,24 @@ def _strengths(
     for k in range(len(edges)):
         start, edge, end = starts[k], edges[k], ends[k]
         sums = _block_sums(observed, expected, start, edge, end)
-        seen, due = sums[1], sums[2]
+        seen, usual = sums[1], sums[2]
         weights, factors = _terms(sums[0])
         if factors[_ACROSS] == 0:
             continue
         # How one read of a block and diagonal moves the strength: in units of its noise, and of its expectation.
-        pull, share = np.zeros(due.shape), np.zeros(due.shape)
+        pull, share = np.zeros(usual.shape), np.zeros(usual.shape)
         value[k] = counting = 0.0
         for term, block in enumerate(_TERM_BLOCKS):
             if factors[term] != 0:
-                rate = _rate(weights[term], seen[block], due[block])
+                rate = _rate(weights[term], seen[block], usual[block])
                 value[k], noise = value[k] + factors[term] * np.log(rate), 1 / np.sqrt(rate)
-                for d in range(due.shape[1]):
-                    per_read = factors[term] * weights[term, d] / max(due[block, d], 1e-30)
+                for d in range(usual.shape[1]):
+                    per_read = factors[term] * weights[term, d] / max(usual[block, d], 1e-30)
                     pull[block, d] += per_read * noise
                     share[block, d] += per_read
         for block in range(3):
-            for d in range(due.shape[1]):
-                counting += pull[block, d] ** 2 * due[block, d]
+            for d in range(usual.shape[1]):
+                counting += pull[block, d] ** 2 * usual[block, d]
         variance[k] = max(counting - _absorbed(expected, coverage, share, start, edge, end), counting / 2)
     return value, variance
 
@@ -251,33 +290,9 @@ def _absorbed(expected: np.ndarray, coverage: np.ndarray, share: np.ndarray, sta
                 partners[d] += part
                 own += part
         for diagonal in range(1, min(FIRST_DIAGONAL, stop)):
-            part = expected[i, diagonal] * share[(i >= edge) + (i + diagonal >= edge), diagonal]
+            part = expected[i, diagonal] * share[int(i >= edge) + int(i + diagonal >= edge), diagonal]
             unfitted[i - start] += part
             unfitted[i + diagonal - start] += part
         own += partners[0]  # No later row adds to this bin.
         total += own * (own - 2 * unfitted[i - start]) / max(coverage[i], 1e-30)
     return _BIAS_SHARE * total
-
-
-@kernel
-def _contacts(
-    observed: np.ndarray, expected: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    value, variance = np.zeros(len(starts)), np.zeros(len(starts))
-    n, width = observed.shape
-    for k in range(len(starts)):
-        start, end = starts[k], ends[k]
-        sums = np.zeros((3, 3, width))  # As in `_block_sums`, by the number of a cell's bins that are in the domain.
-        for i in range(max(start - width, 0), end):
-            for d in range(FIRST_DIAGONAL, min(width, n - i)):
-                inside = (i >= start) + (start <= i + d < end)
-                sums[0, inside, d] += expected[i, d] > 0
-                sums[1, inside, d] += observed[i, d]
-                sums[2, inside, d] += expected[i, d]
-        for inside, factor in ((2, 1), (1, -2)):
-            weights = sums[0, inside] / np.sqrt(np.maximum(np.arange(width), 1))
-            weights /= weights.sum()
-            rate = _rate(weights, sums[1, inside], sums[2, inside])
-            value[k] += factor * np.log(rate)
-            variance[k] += factor**2 * (weights**2 / np.maximum(sums[2, inside], 1e-30)).sum() / rate
-    return value, variance
