@@ -1,14 +1,13 @@
 """`tadloom.annotate`: the user's regions, pairs and variants among the calls."""
 
-import logging
-from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import pandas as pd
 
+from tadloom.annotating.findings import findings
 from tadloom.annotating.layout import Axis, Features, layouts_of, span_names, spell_out
 from tadloom.annotating.places import boundary_tables, doubt_signs, open_compartments, pair_table, region_table
-from tadloom.annotating.variants import Breaks, gene_table, variant_table
+from tadloom.annotating.variants import variant_tables
 from tadloom.biology.genes import Biotypes, genes_on, open_genes
 from tadloom.errors import InputError
 from tadloom.genome import pair_chroms
@@ -21,8 +20,6 @@ from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, check_range, label, refuse
 from tadloom.runs.matching import check_genome, check_lengths
 from tadloom.runs.record import Record
-
-log = logging.getLogger(__name__)
 
 
 def annotate(
@@ -45,7 +42,7 @@ def annotate(
         regions: A BED file or table, such as enhancers; gives `regions`.
         pairs: A BEDPE file or table, such as loops; gives `pairs`.
         variants: Deletions, duplications, inversions and translocations, as VCF, BEDPE, or BED with a name and a type;
-            gives `variants`, and with `genes` also `variant_genes`.
+            gives `variants`, graded and ranked, and with `genes` also `variant_genes`.
         genes: A BED or GTF file, or a table; gives `boundaries`, and a comparison's `changes`, with the genes beside.
         biotype: Use only the genes of these types, such as `protein_coding`.
         compartments: An eigenvector from cooltools, FAN-C or Juicer, in one file or one for each chromosome. It adds
@@ -74,13 +71,8 @@ def annotate(
 
     places = None if regions is None else open_regions(regions, calls, record)
     if variants is not None:
-        listed = open_variants(variants, calls, record)
-        breaks = Breaks.of(listed, axis)
-        tables["variants"] = variant_table(listed, breaks, layouts)
-        if known is not None:
-            named = None if places is None else named_regions(places, axis)
-            names, ranked = listed.table["variant"], tables["variants"]["variant"]
-            tables["variant_genes"] = gene_table(names, ranked, breaks, layouts, known, named)
+        named = None if places is None else named_regions(places, axis)
+        tables |= variant_tables(open_variants(variants, calls, record), calls, layouts, known, named)
     if places is not None:
         tables["regions"] = region_table(places, layouts, known)
     if pairs is not None:
@@ -93,11 +85,22 @@ def annotate(
         tables |= boundary_tables(calls, layouts, known, eigenvector)
     for table in tables.values():
         spell_out(table)
-    for sentence in findings(tables, None not in layouts):
-        log.info("%s", sentence)
+    if variants is not None:
+        keep_calls(tables, calls, known, record)
+    record.facts["findings"] = findings(tables)
     record.facts |= {fact: calls.run[fact] for fact in ("chromsizes", "regions") if fact in calls.run}
     record.facts |= {} if None in layouts else {"conditions": list(layouts)}
     return record.result("annotate", tables, min_strength=min_strength)
+
+
+def keep_calls(tables: dict[str, pd.DataFrame], calls: CallSet, genes: Features | None, record: Record) -> None:
+    """Add what `plot` and `report` need to show a variant on its map: the calls, their record, and the genes."""
+    kept = {name: calls.tables.get(name) for name in ("changes", "presence", "gaps")}
+    kept |= {"boundaries": calls.boundaries, "domains": None if calls.domains.empty else calls.domains}
+    kept["genes"] = None if genes is None else genes.table[[*SPAN, "symbol", "strand"]].reset_index(drop=True)
+    tables |= {name: table for name, table in kept.items() if table is not None and name not in tables}
+    own = {fact: value for fact, value in calls.run.items() if fact not in ("tables", "attachments", "files")}
+    record.facts["calls"] = own["calls"] if calls.kind == "annotate" and "calls" in own else own | {"kind": calls.kind}
 
 
 def open_regions(source: TableSource, calls: CallSet, record: Record) -> pd.DataFrame:
@@ -131,32 +134,3 @@ def named_regions(regions: pd.DataFrame, axis: Axis) -> Features:
     names = regions["name"].astype("str") if "name" in regions else pd.Series(index=regions.index, dtype="str")
     unnamed = names.isna() | names.isin(["", "."])
     return Features.of(regions[SPAN], names.mask(unnamed, span_names(regions[unnamed])), axis)
-
-
-def findings(tables: Mapping[str, pd.DataFrame], is_comparison: bool) -> Iterator[str]:
-    """A sentence for each table of answers and each condition, and one for each reason why rows have none."""
-    for name in ("regions", "pairs", "variants"):
-        if (table := tables.get(name)) is None:
-            continue
-        table = table.filter(["condition", "differs", "reason", "depth", "same_domain", "outcome"])
-        for condition, rows in (
-            table.groupby("condition", observed=True, sort=False) if is_comparison else [(None, table)]
-        ):
-            if len(answered := rows[rows["reason"].isna()]):
-                yield ("" if condition is None else f"{condition}: ") + _summary(name, answered)
-        if is_comparison:
-            yield f"The conditions differ for {rows['differs'].count():,} of {len(rows):,} {name}."
-        for reason, count in rows["reason"].value_counts().loc[lambda counts: counts > 0].items():
-            yield f"No answer for {count:,} of {len(rows):,} {name}: {reason}."
-    if "compartment_switch" in tables.get("boundaries", ()):
-        switches = tables["boundaries"]["compartment_switch"]
-        yield f"{switches.sum():,} of {switches.count():,} boundaries with an eigenvector are A/B switches."
-
-
-def _summary(name: str, rows: pd.DataFrame) -> str:
-    if name == "regions":
-        return f"{(rows['depth'] > 0).sum():,} of {len(rows):,} regions lie in a domain."
-    if name == "pairs":
-        return f"{rows['same_domain'].sum():,} of {len(rows):,} pairs share a domain."
-    counts = rows["outcome"].value_counts()
-    return f"Outcomes of {len(rows):,} variants: {', '.join(f'{kind} {n:,}' for kind, n in counts.items() if n)}."

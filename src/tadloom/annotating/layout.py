@@ -68,6 +68,9 @@ class Axis:
         )
         return pd.Categorical.from_codes(codes, [UNMEASURABLE, PARTLY_OUTSIDE, OUTSIDE])
 
+    def has_data(self, bases: np.ndarray) -> np.ndarray:
+        return _within(self.regions, bases, bases + 1) & ~_within(self.gaps, bases, bases + 1)
+
     def chroms_at(self, places: np.ndarray) -> pd.Categorical:
         """Missing for a negative place."""
         return pd.Categorical.from_codes((places // STRIDE).clip(-1), self.chroms)
@@ -255,7 +258,7 @@ def layouts_of(calls: CallSet, axis: Axis, min_strength: float | None) -> Layout
     if all(table["strength"].isna().all() for table in tables.values()):
         if min_strength is not None:
             raise InputError(f"{calls.name} does not tell the strength of its boundaries; leave --min-strength out.")
-        log.info("%s does not tell the strength of its boundaries, so they are only counted.", calls.name)
+        log.info("%s does not tell the strength of its boundaries, so all count alike.", calls.name)
     if calls.domains.empty:
         log.info("%s has no domains, so each stretch between two boundaries counts as one.", calls.name)
     weakest = -np.inf if min_strength is None else min_strength

@@ -13,7 +13,8 @@ from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.intervals import SPAN, by_region, count_points
 from tadloom.io.maps.contact_map import ContactMap
-from tadloom.results.call_set import CallSet
+from tadloom.results.call_set import CallSet, calls_of
+from tadloom.results.result import Result
 
 
 class Mark(NamedTuple):
@@ -155,6 +156,14 @@ def build_scene(calls: CallSet, names: Sequence[str] = ()) -> Scene:
         layers = [Layer(name, list(range(len(inputs))), calls)]
     colours = [INK] if len(layers) == 1 else series_colours(len(layers), calls.kind == "timecourse" and len(layers) > 2)
     return Scene(calls, [replace(layer, colour=colour) for layer, colour in zip(layers, colours, strict=True)])
+
+
+def annotated_calls(result: Result) -> CallSet | None:
+    """The calls among which `annotate` placed variants, if the result keeps them. Those of a BED file have no run."""
+    if (run := result.run.get("calls")) is None:
+        return None
+    calls = calls_of(Result(run["kind"], result.tables, {"resolution": result.run["resolution"]} | run), "the calls")
+    return calls if "inputs" in run else replace(calls, run={})
 
 
 def usual_span(scene: Scene) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from tadloom.annotating.annotate import findings as annotation_findings
+from tadloom.annotating.findings import findings as annotation_findings
 from tadloom.biology.statistics import SIGNIFICANT
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.patterns import NO_CHANGE
@@ -74,7 +74,7 @@ def findings(result: Result) -> Iterator[str]:
     if result.kind == "evaluate":
         yield from evaluation_findings(result.tables)
     if result.kind == "annotate":
-        yield from annotation_findings(result.tables, "conditions" in result.run)
+        yield from annotation_findings(result.tables)
     if result.kind in ("compare", "timecourse") and "summary" in result.tables:
         for row in result.summary.itertuples():
             sentence = (
