@@ -3,19 +3,23 @@ import pandas as pd
 
 import tadloom
 
-VARIANTS = [
-    ("chr1", 76_388_978, 77_858_974, "shorter", "DEL"),
-    ("chr1", 76_388_978, 78_060_839, "deletion", "DEL"),
-    ("chr1", 74_832_836, 75_898_707, "inversion", "INV"),
-]
+COLUMNS = ["chrom", "start", "end", "name"]
+VARIANTS = pd.DataFrame(
+    [
+        ("chr1", 76_388_978, 77_858_974, "shorter", "DEL"),
+        ("chr1", 76_388_978, 78_060_839, "deletion", "DEL"),
+        ("chr1", 74_832_836, 75_898_707, "inversion", "INV"),
+    ],
+    columns=[*COLUMNS, "type"],
+)
 
 
 def test_the_wild_type_predicts_that_pax3_and_wnt6_reach_the_enhancers_of_epha4(shared):
     spans = {"Wnt6": (74_820_000, 74_830_000), "Epha4": (77_360_000, 77_510_000), "Pax3": (78_100_000, 78_190_000)}
-    genes = pd.DataFrame([("chr1", *span, name) for name, span in spans.items()])
+    genes = pd.DataFrame([("chr1", *span, name) for name, span in spans.items()], columns=COLUMNS)
     calls = tadloom.call(shared / "data/studies/epha4-wildtype.cool", region="chr1:73Mb-79Mb", nproc=1)
-    enhancers = pd.DataFrame([("chr1", 75_700_000, 75_850_000, "enhancers")])
-    found = tadloom.annotate(calls, variants=pd.DataFrame(VARIANTS), genes=genes, regions=enhancers)
+    enhancers = pd.DataFrame([("chr1", 75_700_000, 75_850_000, "enhancers")], columns=COLUMNS)
+    found = tadloom.annotate(calls, variants=VARIANTS, genes=genes, regions=enhancers)
     assert found.variants.query("grade == 'strong'").variant.sort_values().tolist() == ["deletion", "inversion"]
     reaching = found.variant_genes.query("regions == 'enhancers'")
     assert dict(zip(reaching.variant, reaching.gene, strict=True)) == {"deletion": "Pax3", "inversion": "Wnt6"}

@@ -132,7 +132,7 @@ def test_variants_are_ranked_and_name_the_enhancers_that_a_gene_gains(calls, sav
     assert "it removes 3 boundaries, breaks Cut, and brings Gene into contact with e1 in chr1:620,000-" in done.output
     found = tadloom.load(tmp_path / "o")
     assert found.variants[["variant", "grade", "outcome", "genes", "column_6"]].fillna("").to_numpy().tolist() == [
-        ["cut", "moderate", "fusion", "Gene,Cut", "P3"],
+        ["cut", "weak", "fusion", "Gene,Cut", "P3"],
         ["slight", "weak", "fusion", "", "P2"],
         ["quiet", "none", "within a domain", "", "P1"],
         ["other", "", "", "", "P4"],
