@@ -80,7 +80,7 @@ class Trials:
         known = distinct_genes(read_genes(self.folder / "genes/genes.bed.gz"))
         self.genes = known[known["chrom"].isin(self.calls.chroms)].drop_duplicates("symbol")
         table = read_expression(self.folder / "genes/roadmap-RPKM.tsv.gz")
-        self.values = expression_of_genes(table, known, "RPKM", print).reindex(self.genes.index)
+        self.values = expression_of_genes(table.values, known, "RPKM", print).reindex(self.genes.index)
         self.reached = genesets.edges_reached(genesets.regulatory_domains(self.genes, 1_000_000), self.calls)
         sets = read_gmt(self.folder / "genes/GO-BP-2021.gmt.gz")
         self.go = genesets.Collection.of("GO", sets, known, self.reached.index, 5, print)

@@ -144,6 +144,9 @@ def test_boundaries_that_end_no_domain_are_a_level_of_their_own(calls, scattered
     result = tadloom.Result(
         "call", calls.tables | {"boundaries": calls.boundaries.assign(boundary_level=levels)}, calls.run
     )
-    table = tadloom.enrich_peaks(result, peaks=scattered(500), by=["level", "tier"], permutations=10).enrichment
-    sizes = dict(zip(table.group, table.boundaries, strict=True))
+    found = tadloom.enrich_peaks(result, peaks=scattered(500), by=["level", "tier"], permutations=10)
+    sizes = dict(zip(found.enrichment.group, found.enrichment.boundaries, strict=True))
+    assert found.contrasts[["group", "reference", "boundaries", "boundaries_reference"]].to_numpy().tolist() == [
+        [name, "level 1", sizes[name], sizes["level 1"]] for name in ("level 0", "level 2")
+    ]
     assert (sizes["level 0"], sizes["low level"]) == ((levels == 0).sum(), len(levels))

@@ -159,11 +159,29 @@ def test_unusable_expression_and_samples_are_refused(calls, flat, genes):
 
     refused("match rate 0%", expression=pd.DataFrame({"gene": ["ENSMUSG00000000001"], "a": [1.0]}))
     refused("no column of numbers called 'b'", expression=table_of(genes, a=1), expression_columns="b")
-    refused("Use --expression-columns", {"x": calls, "y": flat}, expression=table_of(genes, a=1, x=2))
+    refused(
+        "--expression-columns x=COLUMN y=COLUMN", both := {"x": calls, "y": flat}, expression=table_of(genes, a=1, b=2)
+    )
+    refused("named for another", both, expression=table_of(genes, X=1, Y=2), expression_columns=["Y", "X"])
+    finer = tadloom.Result("call", calls.tables, calls.run | {"resolution": 5000})
+    refused("call them at one resolution", [calls, finer], tadloom.genes_hierarchy)
     refused("2 or more samples", function=tadloom.genes_hierarchy)
     refused("--expression-columns has no effect", [calls, flat], tadloom.genes_hierarchy, expression_columns="a")
     other = tadloom.Result("call", calls.tables, calls.run | {"assembly": "GRCh38"})
     refused("is on GRCh38", [calls, other], tadloom.genes_hierarchy)
+
+
+@pytest.mark.parametrize(
+    ("names", "columns"),
+    [(["KO", "WT"], None), (["bams/ko.bam", "wt.bam"], None), (["b", "a"], ["ko=B", "wt=a"]), (["b", "a"], ["a", "b"])],
+)
+def test_expression_is_paired_by_name_and_never_by_its_place(calls, flat, genes, names, columns):
+    table = table_of(genes, **dict(zip(names, (79.0, 9.0), strict=True)))
+    found = tadloom.genes_hierarchy(
+        {"wt": calls, "ko": flat}, genes=genes, expression=table, expression_columns=columns
+    )
+    np.testing.assert_allclose(found.genes.log2_change, 3)
+    assert found.run["parameters"]["expression_unit"] == "normalized"
 
 
 def test_a_biotype_is_the_same_as_a_file_of_only_those_genes(calls, genes, save):

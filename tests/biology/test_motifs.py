@@ -10,8 +10,7 @@ from scipy import stats
 import tadloom
 from tadloom.biology.convergence import orient_domains
 from tadloom.biology.scanning import Scanner, encode, log_odds, threshold_of
-from tadloom.io.sequences import Motif, read_fasta
-from tadloom.results.call_set import load_calls
+from tadloom.io.sequences import Motif, read_fasta, read_motifs
 
 CTCF, GC_RICH = "CCACTAGATGGCAGTA", "GCCGCGGCG"
 
@@ -65,7 +64,7 @@ def test_planted_convergence_is_found_and_random_strands_give_a_quarter(calls, s
     assert chance.pvalue > 0.05
     found = tadloom.enrich_motifs(calls, motifs=[noise, planted], peaks=planted).convergence.iloc[0]
     assert found.convergent_share > 0.98
-    assert found.pvalue < 0.001
+    assert found.pvalue < 0.001 and found.pvalue_is_floor and not chance.pvalue_is_floor
 
 
 def jaspar(name, word):
@@ -102,7 +101,7 @@ def test_scanning_finds_ctcf_but_not_a_motif_that_only_follows_gc(genome, save, 
     assert {"enrichment.png", "orientation.png"} <= set(result.attachments)
 
     whole, counts = next(read_fasta(genome[1]))[1], []
-    scanner = Scanner.of(tadloom.io.annotations.motifs.read_motifs(matrices)[:1], 1e-4)
+    scanner = Scanner.of(read_motifs(matrices)[:1], 1e-4)
     for name in ("boundaries.fa", "background.fa"):
         records = dict(read_fasta(output / name))
         assert len(records) == len(result.windows) > 35
@@ -112,13 +111,11 @@ def test_scanning_finds_ctcf_but_not_a_motif_that_only_follows_gc(genome, save, 
     assert not set(result.windows.position) & set(result.windows.background_position)
 
 
-def test_a_grouping_by_score_is_not_dropped_without_a_word(genome, save):
-    found = load_calls(genome[0])
-    run = {"resolution": found.resolution, "parameters": {"method": "tadloom"}}
-    agreed = tadloom.Result("consensus", {"boundaries": found.boundaries, "scores": found.edges.assign(score=0.5)}, run)
-    result = tadloom.enrich_motifs(agreed, motifs=save("GC.jaspar", jaspar("GC", GC_RICH)), fasta=genome[1], by="score")
-    assert set(result.enrichment.grouping) == {"all"}
-    assert "--by score" in result.run["warnings"][0]
+def test_a_ctcf_matrix_is_turned_to_the_strand_of_the_consensus(genome, save):
+    rows = ["\t".join("0.97" if letter == base else "0.01" for base in "TGCA") for letter in CTCF[::-1]]
+    homer = save("ctcf.motif", "\n".join([">GCCMYCTRGTGG\tCTCF(Zf)/CD4+-CTCF-ChIP-Seq/Homer\t8.7", *rows]))
+    found = tadloom.enrich_motifs(genome[0], motifs=homer, fasta=genome[1], reach=300, threshold=1e-4)
+    assert found.convergence.convergent_share[0] > 0.9 and not found.run["warnings"]
 
 
 def test_a_genome_with_other_names_or_options_without_effect_are_refused(genome, save):
@@ -126,5 +123,7 @@ def test_a_genome_with_other_names_or_options_without_effect_are_refused(genome,
         tadloom.enrich_motifs(genome[0], fasta=save("other.fa", ">NC_000001.10\nACGT\n"))
     with pytest.raises(tadloom.InputError, match="--threshold has no effect"):
         tadloom.enrich_motifs(genome[0], fasta=genome[1], threshold=1e-4)
+    with pytest.raises(tadloom.InputError, match="--by score"):
+        tadloom.enrich_motifs(genome[0], fasta=genome[1], by="score")
     with pytest.raises(tadloom.InputError, match="--fasta"):
         tadloom.enrich_motifs(genome[0], motifs=save("motifs.jaspar", jaspar("CTCF", CTCF)))

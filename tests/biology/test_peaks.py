@@ -54,6 +54,18 @@ def test_planted_enrichment_and_depletion_are_found(calls, peaks, null):
     assert table.expected["unrelated"] == pytest.approx(3000 * 10.03 / len(calls.scores), rel=0.02)
 
 
+def test_the_significant_are_ranked_by_effect_and_a_floor_is_marked(calls, peaks):
+    more = pd.concat([peaks["enriched"], around(calls.boundaries, 100)])
+    given = dict(reversed(peaks.items())) | {"more": more}
+    table = overall(tadloom.enrich_peaks(calls, peaks=given, permutations=199, by="level"))
+    assert list(table.pvalue_is_floor.items()) == [
+        ("more", True),
+        ("enriched", True),
+        ("depleted", True),
+        ("unrelated", False),
+    ]
+
+
 def test_pvalues_are_calibrated_for_clustered_peaks(calls, scattered):
     clustered = {f"set {seed}": scattered(40, seed, width=600_000) for seed in range(150)}
     pvalues = overall(tadloom.enrich_peaks(calls, peaks=clustered, permutations=199, by="level")).pvalue
@@ -83,7 +95,7 @@ def test_a_segmentation_is_split_into_states_whose_shares_sum_to_one(calls):
         }
     )
     table = overall(tadloom.enrich_peaks(calls.domains.query("chrom == 'chr1'"), peaks={"hmm": states}, permutations=9))
-    assert list(table.index) == ["hmm: 2_Tss", "hmm: 3_Enh", "hmm: 10_Quies"]
+    assert set(table.index) == {"hmm: 2_Tss", "hmm: 3_Enh", "hmm: 10_Quies"}
     assert table.observed.sum() == pytest.approx(1)
     assert table.observed["hmm: 10_Quies"] == pytest.approx(0.5, abs=0.02)
 

@@ -20,7 +20,10 @@ URL x
 """
 
 
-@pytest.mark.parametrize("text", [JASPAR, JASPAR.replace("\n", "\r\n"), ">MA1\tCTCF\n8 0\n1 10\n1 0\n0 0", MEME])
+@pytest.mark.parametrize(
+    "text",
+    [JASPAR, JASPAR.replace("\n", "\r\n"), ">MA1\tCTCF\n8 0\n1 10\n1 0\n0 0", MEME, ">MA1 CTCF 7.5\n8 1 1 0\n0 10 0 0"],
+)
 def test_motif_formats_agree(save, text):
     (motif,) = read_motifs(save("motifs.txt", text))
     assert (motif.id, motif.name, motif.counts.tolist()) == ("MA1", "CTCF", [[8, 1, 1, 0], [0, 10, 0, 0]])
@@ -35,11 +38,14 @@ def test_jaspars_two_formats_agree(shared):
         )
 
 
-@pytest.mark.parametrize("chunk", [1, 7, 1000])
-def test_fasta_records_survive_any_chunking(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(sequences, "_CHUNK", chunk)
+def test_fasta_in_plain_gzip_with_uneven_lines(tmp_path):
     (path := tmp_path / "genome.fa.gz").write_bytes(gzip.compress(b"\n>a first\r\nACGT\r\nac\r\n\r\n>empty\n>b\nNN\nG"))
     assert list(sequences.read_fasta(path)) == [("a", b"ACGTac"), ("empty", b""), ("b", b"NNG")]
+    path.write_bytes(
+        gzip.compress(b">a\n" + bytes(np.random.default_rng(0).choice(list(b"ACGT"), 10**5).tolist()))[:-9999]
+    )
+    with pytest.raises(InputError, match="truncated or corrupt"):
+        list(sequences.read_fasta(path))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,7 @@ def test_a_title_is_no_gene_set(save):
     ],
 )
 def test_expression_tables(save, text):
-    table = read_expression(save("tpm.txt", text)).fillna(-1)
+    table = read_expression(save("tpm.txt", text)).values.fillna(-1)
     assert table.to_dict("index") == {"G1": {"a": 1.5, "b": 0}, "G2": {"a": -1, "b": 3}}
 
 
@@ -95,7 +101,7 @@ def test_expression_tables(save, text):
         (read_gene_list, "\n", "names no genes"),
         (read_gene_list, "A1\t2\nB2\t3\nSum\t5\n", "line 3: this is a row of totals"),
         (read_expression, "id\ta\nG1\t2\nG2\t1.5\nTOTAL\t3.5\n", "line 4: this is a row of totals"),
-        (read_expression, "id\ta\nG1\t2\nG2\t-1.5\n", "line 3: a is -1.5"),
+        (read_expression, "id\ta\nG1\t2\nG2\tinf\n", "line 3: an infinite value"),
         (read_expression, "id\ta\tb\nG1\t2\t1\nG2\t3\t1\nG3\tlow\t1\n", "line 4: in column a, 'low' is not"),
         (lambda path: list(sequences.read_fasta(path)), "ACGT\n>a\nAC\n", "not a FASTA file"),
     ],

@@ -13,7 +13,7 @@ def test_ctcf_and_housekeeping_genes_mark_boundaries_and_h3k9me3_does_not(shared
         permutations=999,
     )
     enriched = result.enrichment.query("group == 'all' and pvalue_enrichment < 0.01")
-    assert enriched.annotation.tolist() == ["GM12878.CTCF", "TSS", "TSS: housekeeping"]
+    assert set(enriched.annotation) == {"GM12878.CTCF", "TSS", "TSS: housekeeping"}
     assert result.run["warnings"] == []
 
 

@@ -1,6 +1,7 @@
 """Expression as the quantifiers write it, and numbers as people spell them."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from map_files import save, text
 from tadloom import InputError
 from tadloom.io.expression import read_expression
 from tadloom.io.numbers import to_numbers
-from tadloom.io.tables import warnings_of
 
 ABOUT_GENES = ("Geneid", "Chr", "Start", "End", "Strand", "Length")
 genes = st.lists(st.tuples(st.integers(1, 10**6), st.integers(100, 9000)), min_size=2, max_size=60)
@@ -22,7 +22,7 @@ def test_counts_with_lengths_become_tpm(tmp_path_factory, genes, plain, separato
     rows = header + [(100 + k, 1, "1;9", "5;20", "+;+", length, f"N{k}", n) for k, (n, length) in enumerate(genes)]
     if plain:
         rows = [("gene", "Length", "start", "a.bam"), *((row[0], row[5], 7, row[7]) for row in rows[2:])]
-    table = read_expression(save(tmp_path_factory.getbasetemp() / "counts.txt", text(rows, separator)))
+    table = read_expression(save(tmp_path_factory.getbasetemp() / "counts.txt", text(rows, separator))).values
     rates = np.divide(*np.array(genes).T)
     assert (list(table), table.index[0]) == (["a.bam"], "100")
     np.testing.assert_allclose(table["a.bam"], 1e6 * rates / rates.sum())
@@ -35,8 +35,8 @@ def test_star_gives_counts_per_million_of_the_librarys_strand(tmp_path_factory, 
     columns = [(reads, reads // 2, reads // 2), (reads + 1, reads, 0 * reads), (reads + 1, 0 * reads, reads)][strand]
     rows = summary + [(f"G{k}", *row) for k, row in enumerate(zip(*columns, strict=True))]
     table = read_expression(save(tmp_path_factory.getbasetemp() / "wt_ReadsPerGene.out.tab", text(rows)))
-    np.testing.assert_allclose(table["wt"], 1e6 * reads / reads.sum())
-    assert "raw counts" in warnings_of(table)[0]
+    np.testing.assert_allclose(table.values["wt"], 1e6 * reads / reads.sum())
+    assert "raw counts" in table.warnings[0]
 
 
 @given(genes=genes)
@@ -44,21 +44,64 @@ def test_salmon_gives_its_tpm_for_each_sample_of_a_folder(tmp_path_factory, gene
     folder = tmp_path_factory.mktemp("salmon")
     for scale, name in enumerate(("ko", "wt"), 1):
         (folder / name).mkdir()
-        rows = [(f"G{k}", length, length - 49.5, n * scale / 8, n) for k, (n, length) in enumerate(genes)]
+        rows = [(f"G{k}", length, length - 49.5, n * scale / 128, n) for k, (n, length) in enumerate(genes)]
         save(folder / name / "quant.genes.sf", text([("Name", "Length", "EffectiveLength", "TPM", "NumReads"), *rows]))
-    assert read_expression(folder).to_dict("list") == {"ko": [n / 8 for n, _ in genes], "wt": [n / 4 for n, _ in genes]}
+    table = read_expression(folder).values
+    assert table.to_dict("list") == {"ko": [n / 128 for n, _ in genes], "wt": [n / 64 for n, _ in genes]}
 
 
-def test_raw_counts_in_a_plain_table_are_never_taken_silently(tmp_path):
-    deep = read_expression(save(tmp_path / "t.csv", "gene,a\nG1,3000000\nG2,1000000\n"))
-    assert deep.a.tolist() == [750_000, 250_000] and "counts per million" in warnings_of(deep)[0]
-    assert "whole numbers" in warnings_of(read_expression(save(tmp_path / "t.csv", "gene,a\nG1,300\nG2,100\n")))[0]
-    htseq = read_expression(save(tmp_path / "wt.txt", "G1\t30\nG2\t10\n__no_feature\t99\n"))
-    assert htseq.wt.to_dict() == {"G1": 750_000, "G2": 250_000}
+LINEAR = 2 ** np.linspace(0.1, 12, 30)
+
+
+@pytest.mark.parametrize(
+    ("content", "unit", "expected"),
+    [
+        ("gene,a\nG1,3000000\nG2,1000000", "counts", {"a": [750_000, 250_000]}),
+        ("gene,a,b\nG1,3000001.5,3\nG2,1000000.5,1", "counts", {"a": [750_000, 250_000], "b": [750_000, 250_000]}),
+        ("gene,0,24\nG1,750000,10\nG2,250000,999990", "tpm", {"0": [750_000, 250_000], "24": [10, 999_990]}),
+        ("G1,30\nG2,10\n__no_feature,99", "counts", {"E10.5": [750_000, 250_000]}),
+        ("G1,x,30\nG2,y,10\n__no_feature,,99", "counts", {"E10.5": [750_000, 250_000]}),
+        ("G1,3,1\nG2,1,1\n__no_feature,9,9", "counts", {"column_2": [750_000, 250_000], "column_3": [5e5, 5e5]}),
+        ("id,q1_FPKM,q1_conf_lo,q1_conf_hi,other\nG1,300,1,400,5\nG2,2,1,3,6", "fpkm", {"q1_FPKM": [300, 2]}),
+        ("id,value_1,log2(fold_change),p_value\nG1,1.5,inf,0.1\nG2,2,-1,0.2", "normalized", {"value_1": [1.5, 2]}),
+        ("Geneid,Chr,Strand,Length,a\nG1,1,+,200,4\nG2,1,+,50,1\nG2,1,+,150,3", "counts", {"a": [5e5, 5e5]}),
+    ],
+)
+def test_the_unit_and_the_samples_are_told_from_the_table(tmp_path, content, unit, expected):
+    found = read_expression(save(tmp_path / "E10.5.csv", content))
+    assert (found.unit, found.values.to_dict("list")) == (unit, expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "doubt", "unit", "expected"),
+    [
+        (np.log2(1 + LINEAR), "logarithms", "log2", LINEAR),
+        (np.log(LINEAR / 4), "logarithms", "ln", LINEAR / 4),
+        (np.array([300, 100]), "whole numbers", "counts", [750_000, 250_000]),
+        (np.array([300, 100.5]), "whole numbers", "tpm", [300, 100.5]),
+    ],
+)
+def test_values_that_leave_their_unit_in_doubt_need_it_stated(values, doubt, unit, expected):
+    table = pd.DataFrame({"gene": [f"G{at}" for at in range(len(values))], "a": values})
+    with pytest.raises(InputError, match=f"{doubt}.*--expression-unit"):
+        read_expression(table)
+    np.testing.assert_allclose(read_expression(table, unit=unit).values.a, expected)
+
+
+@pytest.mark.parametrize(("value", "unit"), [(900, "log2"), (-1, "counts"), (4e6, "tpm")])
+def test_values_that_do_not_fit_the_stated_unit_are_refused(value, unit):
+    with pytest.raises(InputError, match=f"does not hold {unit}"):
+        read_expression(pd.DataFrame({"gene": ["G1"], "a": [value]}), unit=unit)
+
+
+def test_samples_of_star_keep_the_dots_in_their_names(tmp_path):
+    for name in ("E10.5_", "E10.75.", "WT.rep1"):
+        save(tmp_path / f"{name}ReadsPerGene.out.tab", "N_unmapped\t1\t1\t1\nG1\t2\t1\t1\n")
+    assert list(read_expression(tmp_path).values) == ["E10.5", "E10.75", "WT.rep1"]
 
 
 def test_a_column_with_grouped_digits_is_read_or_its_cell_is_named(tmp_path):
-    table = read_expression(save(tmp_path / "t.csv", "gene;a;b\nG1;1 819,91;21,885\nG2;899,14;0,082\n"))
+    table = read_expression(save(tmp_path / "t.csv", "gene;a;b\nG1;1 819,91;21,885\nG2;899,14;0,082\n")).values
     assert table.to_dict("list") == {"a": [1819.91, 899.14], "b": [21.885, 0.082]}
     with pytest.raises(InputError, match="line 3: in column b, '1,234' could be thousands or a decimal"):
         read_expression(save(tmp_path / "t.tsv", "gene\ta\tb\nG1\t1.5\t2.5\nG2\t3\t1,234\n"))

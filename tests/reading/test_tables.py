@@ -90,7 +90,7 @@ def test_gtf_counts_from_one(tmp_path):
     ["gene\ta\tb\n01\t1.5\tNA\t\n2\t3\t4\t\n", '"a" "b"\n"01" 1.5 NA\n"2" 3 4\n', "T;;\ngene;a;b\n01;1,5;\n2;3;4\n"],
 )
 def test_a_table_keeps_its_names_as_text_and_reads_its_numbers(tmp_path, content):
-    table = read_expression(save(tmp_path / "t.txt", content))
+    table = read_expression(save(tmp_path / "t.txt", content)).values
     assert table.index.tolist() == ["01", "2"]
     assert table[["a", "b"]].fillna(-1).to_numpy().tolist() == [[1.5, -1], [3, 4]]
 

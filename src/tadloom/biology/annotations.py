@@ -141,7 +141,7 @@ def _interval_annotations(
         raise InputError(f"{name} does not name up to {MAX_STATES} states in its fourth column; give it with --peaks.")
     table = match_intervals(table, calls, name, record)
     if states or _is_segmentation(table):
-        for state, rows in sorted(table.groupby(table["name"].astype(str)), key=lambda item: _numbered(item[0])):
+        for state, rows in table.groupby(table["name"].astype(str)):
             yield Intervals.of(rows, f"{name}: {state}", measure or "coverage")
     else:
         yield Intervals.of(table, name, measure or "count")
@@ -153,8 +153,3 @@ def _is_segmentation(table: pd.DataFrame) -> bool:
         return False
     ordered = in_genome_order(table, "start")
     return bool((ordered["start"] == ordered["end"].shift()).mean() > 0.8)
-
-
-def _numbered(state: object) -> tuple[int, str]:
-    """Sorts `2_PromU` before `10_TxEnh`, and `E2` before `E10`."""
-    return int("".join(filter(str.isdecimal, str(state).partition("_")[0])) or 0), str(state)

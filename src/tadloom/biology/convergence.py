@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.groups import level_classes
-from tadloom.biology.statistics import Shifts, upper_tail, with_qvalues
+from tadloom.biology.statistics import Shifts, upper_tail, with_floor, with_qvalues
 from tadloom.errors import InputError
 from tadloom.intervals import SPAN
 from tadloom.io.intervals import read_intervals
@@ -103,7 +103,7 @@ def convergence_tests(
 
     observed = excess(table["convergent"].to_numpy(), table["with_motifs"].to_numpy())
     pvalues = np.where(table["with_motifs"] > 0, upper_tail(observed, excess(convergent, with_motifs)), np.nan)
-    return with_qvalues(table.assign(expected_share=expected, pvalue=pvalues))
+    return with_floor(with_qvalues(table.assign(expected_share=expected, pvalue=pvalues)), permutations, sides=1)
 
 
 def _shifted_counts(

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tadloom.biology.genes import Biotypes
 from tadloom.biology.samples import Columns, Sample, open_samples
-from tadloom.biology.statistics import Shifts, upper_tail, with_qvalues
+from tadloom.biology.statistics import Shifts, upper_tail, with_floor, with_qvalues
 from tadloom.drawing import (
     COLUMN,
     INK,
@@ -23,6 +23,7 @@ from tadloom.drawing import (
 )
 from tadloom.errors import InputError
 from tadloom.intervals import SPAN
+from tadloom.io.expression import Unit
 from tadloom.io.tables import TableSource
 from tadloom.results.call_set import Sources
 from tadloom.results.result import Result
@@ -55,7 +56,8 @@ def coregulation(samples: Sequence[Sample], rules: Rules) -> dict[str, pd.DataFr
             test, found = _test(sample, flags, rules)
             tests.append(labels | test)
             domains.append(found.assign(**labels))
-    return {"coregulation": with_qvalues(pd.DataFrame(tests)), "coregulated": pd.concat(domains, ignore_index=True)}
+    table = with_floor(with_qvalues(pd.DataFrame(tests)), rules.permutations, sides=1)
+    return {"coregulation": table, "coregulated": pd.concat(domains, ignore_index=True)}
 
 
 def _states(sample: Sample, earlier: Sample | None, rules: Rules) -> Iterator[tuple[str, str | None, pd.Series]]:
@@ -123,6 +125,7 @@ def genes_coregulation(
     biotype: Biotypes = None,
     expression: TableSource,
     expression_columns: Columns = None,
+    expression_unit: Unit | None = None,
     fold: float | None = None,
     min_expression: float = 1.0,
     min_genes: int = 3,
@@ -133,18 +136,12 @@ def genes_coregulation(
     """Count the domains whose genes rise, fall, are active or are silent together, against permutations.
 
     Args:
-        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
-            names them. A comparison or time course is one sample for each condition.
-        genes: A BED or GTF file, or a table.
-        biotype: Use only the genes of these types, such as `protein_coding`.
-        expression: A table of genes x samples, as TPM or RPKM.
-        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
-            names.
+        results, genes, biotype, anchor: As in `genes_depth`.
+        expression, expression_columns, expression_unit: As in `genes_expression`.
         fold: The fold change from which a gene is up or down (2).
         min_expression: The expression from which a gene is active.
         min_genes: The fewest genes in a domain.
         permutations: The number of shifts along the genome.
-        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
         seed: The seed of all random steps.
 
     Returns:
@@ -158,7 +155,7 @@ def genes_coregulation(
     check_range(2, min_genes=min_genes)
     check_random(permutations, seed)
     record = Record()
-    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns, expression_unit)
     if len(samples) == 1:
         refuse("on a single sample", fold=fold)
     rules = Rules(fold or 2.0, min_expression, min_genes, permutations, seed)

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from tadloom.biology.genes import Biotypes
 from tadloom.biology.groups import level_classes, size_classes
 from tadloom.biology.samples import Columns, Sample, log_expression, open_samples
-from tadloom.biology.statistics import GENE_TEST, PERMUTATIONS, compare_genes, gene_test, with_qvalues
+from tadloom.biology.statistics import GENE_TEST, PERMUTATIONS, compare_genes, gene_test, with_floor, with_qvalues
 from tadloom.drawing import (
     COLUMN,
     FAINT,
@@ -27,6 +27,7 @@ from tadloom.drawing import (
 )
 from tadloom.errors import InputError
 from tadloom.intervals import SPAN
+from tadloom.io.expression import Unit
 from tadloom.io.tables import TableSource
 from tadloom.results.call_set import Sources
 from tadloom.results.result import Result
@@ -51,8 +52,8 @@ def genes_depth(results: Sources, *, genes: TableSource, biotype: Biotypes = Non
     """Find the domains that hold each gene, and its depth: the highest level among them, or 0.
 
     Args:
-        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
-            names them. A comparison or time course is one sample for each condition.
+        results: Result folders or BED files of domains, in the order of their path. A comparison or time course is one
+            sample for each condition. In Python also results, or a dictionary that names them.
         genes: A BED or GTF file, or a table.
         biotype: Use only the genes of these types, such as `protein_coding`.
         anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
@@ -94,10 +95,11 @@ def expression_by_domain(
             tests.append(
                 {"grouping": "sample", **gene_test(*names, later["log2_expression"], earlier["log2_expression"])}
             )
+    table = with_qvalues(pd.DataFrame(tests, columns=["sample", "grouping", *GENE_TEST]))
     return {
         "domain_expression": pd.concat([_domain_values(sample, resolution) for sample in samples], ignore_index=True),
         "genes": pd.concat(genes, ignore_index=True),
-        "tests": with_qvalues(pd.DataFrame(tests, columns=["sample", "grouping", *GENE_TEST])),
+        "tests": with_floor(table, permutations, sides=2),
     }
 
 
@@ -162,20 +164,18 @@ def genes_expression(
     biotype: Biotypes = None,
     expression: TableSource,
     expression_columns: Columns = None,
+    expression_unit: Unit | None = None,
     anchor: Literal["gene", "tss"] = "gene",
     seed: int = 0,
 ) -> Result:
     """Compare expression between the levels and the lengths of domains.
 
     Args:
-        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
-            names them. A comparison or time course is one sample for each condition.
-        genes: A BED or GTF file, or a table.
-        biotype: Use only the genes of these types, such as `protein_coding`.
-        expression: A table of genes x samples, as TPM or RPKM.
-        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
-            names.
-        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        results, genes, biotype, anchor: As in `genes_depth`.
+        expression: A table of genes x samples, or the output of featureCounts, HTSeq, salmon or STAR.
+        expression_columns: Each sample's column of that table, as `SAMPLE=COLUMN` or in the samples' order; `a,b`
+            averages replicates. By default the column of the sample's name. In Python also a dictionary.
+        expression_unit: What the table holds. By default its format or its values must tell.
         seed: The seed of all random steps.
 
     Returns:
@@ -186,7 +186,7 @@ def genes_expression(
     """
     check_range(0, seed=seed)
     record = Record()
-    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns)
+    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns, expression_unit)
     tables = expression_by_domain(samples, samples[0].calls.resolution, PERMUTATIONS, seed)
     if tables["genes"].empty:
         raise InputError("no expressed gene lies in a domain; check the genes, the expression table and the assembly.")

@@ -14,7 +14,7 @@ from scipy import sparse, stats
 from tadloom.biology.genes import Biotypes, distinct_genes, gene_key, genes_on, match_genes, open_genes
 from tadloom.biology.groups import Group, make_groups
 from tadloom.biology.hierarchy import class_lists
-from tadloom.biology.statistics import SIGNIFICANT, Shifts, of_both, with_qvalues
+from tadloom.biology.statistics import SIGNIFICANT, Shifts, of_both, ranked, with_qvalues
 from tadloom.drawing import (
     FAINT,
     GREY,
@@ -144,7 +144,8 @@ def over_representation(
         tests += [_test(gene_group, collection, symbols) for collection in collections]
         chosen = {"symbol": symbols[gene_group.chosen], "group": gene_group.name, "grouping": gene_group.grouping}
         genes.append(pd.DataFrame(chosen))
-    enrichment = with_qvalues(pd.concat(tests, ignore_index=True), within=["grouping", "group", "collection"])
+    family = ["grouping", "group", "collection"]
+    enrichment = ranked(with_qvalues(pd.concat(tests, ignore_index=True), family), family)
     return {"enrichment": enrichment, "genes": pd.concat(genes, ignore_index=True)}
 
 
@@ -156,7 +157,7 @@ def _test(gene_group: GeneGroup, collection: Collection, symbols: np.ndarray) ->
     table = pd.DataFrame({"annotation": collection.sets, "group": gene_group.name, "observed": overlaps})
     table["expected"] = sizes * drawn / universe
     shifted = np.nan if gene_group.shifted is None else _shift_pvalues(overlaps, drawn, gene_group.shifted, collection)
-    table = table.assign(
+    return table.assign(
         fold_change=table["observed"] / table["expected"],
         **of_both("hypergeometric", stats.hypergeom.sf(overlaps - 1, universe, sizes, drawn), shifted),
         grouping=gene_group.grouping,
@@ -166,7 +167,6 @@ def _test(gene_group: GeneGroup, collection: Collection, symbols: np.ndarray) ->
         universe=universe,
         genes=[",".join(sorted(names)) for names in hit_symbols],
     )
-    return table.sort_values("pvalue", kind="stable")
 
 
 def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collection: Collection) -> np.ndarray:
@@ -183,14 +183,14 @@ def _shift_pvalues(overlaps: np.ndarray, drawn: int, shifted: np.ndarray, collec
 
 
 def _beta_binomial_tail(overlaps: np.ndarray, sizes: np.ndarray, null: np.ndarray) -> np.ndarray:
-    """For each set, the chance of its overlap or more under the law with the mean and variance of its row of `null`."""
+    """For each set, the probability of its overlap or more, given the mean and variance of its row of `null`."""
     share = ((null.sum(axis=1, dtype=np.float64) + 1) / (null.shape[1] * sizes + 2)).clip(max=0.999)
     inflation = null.var(axis=1, dtype=np.float64) / (sizes * share * (1 - share))
     weight = 1 / ((inflation - 1) / np.maximum(sizes - 1, 1)).clip(1e-6, 0.999) - 1
     # SciPy's own tail is one minus a sum, which is slow and loses the small values.
     of_set, counts = expand_ranges(overlaps, sizes + 1)
-    chances = stats.betabinom.pmf(counts, sizes[of_set], (share * weight)[of_set], ((1 - share) * weight)[of_set])
-    return np.bincount(of_set, chances).clip(max=1)
+    probabilities = stats.betabinom.pmf(counts, sizes[of_set], (share * weight)[of_set], ((1 - share) * weight)[of_set])
+    return np.bincount(of_set, probabilities).clip(max=1)
 
 
 class Universe(NamedTuple):
@@ -302,17 +302,14 @@ def enrich_genesets(
     """Test gene sets among the genes at boundaries, the classes of `genes_hierarchy`, or any lists of genes.
 
     Args:
-        result: Calls, as for `enrich_peaks`, or a result of `genes_hierarchy`.
-        gmt: Files of gene sets: one, a list, or a dictionary that names them.
+        result: Calls, as for `enrich peaks`, or a result of `genes hierarchy`.
+        gmt: Files of gene sets. In Python also a dictionary that names them.
         genes: A BED or GTF file; needed to find the genes at boundaries.
-        biotype: Use only the genes of these types, such as `protein_coding`.
-        gene_list: In place of `result`, files or named lists of genes to test.
-        universe: A file or list of the only genes to count, such as the expressed ones.
+        biotype, by, intervals: As in `enrich_peaks`.
+        gene_list: In place of `result`, files of genes to test. In Python also named lists.
+        universe: A file of the only genes to count, such as the expressed ones. In Python also a list.
         extension: How far a gene's territory may extend (1 Mb).
         min_size: The fewest genes of a set within the universe.
-        by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `score`, `level`, `tier`,
-            `size`, `compartment` and `name`. By default every grouping that the input has.
-        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
     Returns:

@@ -1,7 +1,7 @@
 """The classes into which an input's boundaries fall: by level, domain size, change, time pattern or consensus."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.methods import METHODS
 from tadloom.comparing.patterns import PATTERNS
+from tadloom.drawing import FEW
 from tadloom.errors import InputError
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
@@ -18,6 +19,8 @@ from tadloom.results.tracks import contrast_names
 
 DEEPEST = 6
 """Levels from this one on form one class."""
+NO_LEVEL = "level 0"
+"""The class of the boundaries that end no domain."""
 SIZE_CUTS = (10, 20, 50)
 """Domain sizes, in bins, at which the classes part."""
 
@@ -56,6 +59,32 @@ def make_groups(calls: CallSet, by: Sequence[str] = ()) -> list[Group]:
     return groups
 
 
+def boundary_groups(calls: CallSet, by: Sequence[str]) -> list[Group]:
+    """As `make_groups`, for an analysis that looks only at boundaries."""
+    if "score" in by:
+        raise InputError("--by score divides all edges, not the boundaries; use it with `tadloom enrich peaks`.")
+    return [group for group in make_groups(calls, by) if group.grouping != "score"]
+
+
+def contrasted(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
+    """Each group with the reference of its grouping: the first with `FEW` boundaries or more, or else the largest.
+
+    Boundaries that end no domain are no reference for levels. Kinds of change are held against the boundaries of
+    their own contrast that are not found to change.
+    """
+
+    def family(group: Group) -> tuple[str, str]:
+        return group.grouping, group.name.partition(" (")[2] if group.grouping == "change" else ""
+
+    for (grouping, _), found in groupby(groups, family):
+        members = list(found)
+        eligible = [each for each in members if each.name != NO_LEVEL]
+        if grouping == "change":
+            eligible = [each for each in members if each.name.startswith(("unchanged", "inconclusive"))]
+        if reference := max(eligible, key=lambda each: min(len(each.edges), FEW), default=None):
+            yield from ((each, reference) for each in members if not np.isin(each.edges, reference.edges).any())
+
+
 def level_classes(levels: pd.Series) -> pd.Series:
     """`level 1` to `level 6+`, as an ordered category."""
     names = [f"level {level}" for level in range(1, DEEPEST)]
@@ -89,9 +118,8 @@ def _column(calls: CallSet, name: str) -> pd.Series:
 
 
 def _by_level(calls: CallSet) -> Classes:
-    """Level 0 is that of the boundaries that end no domain."""
     levels = _column(calls, "boundary_level")
-    yield "level 0", calls.boundaries[levels == 0]
+    yield NO_LEVEL, calls.boundaries[levels == 0]
     yield from _split(calls.boundaries, level_classes(levels))
 
 

@@ -16,7 +16,7 @@ from tadloom.biology.clustering import sample_clusters_figure, sample_tree, wide
 from tadloom.biology.genes import Biotypes, find_genes
 from tadloom.biology.groups import level_classes, size_classes
 from tadloom.biology.samples import GENE, Columns, Sample, log_expression, open_samples
-from tadloom.biology.statistics import GENE_TEST, PERMUTATIONS, compare_genes, with_qvalues
+from tadloom.biology.statistics import GENE_TEST, PERMUTATIONS, compare_genes, with_floor, with_qvalues
 from tadloom.drawing import (
     BLUE,
     COLUMN,
@@ -37,6 +37,7 @@ from tadloom.drawing import (
     wrapped,
 )
 from tadloom.errors import InputError
+from tadloom.io.expression import Unit
 from tadloom.io.gene_sets import read_gene_list, write_gene_list
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
@@ -94,7 +95,7 @@ def expression_tests(changes: Sequence[pd.DataFrame], permutations: int, seed: i
         for genes in changes
         for test in compare_genes(genes, "log2_change", "thc_class", pairs, permutations, seed)
     ]
-    return with_qvalues(pd.DataFrame(tests, columns=["step", *GENE_TEST]))
+    return with_floor(with_qvalues(pd.DataFrame(tests, columns=["step", *GENE_TEST])), permutations, sides=2)
 
 
 def step_name(reference: str, condition: str) -> str:
@@ -317,6 +318,7 @@ def genes_hierarchy(
     biotype: Biotypes = None,
     expression: TableSource | None = None,
     expression_columns: Columns = None,
+    expression_unit: Unit | None = None,
     min_thc: int | None = None,
     gene: str | Sequence[str] | None = None,
     gene_list: GeneLists | None = None,
@@ -326,17 +328,11 @@ def genes_hierarchy(
     """Follow each gene's depth along a path of two or more samples, and class the genes as up, down or normal.
 
     Args:
-        results: Results, folders or BED files of domains: one, a list in the order of their path, or a dictionary that
-            names them. A comparison or time course is one sample for each condition.
-        genes: A BED or GTF file, or a table.
-        biotype: Use only the genes of these types, such as `protein_coding`.
-        expression: A table of genes x samples, as TPM or RPKM.
-        expression_columns: Each sample's column of that table; `a,b` averages replicates. By default the samples'
-            names.
+        results, genes, biotype, anchor: As in `genes_depth`.
+        expression, expression_columns, expression_unit: As in `genes_expression`.
         min_thc: The change in depth from which a gene is up or down; by default, beyond the median change.
         gene: Genes to follow one by one, and to name in the figures. By default, some whose depth changes most.
-        gene_list: Files or named lists of genes to follow, each as a group.
-        anchor: What a domain must hold: the whole `gene`, or its start site (`tss`).
+        gene_list: Files of genes to follow, each as a group. In Python also named lists.
         seed: The seed of all random steps.
 
     Returns:
@@ -349,7 +345,9 @@ def genes_hierarchy(
     check_range(1, min_thc=min_thc)
     check_range(0, seed=seed)
     record = Record()
-    samples = open_samples(record, results, genes, biotype, anchor, expression, expression_columns, at_least=2)
+    samples = open_samples(
+        record, results, genes, biotype, anchor, expression, expression_columns, expression_unit, compared=True
+    )
     changes = [gene_changes(*step, min_thc) for step in steps(samples)]
     if any(step.empty for step in changes):
         raise InputError("no gene is measurable in two of the samples; call them on the same regions.")

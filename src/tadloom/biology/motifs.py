@@ -1,6 +1,7 @@
 """`tadloom.enrich_motifs`: known motifs at boundaries against a GC-matched background, and the orientation of CTCF."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,11 +16,11 @@ from scipy import stats
 
 from tadloom.biology.annotations import Intervals
 from tadloom.biology.convergence import convergence_tests, default_reach, orient_domains, read_sites
-from tadloom.biology.groups import Group, make_groups
+from tadloom.biology.groups import Group, boundary_groups
 from tadloom.biology.peaks import enrichment_figure
 from tadloom.biology.profiles import profile, profile_line
 from tadloom.biology.scanning import UNKNOWN, Scanner, encode
-from tadloom.biology.statistics import with_qvalues
+from tadloom.biology.statistics import ranked, with_qvalues
 from tadloom.drawing import BLUE, COLUMN, FAINT, FEW, GREY, INK, PAGE, SKY, VERMILION, figure_files, stacked_bars
 from tadloom.errors import InputError
 from tadloom.genome import find_chrom
@@ -41,7 +42,7 @@ MAX_GC_GAP = 0.02
 """A boundary is left out if no free window comes this close to its GC content."""
 
 
-def chromosomes(path: str | Path, calls: CallSet, record: Record) -> Iterator[tuple[str, bytearray]]:
+def chromosomes(path: str | Path, calls: CallSet, record: Record) -> Iterator[tuple[str, bytes]]:
     """The sequences of the calls' chromosomes. When the last is read, the file is checked against the calls."""
     names, lengths, known = [], {}, calls.chroms
     for name, bases in read_fasta(path):
@@ -122,10 +123,33 @@ def open_motifs(sources: Inputs | None, calls: CallSet, record: Record) -> tuple
     return matrices, pd.concat(sites, ignore_index=True) if sites else None
 
 
-def find_ctcf(motifs: Sequence[Motif]) -> Motif | None:
-    """The first motif that is called CTCF."""
-    called = (motif for motif in motifs for name in motif[:2] if str(name).upper().split("_")[0] == "CTCF")
-    return next(called, None)
+CTCF_CORE = ("C", "C", "A", "CG", "CT", "A", "G", "AG", "GT", "G", "G", "C")
+"""CCASYAGRKGGC. A site that reads so on the forward strand points to the right, into a domain that starts there."""
+
+
+def find_ctcf(motifs: Sequence[Motif], record: Record) -> Motif | None:
+    """The first motif that is called CTCF, turned to the strand of the consensus. HOMER's is on the other strand."""
+    called = (
+        each for each in motifs if "CTCF" in re.split(r"[ _.(]", re.sub("/.*", "", f"{each.id} {each.name}").upper())
+    )
+    if (motif := next(called, None)) is None:
+        return None
+    turned = motif._replace(counts=motif.counts[::-1, ::-1])
+    forward, reverse = map(_likeness_to_core, (motif, turned))
+    if max(forward, reverse) < 0.6:
+        record.warn(f"the matrix {motif.id} does not resemble CTCF's, CCASYAGRKGGC, so its strand is taken as written.")
+    elif reverse > forward:
+        log.info("The matrix %s is the reverse complement of CTCF's consensus, so it is turned.", motif.id)
+        return turned
+    return motif
+
+
+def _likeness_to_core(motif: Motif) -> float:
+    """The share of the sites' bases that fit the core, at its best offset: about a third for an unrelated motif."""
+    shares = np.pad(motif.counts / motif.counts.sum(axis=1, keepdims=True), [(3, 3), (0, 0)], constant_values=0.25)
+    core = np.array([[base in allowed for base in "ACGT"] for allowed in CTCF_CORE])
+    offsets = range(len(shares) - len(core) + 1)
+    return max(((shares[at : at + len(core)] * core).sum() / len(core) for at in offsets), default=0)
 
 
 def scan_genome(
@@ -147,7 +171,7 @@ def scan_genome(
         scan.windows.append(windows := matched_windows(calls, chrom, codes, flank, seed))
         for side, column in SIDES.items():
             for start, end in zip(windows[column] - flank, windows[column] + flank, strict=True):
-                scan.sequences[side][f"{chrom}:{start}-{end}"] = bytes(bases[start:end])
+                scan.sequences[side][f"{chrom}:{start}-{end}"] = bases[start:end]
                 if scanner:
                     found = scanner.matches(codes[start:end])[:, 1] // 2
                     scan.counts[side].append(np.bincount(found, minlength=len(motifs)).astype(np.int32))
@@ -191,8 +215,8 @@ def motif_enrichment(scan: Scan, motifs: Sequence[Motif], groups: Sequence[Group
                 grouping=group.grouping,
                 boundaries=chosen.sum(),
             )
-            parts.append(table.sort_values("pvalue", kind="stable"))
-    return with_qvalues(pd.concat(parts, ignore_index=True), within="grouping")
+            parts.append(table)
+    return ranked(with_qvalues(pd.concat(parts, ignore_index=True), within="grouping"), ["grouping", "group"])
 
 
 def bound_sites(sites: pd.DataFrame, peaks: pd.DataFrame) -> pd.DataFrame:
@@ -251,7 +275,7 @@ def _orientation_bars(ax: Axes, table: pd.DataFrame) -> None:
 
 
 def motif_enrichment_figure(table: pd.DataFrame) -> Figure:
-    """The motifs with the smallest p-values at all boundaries."""
+    """The motifs that rank first at all boundaries."""
     names, ids = table["annotation"], table["motif"]
     table = table.assign(label=names.where(names == ids, names + " " + ids)).drop_duplicates(["label", "group"])
     top = table.loc[table["grouping"] == "all", "label"].head(TOP_MOTIFS)
@@ -275,8 +299,8 @@ def enrich_motifs(
     """Find the orientation of CTCF at boundaries, and the known motifs that are enriched there.
 
     Args:
-        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
-        motifs: Stranded CTCF sites (BED), or matrices (JASPAR, MEME) to scan `fasta` with.
+        result, intervals: As in `enrich_peaks`.
+        motifs: Stranded CTCF sites (BED), or matrices (JASPAR, HOMER, MEME) to scan `fasta` with.
         fasta: The genome, plain or gzipped.
         peaks: CTCF peaks: only the sites within them count for orientation.
         flank: The sequence on each side of a boundary: by default half a bin.
@@ -284,7 +308,6 @@ def enrich_motifs(
         threshold: The p-value that a match to a matrix must reach (1e-5).
         by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size`,
             `compartment` and `name`. By default every grouping that the input has.
-        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
     Returns:
@@ -299,7 +322,7 @@ def enrich_motifs(
     record = Record()
     calls = record.calls(result, intervals)
     matrices, sites = open_motifs(motifs, calls, record)
-    ctcf = find_ctcf(matrices) if sites is None else None
+    ctcf = find_ctcf(matrices, record) if sites is None else None
     if fasta is None and (matrices or sites is None):
         raise InputError("give --motifs as stranded CTCF sites (BED), or --fasta, a genome to scan for the matrices.")
     if fasta is None:
@@ -313,15 +336,13 @@ def enrich_motifs(
     flank = max(calls.resolution // 2, 1) if flank is None else size_option("flank", flank)
     reach = default_reach(calls.resolution) if reach is None else size_option("reach", reach)
     threshold = threshold or 1e-5
-    groups, tables = make_groups(calls, as_list(by)), {}
-    if "score" in as_list(by):
-        record.warn("--by score divides all edges, not the boundaries, so it is left out; `enrich peaks` takes it.")
+    groups, tables = boundary_groups(calls, as_list(by)), {}
     if fasta is not None:
         record.uses(fasta, label(fasta, "fasta"), "fasta")
         scan = scan_genome(fasta, calls, matrices, ctcf, record, flank=flank, pvalue=threshold, seed=seed)
         tables["windows"] = export_windows(scan, calls, record)
         if matrices:
-            tables["enrichment"] = motif_enrichment(scan, matrices, [g for g in groups if g.grouping != "score"])
+            tables["enrichment"] = motif_enrichment(scan, matrices, groups)
             record.attachments |= figure_files("enrichment", motif_enrichment_figure, tables["enrichment"])
         if ctcf:
             sites = tables["sites"] = pd.concat(scan.sites, ignore_index=True)

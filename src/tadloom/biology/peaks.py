@@ -12,15 +12,17 @@ from matplotlib.figure import Figure
 from tadloom.biology.annotations import Annotation, read_annotations
 from tadloom.biology.clustering import wide
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.groups import Group, make_groups
+from tadloom.biology.groups import Group, contrasted, make_groups
 from tadloom.biology.statistics import (
     SIGNIFICANT,
     TEST,
     Shifts,
     compare_boundaries,
     drawn_sums,
+    ranked,
     two_sided,
     upper_tail,
+    with_floor,
     with_qvalues,
 )
 from tadloom.drawing import (
@@ -49,6 +51,7 @@ from tadloom.runs.arguments import GeneLists, Inputs, as_list, check_choice, che
 from tadloom.runs.record import Record
 
 CONTRAST_COLUMNS = ["annotation", "grouping", "group", "reference", "observed", "observed_reference", *TEST]
+CONTRAST_COLUMNS += ["boundaries", "boundaries_reference"]
 _ARCHITECTURAL = re.compile(r"(?<![a-z])(ctcf|rad21|smc3)(?![a-z])", re.IGNORECASE)
 
 
@@ -73,7 +76,7 @@ def colocalize(
     tested = [_test(group, sums, amounts, annotations, units) for group, sums in zip(groups, nulls, strict=True)]
     enrichment = with_qvalues(pd.concat(tested, ignore_index=True), within="grouping")
     chroms, contrasts = calls.edges["chrom"].to_numpy(), []
-    for group, reference in _pairs(groups):
+    for group, reference in contrasted(groups):
         rows = np.union1d(group.edges, reference.edges)
         table = {
             "annotation": [each.name for each in annotations],
@@ -84,9 +87,13 @@ def colocalize(
             "observed_reference": amounts[reference.edges].mean(axis=0, dtype=np.float64) / units,
         }
         test = compare_boundaries(amounts[rows], chroms[rows], np.isin(rows, group.edges), permutations, seed)
-        contrasts.append(pd.DataFrame(table | test))
+        sizes = {"boundaries": len(group.edges), "boundaries_reference": len(reference.edges)}
+        contrasts.append(pd.DataFrame(table | test | sizes))
     between = pd.concat(contrasts, ignore_index=True) if contrasts else pd.DataFrame(columns=CONTRAST_COLUMNS)
-    return {"enrichment": enrichment, "contrasts": with_qvalues(between, within="grouping")}
+    return {
+        "enrichment": with_floor(ranked(enrichment, ["grouping", "group"]), permutations, sides=2),
+        "contrasts": with_floor(with_qvalues(between, within="grouping"), permutations, sides=2),
+    }
 
 
 def _amounts(edges: pd.DataFrame, annotations: Sequence[Annotation], flank: int) -> np.ndarray:
@@ -121,17 +128,6 @@ def _test(
             "measure": [each.measure for each in annotations],
         }
     )
-
-
-def _pairs(groups: Sequence[Group]) -> list[tuple[Group, Group]]:
-    """Each group with the first of its grouping; a kind of change, with the unchanged boundaries of its contrast."""
-    pairs, reference = [], groups[0]
-    for group in groups[1:]:
-        if group.grouping != reference.grouping or (group.grouping == "change" and group.name.startswith("unchanged")):
-            reference = group
-        elif not np.isin(group.edges, reference.edges).any():
-            pairs.append((group, reference))
-    return pairs
 
 
 def doubt_assembly(enrichment: pd.DataFrame, calls: CallSet, record: Record) -> None:
@@ -223,12 +219,12 @@ def enrich_peaks(
 
     Args:
         result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
-        peaks: BED, narrowPeak or broadPeak files or tables: one, a list, or a dictionary that names them. A chromHMM
-            segmentation is split by state.
+        peaks: BED, narrowPeak or broadPeak files. A chromHMM segmentation is split by state. In Python also tables,
+            or a dictionary that names them.
         states: BED files, likewise, to split by the name in their fourth column.
         genes: A BED or GTF file, whose start sites are one more annotation.
         biotype: Use only the genes of these types, such as `protein_coding`.
-        gene_list: Files or named lists of genes; the start sites of each are one more annotation.
+        gene_list: Files of genes; the start sites of each are one more annotation. In Python also named lists.
         flank: The distance on each side of a boundary.
         measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
         null: `shift` rotates the boundaries along each chromosome; `independent` draws each anew, as TADCompare does.

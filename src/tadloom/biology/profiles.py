@@ -16,7 +16,7 @@ from tadloom.biology.clustering import (
     factor_clusters_figure,
 )
 from tadloom.biology.genes import Biotypes
-from tadloom.biology.groups import Group, make_groups
+from tadloom.biology.groups import Group, boundary_groups
 from tadloom.drawing import (
     BLUE,
     COLUMN,
@@ -147,20 +147,12 @@ def enrich_profile(
     """Average signal, peaks or start sites around boundaries, and cluster the factors and the boundaries.
 
     Args:
-        result: A result of `call`, `compare`, `consensus` or `timecourse`, its folder, or a BED file or table.
-        signal: bigWig files: one, a list, or a dictionary that names them.
-        peaks: BED, narrowPeak or broadPeak files or tables: one, a list, or a dictionary that names them. A chromHMM
-            segmentation is split by state.
-        states: BED files, likewise, to split by the name in their fourth column.
-        genes: A BED or GTF file, whose start sites are one more annotation.
-        biotype: Use only the genes of these types, such as `protein_coding`.
-        gene_list: Files or named lists of genes; the start sites of each are one more annotation.
+        result, peaks, states, genes, biotype, gene_list, measure, intervals: As in `enrich_peaks`.
+        signal: bigWig files. In Python also a dictionary that names them.
         flank: The distance on each side: by default 500 kb, or 5 bins if that is more.
-        measure: `count` intervals, or take their `coverage` in bases. By default peaks are counted and states covered.
         clusters: The number of clusters of factors and of boundaries (4).
         by: How to group the boundaries: any of `change`, `pattern`, `consensus`, `support`, `level`, `tier`, `size`,
             `compartment` and `name`. By default every grouping that the input has.
-        intervals: Whether the rows of a BED file are `domains` or `boundaries`; by default told from their lengths.
         seed: The seed of all random steps.
 
     Returns:
@@ -171,14 +163,12 @@ def enrich_profile(
     """
     check_range(1, clusters=clusters)
     check_range(0, seed=seed)
-    if "score" in as_list(by):
-        raise InputError("--by score divides all edges, not the boundaries; use it with `tadloom enrich peaks`.")
     record = Record()
     calls = record.calls(result, intervals)
     flank = max(500_000, 5 * calls.resolution) if flank is None else size_option("flank", flank)
     if flank < 2 * calls.resolution:
         raise InputError(f"--flank must be at least two bins, {format_size(2 * calls.resolution)}.")
-    groups = [group for group in make_groups(calls, as_list(by)) if group.grouping != "score"]
+    groups = boundary_groups(calls, as_list(by))
     sources = {"signal": signal, "peaks": peaks, "states": states}
     annotations = read_annotations(calls, sources, genes, biotype, gene_list, measure, record)
     if len(annotations) == 1:

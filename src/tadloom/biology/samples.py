@@ -1,7 +1,7 @@
 """Samples along a path: each with its domains, the genes in them, and its expression."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,9 +10,10 @@ import pandas as pd
 
 from tadloom.biology.genes import Biotypes, genes_on, innermost, match_genes, measurable_genes, memberships, open_genes
 from tadloom.errors import InputError
+from tadloom.genome import format_size
 from tadloom.intervals import SPAN
-from tadloom.io.expression import read_expression
-from tadloom.io.tables import TableSource, warnings_of
+from tadloom.io.expression import UNITS, columns_called, read_expression
+from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet, Sources
 from tadloom.runs.arguments import as_list, by_name, check_choice, label, refuse
@@ -79,39 +80,53 @@ def expression_of_genes(
 
 
 def choose_columns(
-    available: Sequence[str], samples: Sequence[str], asked: Sequence[str] | None, what: str
-) -> list[str]:
-    """The expression column of each sample; for a single sample, any number of columns that share its domains."""
+    available: Sequence[str], samples: Sequence[str], asked: Sequence[str], what: str
+) -> dict[str, list[str]]:
+    """Each sample's columns of expression, paired by name or as `asked` says, never by their place in the file.
+
+    A single sample may have any number of columns, which then share its domains under their own names.
+    """
     has = listing(available, 12)
-    if asked:
-        if missing := [name for each in asked for name in replicates(each, available) if name not in available]:
-            raise InputError(f"{what} has no column of numbers called {missing[0]!r}; it has {has}.")
-        if len(samples) not in (1, len(asked)):
+
+    def columns(text: str) -> list[str]:
+        """`a,b` stands for two replicates, unless a column is called just that."""
+        found = {name: columns_called(name, available) for name in ([text] if text in available else text.split(","))}
+        for name, fitting in found.items():
+            if len(fitting) != 1:
+                number = "more than one" if fitting else "no"
+                raise InputError(f"{what} has {number} column of numbers called {name!r}; it has {has}.")
+        return [column for (column,) in found.values()]
+
+    if not asked:
+        if len(samples) == 1 and not columns_called(samples[0], available) and len(available) <= MAX_UNNAMED_COLUMNS:
+            return {samples[0] if len(available) == 1 else column: [column] for column in available}
+        if lacking := [name for name in samples if not columns_called(name, available)]:
             raise InputError(
-                f"--expression-columns names {len(asked)} for {len(samples)} samples; give one for each, in order."
+                f"{what} has no column for the sample {lacking[0]}; it has {has}. Say which is which with "
+                f"--expression-columns {' '.join(f'{name}=COLUMN' for name in samples)}."
             )
-        return list(asked)
-    if len(samples) == 1 and samples[0] not in available and len(available) <= MAX_UNNAMED_COLUMNS:
-        return list(available)
-    if all(name in available for name in samples):
-        return list(samples)
-    if len(available) == len(samples) and not set(available) & set(samples):
-        pairs = ", ".join(f"{column} for {name}" for column, name in zip(available, samples, strict=True))
-        log.warning("The columns of %s are not named as the samples, so they are taken in order: %s.", what, pairs)
-        return list(available)
-    raise InputError(f"{what} lacks a column for one of {', '.join(samples)}; it has {has}. Use --expression-columns.")
-
-
-def replicates(column: str, available: Sequence[str]) -> list[str]:
-    """The columns that `a,b` stands for, unless one is called just that."""
-    return [column] if column in available else column.split(",")
+        return {name: columns(name) for name in samples}
+    stated = {name: text.removeprefix(f"{name}=") for name in samples for text in asked if text.startswith(f"{name}=")}
+    if len(stated) == len(samples) == len(asked):
+        return {name: columns(text) for name, text in stated.items()}
+    if len(samples) == 1 < len(asked):
+        return {text: columns(text) for text in asked}
+    if stated or len(asked) != len(samples):
+        raise InputError(f"--expression-columns needs SAMPLE=COLUMN once for each of {listing(samples, 12)}.")
+    for name, text in zip(samples, asked, strict=True):
+        if not columns_called(name, [text]) and any(columns_called(other, [text]) for other in samples):
+            raise InputError(
+                f"--expression-columns would give the sample {name} the column {text}, which is named for another. "
+                f"The samples are in the order {listing(samples, 12)}; if you mean it, write {name}={text}."
+            )
+    return {name: columns(text) for name, text in zip(samples, asked, strict=True)}
 
 
 def log_expression(values: pd.Series) -> pd.Series:
     return np.log2(1 + values)
 
 
-Columns = str | Sequence[str] | None
+Columns = str | Sequence[str] | Mapping[str, str] | None
 
 
 def open_samples(
@@ -122,37 +137,46 @@ def open_samples(
     anchor: str,
     expression: TableSource | None = None,
     columns: Columns = None,
-    at_least: int = 1,
+    unit: str | None = None,
+    *,
+    compared: bool = False,
 ) -> list[Sample]:
-    """The samples of the results, with their expression if there is a table."""
+    """The samples of the results, with their expression if there is a table. `compared` says that their depths are."""
     check_choice(("gene", "tss"), anchor=anchor)
+    check_choice(UNITS, expression_unit=(unit := unit and unit.lower()))
     first, call_sets = _call_sets(results, record)
-    if len(call_sets) < at_least:
-        raise InputError(f"this needs the domains of {at_least} or more samples: several results, or one comparison.")
+    if compared and len(call_sets) < 2:
+        raise InputError("this needs the domains of 2 or more samples: several results, or one comparison.")
+    if len(sizes := sorted({calls.resolution for calls in call_sets.values() if calls.is_result})) > 1:
+        message = f"the samples have bins of {listing(map(format_size, sizes))}, and finer bins give deeper hierarchies"
+        if compared:
+            raise InputError(f"{message}; call them at one resolution.")
+        record.warn(f"{message}, so their depths cannot be compared.")
     known = open_genes(genes, record, biotype)
     here = genes_on(first, known, genes, record)
-    samples = [
-        Sample(name, calls, here.assign(measurable=measurable_genes(here, calls)), anchor)
+    samples = {
+        name: Sample(name, calls, here.assign(measurable=measurable_genes(here, calls)), anchor)
         for name, calls in call_sets.items()
-    ]
+    }
     if expression is None:
-        refuse("without --expression", expression_columns=columns)
-        return samples
-    what, table = label(expression, "the expression table"), read_expression(expression)
+        refuse("without --expression", expression_columns=columns, expression_unit=unit)
+        return list(samples.values())
+
+    asked = [f"{name}={text}" for name, text in columns.items()] if isinstance(columns, Mapping) else as_list(columns)
+    wanted = [name for text in asked for name in text.rpartition("=")[2].split(",")]
+    what, table = label(expression, "the expression table"), read_expression(expression, wanted, unit)
     record.uses(expression, what, "expression")
-    record.warn(*warnings_of(table))
-    values = expression_of_genes(table, known, what, record.warn).reindex(here.index)
+    record.warn(*table.warnings)
+    values = expression_of_genes(table.values, known, what, record.warn).reindex(here.index)
     if values.isna().all(axis=None):
         raise InputError(f"no gene of {what} lies on the chromosomes of {first.name} (match rate 0%).")
-    chosen = choose_columns(list(table.columns), list(call_sets), as_list(columns), what)
-    if len(chosen) > len(samples):
-        samples = [replace(samples[0], name=column) for column in chosen]
-    record.parameters["expression_columns"] = {
-        sample.name: column for sample, column in zip(samples, chosen, strict=True)
-    }
+    chosen = choose_columns(list(values.columns), list(samples), asked, what)
+    record.parameters["expression_columns"] = {name: ",".join(each) for name, each in chosen.items()}
+    record.parameters["expression_unit"] = table.unit
+    only = next(iter(samples.values()))
     return [
-        replace(sample, expression=values[replicates(column, list(table.columns))].mean(axis=1))
-        for sample, column in zip(samples, chosen, strict=True)
+        replace(samples.get(name, only), name=name, expression=values[each].mean(axis=1))
+        for name, each in chosen.items()
     ]
 
 

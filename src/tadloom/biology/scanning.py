@@ -12,7 +12,7 @@ from tadloom.compiled import kernel
 from tadloom.io.sequences import Motif
 
 WORD = 8
-"""Each motif is only tried where its most telling 8 positions leave it a chance of reaching its threshold."""
+"""A motif is tried only where its 8 most informative positions still let it reach its threshold."""
 SCALE = 100
 """Scores are whole hundredths of a bit, so that their distribution can be computed exactly."""
 PSEUDOCOUNT = 0.25
@@ -21,9 +21,9 @@ UNKNOWN = 4
 _CODES = bytes({65: 0, 67: 1, 71: 2, 84: 3}.get(letter & ~32, UNKNOWN) for letter in range(256))
 
 
-def encode(bases: bytes | bytearray) -> np.ndarray:
+def encode(bases: bytes) -> np.ndarray:
     """0 to 3 for A, C, G and T in either case, and `UNKNOWN` for anything else."""
-    return np.frombuffer(bytes(bases).translate(_CODES), dtype=np.uint8)
+    return np.frombuffer(bases.translate(_CODES), dtype=np.uint8)
 
 
 def log_odds(motif: Motif) -> np.ndarray:
@@ -35,14 +35,14 @@ def log_odds(motif: Motif) -> np.ndarray:
 def threshold_of(scores: np.ndarray, pvalue: float) -> int:
     """The lowest score that random DNA reaches with at most this probability; for a short motif, its best score."""
     lowest = scores.min(axis=1, keepdims=True)
-    chances = np.ones(1)
+    probabilities = np.ones(1)
     for row in scores - lowest:
-        spread = np.zeros(len(chances) + row.max())
+        spread = np.zeros(len(probabilities) + row.max())
         for score in row:
-            spread[score : score + len(chances)] += chances / 4
-        chances = spread
-    too_likely = np.count_nonzero(np.cumsum(chances[::-1]) > pvalue)
-    return int(lowest.sum() + min(too_likely, len(chances) - 1))
+            spread[score : score + len(probabilities)] += probabilities / 4
+        probabilities = spread
+    too_likely = np.count_nonzero(np.cumsum(probabilities[::-1]) > pvalue)
+    return int(lowest.sum() + min(too_likely, len(probabilities) - 1))
 
 
 class Scanner(NamedTuple):

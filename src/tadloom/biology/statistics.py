@@ -21,6 +21,21 @@ def of_both(name: str, classical: np.ndarray | float, shifted: np.ndarray | floa
     return {"pvalue": np.fmax(classical, shifted), f"{name}_pvalue": classical, "shift_pvalue": shifted}
 
 
+def with_floor(table: pd.DataFrame, permutations: int, sides: int) -> pd.DataFrame:
+    """The table with `pvalue_is_floor`: no permutation reached the observed value, so the true p may be smaller."""
+    pvalues = table["pvalue"].astype(float)
+    by_permutations = table.get("shift_pvalue", pvalues).notna()
+    return table.assign(pvalue_is_floor=by_permutations & (pvalues < 1.5 * sides / (permutations + 1)))
+
+
+def ranked(enrichment: pd.DataFrame, within: list[str]) -> pd.DataFrame:
+    """Within each group: the significant enrichments, then depletions, each from the largest; the rest by p-value."""
+    folds = enrichment["fold_change"].where(enrichment["qvalue"] < SIGNIFICANT)
+    groups = enrichment.groupby(within, sort=False).ngroup()
+    order = np.lexsort([enrichment["pvalue"], (-folds).where(folds > 1, folds), groups])
+    return enrichment.iloc[order].reset_index(drop=True)
+
+
 def with_qvalues(table: pd.DataFrame, within: str | list[str] | None = None) -> pd.DataFrame:
     """The table with `qvalue` after `pvalue`, adjusted within the families that the given columns define."""
     table = table.astype({"pvalue": float})

@@ -82,9 +82,7 @@ def on_equal_terms(
         )
     regions, found = reduce(intersection, (each.covered for each in sets.values()), lead.covered), {}
     for name, calls in sets.items():
-        # Every set's resolution is the same from here on, so it is no cause for a second warning.
-        calls = calls if calls is first else respelled(replace(calls, resolution=first.resolution), first, record)
-        found[name] = replace(calls, resolution=lead.resolution).inside(regions)
+        found[name] = replace(respelled(calls, first, record), resolution=lead.resolution).inside(regions)
         if found[name].boundaries.empty:
             raise InputError(f"{name} has no boundary in the regions that all the sets cover; evaluate it on its own.")
     kept = {name: len(found[name].boundaries) / len(calls.boundaries) for name, calls in sets.items()}
@@ -326,8 +324,8 @@ def evaluate(
     """Measure one or more sets of calls. Each kind of evidence that is given adds a table to their `summary`.
 
     Args:
-        result: A result of `call` or `consensus`, its folder, or any BED file or table of domains. Several, as a
-            list or a dictionary that names them, are judged side by side.
+        result: A result of `call` or `consensus`, its folder, or any BED file or table of domains. Several are judged
+            side by side. In Python a dictionary names them.
         peaks: Peaks of a factor that marks boundaries, such as CTCF; gives `peaks`.
         against: Other calls, or the truth; gives `agreement`.
         intervals: `domains` or `boundaries`: what the rows of a BED file are, where that is guessed wrongly.

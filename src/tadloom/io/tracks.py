@@ -1,13 +1,11 @@
 """Values along the genome: bigWig, bedGraph, and the eigenvectors of cooltools, FAN-C and Juicer."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pybigtools
 
 from tadloom.errors import InputError
 from tadloom.genome import chroms_in_name, find_chrom, parse_size
@@ -16,7 +14,7 @@ from tadloom.io.formats import Format, read_as
 from tadloom.io.intervals import BED_OR_TABLE, read_intervals
 from tadloom.io.numbers import why_unreadable
 from tadloom.io.tables import describe, find_column, numbers, numbers_in, read_fields
-from tadloom.io.text import corrupt, first_bytes
+from tadloom.io.text import corrupt_on, first_bytes
 
 _MAGIC = bytes.fromhex("26fc8f88")
 _CHUNK = 2**22
@@ -30,9 +28,11 @@ class BigWig:
     """A local bigWig file. A base without a value counts as zero."""
 
     def __init__(self, path: str | Path) -> None:
+        import pyBigWig
+
         self.path = path
-        with self._checked():
-            self._file = pybigtools.open(Path(path).open("rb"))  # noqa: SIM115 (the reader owns the handle)
+        with corrupt_on(path, RuntimeError):
+            self._file = pyBigWig.open(str(Path(path).absolute()))
             self.chromsizes: dict[str, int] = self._file.chroms()
 
     def sums_up_to(self, chrom: str, positions: np.ndarray) -> np.ndarray:
@@ -41,37 +41,26 @@ class BigWig:
         sums, total = np.zeros(len(positions)), 0.0
         for start in range(positions[0], positions[-1], _CHUNK):
             end = min(start + _CHUNK, positions[-1])
-            running = total + np.cumsum(self._values(chrom, start, end))
+            with corrupt_on(self.path, RuntimeError):
+                values = self._file.values(chrom, int(start), int(end), numpy=True)
+            running = total + np.nancumsum(values, dtype=np.float64)
             inside = slice(*np.searchsorted(positions, [start, end], side="right"))
             sums[inside], total = running[positions[inside] - start - 1], running[-1]
         return sums
 
     def intervals(self) -> pd.DataFrame:
         """Every stretch that has a value: `chrom`, `start`, `end` and `value`."""
-        with self._checked():
-            rows = [(chrom, *row) for chrom in self.chromsizes for row in self._file.records(chrom)]
+        with corrupt_on(self.path, RuntimeError):
+            rows = [(chrom, *row) for chrom in self.chromsizes for row in self._file.intervals(chrom) or ()]
         return pd.DataFrame(rows, columns=["chrom", "start", "end", "value"])
 
     def extent(self, chrom: str) -> tuple[int, int] | None:
         """Roughly where a chromosome's values start and end; None if it has none."""
         size, bins = self.chromsizes[chrom], min(self.chromsizes[chrom], 1000)
-        filled = np.flatnonzero(self._values(chrom, 0, size, bins=bins, summary="max"))
+        with corrupt_on(self.path, RuntimeError):
+            highest = np.array(self._file.stats(chrom, type="max", nBins=bins), dtype=float)
+        filled = np.flatnonzero(np.nan_to_num(highest))
         return (filled[0] * size // bins, (filled[-1] + 1) * size // bins) if len(filled) else None
-
-    def _values(self, chrom: str, start: int, end: int, **binning: object) -> np.ndarray:
-        span = int(start), int(end)
-        with self._checked():
-            return self._file.values(chrom, *span, fillna=0.0, **binning)
-
-    @contextmanager
-    def _checked(self) -> Iterator[None]:
-        """The library has one error for a bad header, and panics on bad data. Its panic has no name to import."""
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, pybigtools.BBIReadError | OSError) or type(error).__name__ == "PanicException":
-                raise corrupt(self.path, error) from None
-            raise
 
 
 def read_bedgraph(source: TableSource) -> pd.DataFrame:
@@ -108,22 +97,22 @@ _BIN_SIZES = [size * 10**power for power in range(2, 7) for size in (10, 20, 25,
 
 def _from_intervals(preview: Preview) -> pd.DataFrame:
     """cooltools' E1; a bedGraph's fourth column; FAN-C's fifth, with starts from 1; or just the letters A and B."""
-    table = BED_OR_TABLE.read(preview)
-    named = find_column(table, *_VALUES)
-    for _, column in (table[[named]] if named else table.iloc[:, 3:]).items():
-        values, unreadable = numbers_in(column)
-        if column.isin(["A", "B"]).mean() > 0.5:
-            values = column.map({"A": 1.0, "B": -1.0}).to_numpy(float)
-        elif named and unreadable.any():
-            cause = why_unreadable(str(column[unreadable].iloc[0]))
-            raise InputError(f"{describe(preview.source)}: in column {named}, {cause}")
-        elif unreadable.any() or not (named or (values < 0).any()):
-            continue
-        from_one = int((table["start"] % 100 == 1).all())
-        return table[["chrom"]].assign(start=table["start"] - from_one, end=table["end"], value=values)
-    raise InputError(
-        f"{describe(preview.source)} has no eigenvector: a column E1, or one of numbers of both signs, or of A and B."
-    )
+    table, name = BED_OR_TABLE.read(preview), describe(preview.source)
+    others = [column for _, column in table.iloc[:, 3:].items()]
+    signed = [values for values, unreadable in map(numbers_in, others) if not unreadable.any()]
+    letters = next((each.map({"A": 1.0, "B": -1.0}) for each in others if each.isin(["A", "B"]).mean() > 0.5), None)
+    if (named := find_column(table, *_VALUES)) and not table[named].isin(["A", "B"]).any():
+        values, unreadable = numbers_in(table[named])
+        if unreadable.any():
+            raise InputError(f"{name}: in column {named}, {why_unreadable(str(table[named][unreadable].iloc[0]))}")
+    elif letters is not None:
+        # FAN-C gives an empty bin the value 0 and the letter A, so the numbers that the letters come from decide.
+        behind = (each for each in signed if (each * letters > 0).any() and not (each * letters < 0).any())
+        values = next((each for each in behind if (each < 0).any() or (letters != -1).all()), letters.to_numpy(float))
+    elif (values := next((each for each in signed if (each < 0).any()), None)) is None:
+        raise InputError(f"{name} has no eigenvector: a column E1, or one of numbers of both signs, or of A and B.")
+    from_one = int((table["start"] % 100 == 1).all())
+    return table[["chrom"]].assign(start=table["start"] - from_one, end=table["end"], value=values)
 
 
 def _from_column(preview: Preview) -> pd.DataFrame:

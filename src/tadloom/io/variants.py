@@ -14,8 +14,9 @@ from tadloom.io.fields import Preview, TableSource
 from tadloom.io.formats import Format, read_as
 from tadloom.io.intervals import BED_OR_TABLE, BEDPE, TABLE, UNKNOWN, middles
 from tadloom.io.numbers import plain_number
+from tadloom.io.sequences import htslib
 from tadloom.io.tables import chrom_names, describe, find_column, find_header, positions, read_named, refuse
-from tadloom.io.text import corrupt_on
+from tadloom.io.text import first_bytes
 
 DELETION, DUPLICATION, INVERSION, TRANSLOCATION = "DEL", "DUP", "INV", "TRA"
 BREAKEND = "BND"
@@ -148,15 +149,10 @@ _MATE = re.compile(r"(?P<before>[^\[\]]*)(?P<bracket>[\[\]])(?P<chrom>[^\[\]]+):
 
 
 def _read_bcf(path: str | Path) -> Variants:
-    import pysam
-
-    verbosity = pysam.set_verbosity(0)
-    try:
-        with corrupt_on(path, OSError, ValueError), Path(path).open("rb") as handle, pysam.VariantFile(handle) as file:
-            *meta, names = str(file.header).splitlines()
-            rows = [str(record).rstrip("\n").split("\t") for record in file]
-    finally:
-        pysam.set_verbosity(verbosity)
+    first_bytes(path)
+    with htslib(path) as pysam, Path(path).open("rb") as handle, pysam.VariantFile(handle) as file:
+        *meta, names = str(file.header).splitlines()
+        rows = [str(record).rstrip("\n").split("\t") for record in file]
     return _from_records(pd.DataFrame(rows, columns=names.split("\t"), dtype="str"), "\n".join(meta), path)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.errors import InputError
-from tadloom.genome import format_size, spellings_in
+from tadloom.genome import spellings_in
 from tadloom.intervals import arrays_by_chrom
 from tadloom.io.intervals import read_intervals
 from tadloom.io.maps.agreement import assembly_key
@@ -89,11 +89,6 @@ def respelled(calls: CallSet, first: CallSet, record: Record) -> CallSet:
     check_lengths(
         {ours: sizes[theirs] for theirs, ours in spelling.items() if theirs in sizes}, first, calls.name, record
     )
-    if calls.is_result and first.is_result and calls.resolution != first.resolution:
-        record.warn(
-            f"{calls.name} has bins of {format_size(calls.resolution)} and {first.name} of "
-            f"{format_size(first.resolution)}. Finer bins give deeper hierarchies, so call both at one resolution."
-        )
     return calls.respelled(spelling)
 
 
