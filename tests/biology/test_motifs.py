@@ -124,6 +124,6 @@ def test_a_genome_with_other_names_or_options_without_effect_are_refused(genome,
     with pytest.raises(tadloom.InputError, match="--threshold has no effect"):
         tadloom.enrich_motifs(genome[0], fasta=genome[1], threshold=1e-4)
     with pytest.raises(tadloom.InputError, match="--by score"):
-        tadloom.enrich_motifs(genome[0], fasta=genome[1], by="score")
+        tadloom.enrich_motifs(genome[0], motifs=save("GC.jaspar", jaspar("GC", GC_RICH)), fasta=genome[1], by="score")
     with pytest.raises(tadloom.InputError, match="--fasta"):
         tadloom.enrich_motifs(genome[0], motifs=save("motifs.jaspar", jaspar("CTCF", CTCF)))
