@@ -162,8 +162,10 @@ def test_tables_with_nothing_to_say_are_valid(calls, tmp_path):
 
 def test_another_genome_is_noticed(calls, save):
     beyond = save("peaks.hg38.bed", "chr2 5 9", "chr2 700000 700100")
-    named, ends = tadloom.annotate(calls, regions=beyond).run["warnings"]
-    assert "named as hg38" in named and "beyond the end" in ends
+    with pytest.raises(tadloom.InputError, match="named as hg38"):
+        tadloom.annotate(calls, regions=beyond)
+    (ends,) = tadloom.annotate(calls, regions=beyond.rename(beyond.with_name("peaks.bed"))).run["warnings"]
+    assert "beyond the end" in ends
     with pytest.raises(tadloom.InputError, match="no chromosome in common"):
         tadloom.annotate(calls, regions=save("fly.bed", "2L 5 9"))
 

@@ -111,7 +111,6 @@ def test_a_matching_annotation_is_respelled_without_a_warning(calls, scattered):
             lambda peaks: peaks.assign(start=(peaks.start + 5_000_000) % 30_000_000).query("chrom == 'chr1'"),
             "centromeres",
         ),
-        ("peaks.GRCh38", lambda peaks: peaks, "named as hg38, but .* is on hg19"),
     ],
 )
 def test_signs_of_another_assembly_are_reported(calls, scattered, name, change, words):
@@ -120,6 +119,15 @@ def test_signs_of_another_assembly_are_reported(calls, scattered, name, change, 
         change(scattered(2000)).assign(end=lambda peaks: peaks.start + 300), loaded, name, record := Record()
     )
     assert pd.Series(record.warnings).str.contains(words).any()
+
+
+def test_another_known_name_or_rows_beyond_a_stated_length_are_refused(calls, scattered):
+    assert len(match_intervals(scattered(50), load_calls(calls), "peaks.hg38-to-hg19", Record())) == 50
+    with pytest.raises(InputError, match=r"named as hg38, but .* is on hg19"):
+        match_intervals(scattered(50), load_calls(calls), "peaks.GRCh38", Record())
+    shorter = tadloom.Result("call", calls.tables, calls.run | {"chromsizes": {"chr1": 28_765_432}})
+    with pytest.raises(InputError, match="beyond the end of their chromosome"):
+        match_intervals(scattered(500), load_calls(shorter), "peaks", Record())
 
 
 def test_another_naming_scheme_is_an_error(calls, scattered):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from tadloom import InputError
+from tadloom.biology.genes import gene_key
 from tadloom.io import sequences
 from tadloom.io.expression import read_expression
-from tadloom.io.gene_sets import read_gene_list, read_gmt
+from tadloom.io.gene_sets import read_gene_list, read_gmt, write_gene_list
 from tadloom.io.sequences import read_motifs
 
 JASPAR = ">MA1 CTCF\nA [ 8 0 ]\nC [ 1 10 ]\nG [ 1 0 ]\nT [ 0 0 ]\n"
@@ -65,6 +66,12 @@ def test_fasta_in_plain_gzip_with_uneven_lines(tmp_path):
 )
 def test_gene_lists(save, text):
     assert read_gene_list(save("genes.txt", text)) == ["A1", "B2"]
+
+
+def test_a_name_that_would_be_a_formula_is_written_as_text_and_still_matches(tmp_path):
+    write_gene_list(["=3+3", "A1"], tmp_path / "up.txt")
+    assert (tmp_path / "up.txt").read_text() == "'=3+3\nA1\n"
+    assert list(map(gene_key, read_gene_list(tmp_path / "up.txt"))) == ["=3+3", "A1"]
 
 
 def test_gmt_keeps_commas_in_names_and_drops_weights(save):

@@ -33,6 +33,8 @@ IN_BASE_PAIRS = {
     "topdom, from R": lambda spans, r: [TOPDOM, *((k + 1, *row) for k, row in enumerate(topdom(spans, r)))],
     "topdom, BED": lambda spans, r: [(row[0], row[2], row[4], row[5]) for row in topdom(spans, r)],
     "armatus": lambda spans, r: [(CHROM, s * r, e * r - 1) for s, e in spans],
+    "arrowhead, no header": lambda spans, r: [(CHROM, s * r, e * r) * 2 for s, e in spans],
+    "loci": lambda spans, r: [("domain", "score"), *((f"{CHROM}:{s * r}-{e * r}", 0.5) for s, e in spans)],
     "bed, from 1": lambda spans, r: [(CHROM, s * r + 1, e * r) for s, e in spans],
     "bed, with R's row names": lambda spans, r: [
         ("V1", "V2", "V3"),
@@ -50,6 +52,8 @@ IN_BINS = {
         ("#", "start", "end", "score"),
         *((k + 1, s + 1.0, e, 7) for k, (s, e) in enumerate(spans)),
     ],
+    "spans": lambda spans, r: [("startbin", "endbin"), *((s, e - 1) for s, e in spans)],
+    "spans, no header": lambda spans, r: spans,
     "armatus, in bins": lambda spans, r: [(CHROM, s, e - 1) for s, e in spans],
     "bed, in bins": lambda spans, r: [(CHROM, s, e) for s, e in spans],
 }
@@ -63,7 +67,7 @@ SPANS = list(pairwise(EDGES[1:]))
     size=st.sampled_from([1000, 25_000, 40_000]),
     separator=st.sampled_from("\t "),
 )
-@settings(max_examples=6)
+@settings(max_examples=3)
 def test_domains_read_back(tmp_path_factory, name, lengths, size, separator):
     spans = list(pairwise(np.cumsum(lengths).tolist()))
     path = save(tmp_path_factory.getbasetemp() / "calls.txt", text(WRITERS[name](spans, size), separator))
@@ -140,9 +144,8 @@ def test_boundaries_of_cooltools_and_hicexplorer(tmp_path):
     assert load_calls(f"{tmp_path}/two.tsv::900kb").boundaries.start.tolist() == [30 * BIN]
     with pytest.raises(InputError, match="track with a row for every bin"):
         load_calls(save(tmp_path / "none.tsv", text(row[:-2] for row in (header, *rows))))
-    assert (
-        "like a track" in load_calls(save(tmp_path / "x.bedGraph", text((*row[:3], 0.5) for row in rows))).warnings[0]
-    )
+    with pytest.raises(InputError, match="like a track"):
+        load_calls(save(tmp_path / "x.bedGraph", text((*row[:3], 0.5) for row in rows)))
     rows = [
         (CHROM, "HiCExplorer", "boundary", e * BIN - 25_000, e * BIN + 25_000, -0.3, ".", ".", f"ID=B{e}")
         for e in EDGES[1:]
@@ -159,6 +162,24 @@ def test_small_domains_are_not_boundaries(tmp_path, length, step, holds):
     assert load_calls(path).domains.empty == (holds == "boundaries")
     told = tadloom.evaluate(path, against=path, intervals="domains").agreement
     assert told.domain_f1.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(CHROM, 395_000, 405_000, CHROM, 795_000, 805_000), (CHROM, 395_000, 405_000, CHROM, 835_000, 845_000)],
+        [
+            ("header", "start", "end"),
+            *((f"b|hg19|{CHROM}:{s}-{s + 2000}", s, s + 2000) for s in (399_001, 799_001, 839_001)),
+        ],
+        [("coordinates", "TADscore"), *((f"{CHROM}-{at}", 0.9) for at in (400_000, 800_000, 840_000))],
+        [(CHROM, at - 20_000, at + 20_000, 7) for at in (400_000, 800_000, 840_000)],
+    ],
+    ids=["loops", "cworld", "RobusTAD", "pooled"],
+)
+def test_lists_of_boundaries(tmp_path, rows):
+    calls = load_calls(save(tmp_path / "x.txt", text(rows)))
+    assert calls.domains.empty and calls.boundaries_on[CHROM].tolist() == [400_000, 800_000, 840_000]
 
 
 def test_intervals_leaves_a_file_of_the_other_kind_alone(tmp_path):

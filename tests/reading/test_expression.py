@@ -60,7 +60,7 @@ LINEAR = 2 ** np.linspace(0.1, 12, 30)
         ("gene,a,b\nG1,3000001.5,3\nG2,1000000.5,1", "counts", {"a": [750_000, 250_000], "b": [750_000, 250_000]}),
         ("gene,0,24\nG1,750000,10\nG2,250000,999990", "tpm", {"0": [750_000, 250_000], "24": [10, 999_990]}),
         ("G1,30\nG2,10\n__no_feature,99", "counts", {"E10.5": [750_000, 250_000]}),
-        ("G1,x,30\nG2,y,10\n__no_feature,,99", "counts", {"E10.5": [750_000, 250_000]}),
+        ("G1,x,30\nG2,y,10\n__too_low_aQual,,99", "counts", {"E10.5": [750_000, 250_000]}),
         ("G1,3,1\nG2,1,1\n__no_feature,9,9", "counts", {"column_2": [750_000, 250_000], "column_3": [5e5, 5e5]}),
         ("id,q1_FPKM,q1_conf_lo,q1_conf_hi,other\nG1,300,1,400,5\nG2,2,1,3,6", "fpkm", {"q1_FPKM": [300, 2]}),
         ("id,value_1,log2(fold_change),p_value\nG1,1.5,inf,0.1\nG2,2,-1,0.2", "normalized", {"value_1": [1.5, 2]}),

@@ -157,7 +157,7 @@ def test_a_header_alone_is_an_empty_list_and_its_contigs_tell_another_assembly(s
     boundaries = pd.DataFrame({"chrom": "chr1", "start": [95_000], "end": [105_000], "position": [100_000]})
     run = {"resolution": 10_000, "chromsizes": {"chr1": 1_234_567}, "regions": [["chr1", 0, 1_234_567]]}
     calls = tadloom.Result("call", {"boundaries": boundaries}, run)
-    same = save("a.vcf", VERSION, "##contig=<ID=1,length=1234567>", VCF)
+    same = save("a.vcf", VERSION, "##contig=<ID=1,length=1234567>", "##contig=<ID=2,length=5>", VCF)
     assert tadloom.annotate(calls, variants=same).variants.empty
     with pytest.raises(InputError, match="different assemblies: chr1 has a length of 1,239,999"):
         tadloom.annotate(calls, variants=save("b.vcf", VERSION, "##contig=<ID=1,length=1239999>", VCF))

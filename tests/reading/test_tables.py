@@ -66,13 +66,38 @@ def test_peaks_equal_bioframes(shared):
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [(("1", -5, 9), "not a position"), (("1", 9, 5), "ends before"), (("1", 5), "not a position"),
+    [(("1", -500_000, 9), "not a position"), (("1", 9, 5), "ends before"), (("1", 5), "not a position"),
      (("1", 5, 10**14), "not a position"), (("1", "five", 9), "not a position"),
      (("1", 5, "25.000"), "not a position")],
 )  # fmt: skip
 def test_a_faulty_interval_names_its_line(tmp_path, row, cause):
     with pytest.raises(InputError, match=f"line 4: .*{cause}"):
         read_intervals(save(tmp_path / "x.bed", "\n" + text([*BED[:2], row, BED[2]])))
+
+
+def test_an_interval_that_overhangs_its_contig_is_cut(tmp_path):
+    assert read_intervals(save(tmp_path / "x.bed", "chrUn\t-120\t380\n")).iloc[0].tolist() == ["chrUn", 0, 380]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ensembl_gene_id,hgnc_symbol,chromosome_name,start_position,end_position,strand",
+        "Ensembl Gene ID,Associated Gene Name,Chromosome Name,Gene Start (bp),Gene End (bp),Strand",
+    ],
+)
+def test_biomart_counts_from_one(tmp_path, header):
+    genes = read_genes(save(tmp_path / "x.csv", f"{header}\nENSG1,A,7,101,900,-1\n"))
+    assert genes.to_numpy().tolist() == [["7", 100, 900, "-", "A", "ENSG1"]]
+    with pytest.raises(InputError, match="by their names: chrom"):
+        read_genes(save(tmp_path / "x.csv", "a,b,c,d,e\nENSG1,A,7,101,900\n"))
+
+
+def test_features_are_joined_only_as_genes_and_a_pair_has_two_anchors(tmp_path):
+    path = save(tmp_path / "x.gtf", text([exon(0, "t"), exon(500, "t")]))
+    assert (read_intervals(path).end.tolist(), read_genes(path).end.tolist()) == ([90, 590], [590])
+    loop = read_intervals(save(tmp_path / "x.txt", "1\t10\t20\t1\t70\t80\tloop\n"))
+    assert loop[["start", "name", "anchor"]].to_numpy().tolist() == [[10, "loop", 1], [70, "loop", 2]]
 
 
 def test_gtf_counts_from_one(tmp_path):

@@ -125,7 +125,7 @@ def open_variants(source: TableSource, calls: CallSet, record: Record) -> Varian
     check_genome(pd.concat([variants.table[SPAN], mates.astype({"start": int, "end": int})]), calls, name, record)
     stated = variants.chromsizes
     lengths = {chrom: stated[found] for chrom, found in pair_chroms(calls.chroms, stated).items()}
-    check_lengths(lengths, calls, name, record)
+    check_lengths(lengths, calls, name)
     return variants
 
 

@@ -66,8 +66,8 @@ class Signal:
     @classmethod
     def open(cls, path: str | Path, name: str, calls: CallSet, record: Record) -> "Signal":
         file = BigWig(path)
-        spelling = {ours: theirs for theirs, ours in match_chroms(file.chromsizes, calls, name, record).items()}
-        check_lengths({ours: file.chromsizes[theirs] for ours, theirs in spelling.items()}, calls, name, record)
+        spelling = {ours: theirs for theirs, ours in match_chroms(file.chromsizes, calls, name).items()}
+        check_lengths({ours: file.chromsizes[theirs] for ours, theirs in spelling.items()}, calls, name)
         extents = {ours: extent for ours, theirs in spelling.items() if (extent := file.extent(theirs))}
         match_extents(extents, calls, name, record)
         return cls(name, file, spelling, extents)

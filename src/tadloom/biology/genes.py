@@ -25,8 +25,8 @@ LOW_MATCH, NO_MATCH = 0.7, 0.05
 
 
 def gene_key(name: str) -> str:
-    """A spelling that ignores letter case and the version of an Ensembl or RefSeq id."""
-    return _VERSIONED.sub(r"\1", name.strip().upper())
+    """A spelling that ignores letter case, a spreadsheet's apostrophe, and the version of an Ensembl or RefSeq id."""
+    return _VERSIONED.sub(r"\1", name.strip().lstrip("'").upper())
 
 
 def open_genes(source: TableSource, record: Record, biotype: Biotypes = None) -> pd.DataFrame:

@@ -50,10 +50,10 @@ def chromosomes(path: str | Path, calls: CallSet, record: Record) -> Iterator[tu
         if (chrom := find_chrom(name, known)) and chrom not in lengths:
             lengths[chrom] = len(bases)
             yield chrom, bases
-    match_chroms(names, calls, Path(path).name, record)
+    match_chroms(names, calls, Path(path).name)
     sizes = calls.chromsizes  # A sequence that stops short at a round length is an excerpt.
     whole = {chrom: length for chrom, length in lengths.items() if length % 1000 or length > sizes.get(chrom, 0)}
-    check_lengths(whole, calls, Path(path).name, record)
+    check_lengths(whole, calls, Path(path).name)
     match_extents({chrom: (0, length) for chrom, length in lengths.items()}, calls, Path(path).name, record)
 
 

@@ -187,7 +187,7 @@ def _call_sets(results: Sources, record: Record) -> tuple[CallSet, dict[str, Cal
         raise InputError("there are no calls; give at least one result or BED file of domains.")
     first, found = next(iter(loaded.values())), {}
     for name, calls in loaded.items():
-        calls = respelled(calls, first, record)
+        calls = respelled(calls, first)
         calls.need_domains()
         for sample in calls.conditions or [name]:
             if sample in found:

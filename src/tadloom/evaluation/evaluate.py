@@ -82,7 +82,7 @@ def on_equal_terms(
         )
     regions, found = reduce(intersection, (each.covered for each in sets.values()), lead.covered), {}
     for name, calls in sets.items():
-        found[name] = replace(respelled(calls, first, record), resolution=lead.resolution).inside(regions)
+        found[name] = replace(respelled(calls, first), resolution=lead.resolution).inside(regions)
         if found[name].boundaries.empty:
             raise InputError(f"{name} has no boundary in the regions that all the sets cover; evaluate it on its own.")
     kept = {name: len(found[name].boundaries) / len(calls.boundaries) for name, calls in sets.items()}
@@ -130,10 +130,10 @@ def narrowed(calls: CallSet, contact_map: ContactMap | None, options: MapOptions
 
 def on_map(calls: CallSet, contact_map: ContactMap, record: Record) -> list[Region]:
     """The regions with domains that the map has, on its grid, and spelled as the calls spell them."""
-    spelling = match_chroms(contact_map.chromsizes, calls, str(contact_map), record)
+    spelling = match_chroms(contact_map.chromsizes, calls, str(contact_map))
     sizes = {ours: contact_map.chromsizes[theirs] for theirs, ours in spelling.items()}
     if contact_map.sizes_known:
-        check_lengths(sizes, calls, str(contact_map), record)
+        check_lengths(sizes, calls, str(contact_map))
     called = list(calls.need_domains().chrom.unique())
     if absent := [chrom for chrom in called if chrom not in sizes]:
         record.warn(f"{contact_map} lacks {', '.join(absent)}, so the domains there are not held against the map.")
@@ -256,7 +256,7 @@ def peaks_table(calls: CallSet, peaks: Sequence[Intervals]) -> pd.DataFrame:
 
 def agreement_table(calls: CallSet, other: CallSet, record: Record) -> pd.DataFrame:
     """Exact agreement, and that within one bin, where both sets are known to have been called."""
-    match_chroms(other.chroms, calls, other.name, record)
+    match_chroms(other.chroms, calls, other.name)
     with_domains = not (calls.domains.empty or other.domains.empty)
     ours = [*calls.chroms, *(region.chrom for region in calls.regions)]
     theirs = [*other.chroms, *other.chromsizes]

@@ -14,6 +14,8 @@ from tadloom.genome import chroms_in_name, format_size, parse_size
 from tadloom.io.fields import Preview, Row, TableSource
 from tadloom.io.formats import Format, read_as
 from tadloom.io.intervals import (
+    ANCHORS,
+    ARROWHEAD,
     BED_OR_TABLE,
     EXPECTED,
     HICEXPLORER,
@@ -34,13 +36,14 @@ from tadloom.io.tables import (
     numbers_if_all,
     read_below,
     read_columns,
-    read_named,
     refuse,
-    warned,
 )
 from tadloom.io.text import listing
 
 log = logging.getLogger(__name__)
+
+
+# The formats of other callers
 
 
 def _is_armatus(preview: Preview) -> bool:
@@ -132,22 +135,21 @@ def _read_ontad(preview: Preview) -> pd.DataFrame:
     return table if share_a_bin else table.assign(start=(table["start"] - 1).clip(0))
 
 
-ONTAD = Format("ontad", _is_ontad, _read_ontad, special_case_of=("bed",))
+ONTAD = Format("ontad", _is_ontad, _read_ontad, special_case_of=("bed", "spans"))
 
 
-def _header(preview: Preview) -> Row | None:
+def _tadbit_header(preview: Preview) -> Row | None:
     header = find_header(preview, ["start"], ["end"], ["score"])
     is_own = header and header.fields[0] in ("#", "") and not find_column(header.fields, *SPELLINGS["chrom"])
     return header if is_own else None
 
 
 def _read_tadbit(preview: Preview) -> pd.DataFrame:
-    table = read_named(preview, ["start"], ["end"], lacks="TADbit's header, with start and end")
-    table = intervals_of(table.assign(chrom="?"), preview.source)
-    return table.drop(columns="column_1", errors="ignore").assign(chrom="", start=(table["start"] - 1).clip(0))
+    table = _read_spans(preview).drop(columns="column_1", errors="ignore")
+    return table.assign(start=(table["start"] - 1).clip(0))
 
 
-TADBIT = Format("tadbit", _header, _read_tadbit, special_case_of=("bed",))
+TADBIT = Format("tadbit", _tadbit_header, _read_tadbit, special_case_of=("bed", "spans"))
 
 
 _COLUMNS = ("chr", "from.id", "from.coord", "to.id", "to.coord", "tag", "size")
@@ -192,14 +194,41 @@ def _read_topdom(preview: Preview) -> pd.DataFrame:
 TOPDOM = Format("topdom", _is_topdom, _read_topdom, special_case_of=("bed", "table"))
 
 
-FORMATS = (*INTERVAL_FORMATS, ARMATUS, TOPDOM, ONTAD, TADBIT, INSULATION)
-_HOLDS = dict.fromkeys(("arrowhead", "armatus", "topdom", "ontad", "tadbit"), "domains") | dict.fromkeys(
+_STARTS = (*SPELLINGS["start"], "start_bin", "bin_start", "from")
+_ENDS = (*SPELLINGS["end"], "end_bin", "bin_end", "to")
+
+
+def _lists_spans(preview: Preview) -> bool:
+    """A start and an end, and no chromosome. A small number and a large one are a chromosome and a position."""
+    rows = [row for row in preview.rows if "n" in row.kinds]
+    if header := find_header(preview, _STARTS, _ENDS):
+        return not find_column(header.fields, *SPELLINGS["chrom"]) and all(row.kinds[0] == "n" for row in rows)
+    are_points = all(len(row.fields[0]) <= 2 for row in rows) and any(len(row.fields[-1]) > 4 for row in rows[1:])
+    return bool(rows) and all(row.kinds.rstrip("e") == "nn" for row in rows) and not are_points
+
+
+def _read_spans(preview: Preview) -> pd.DataFrame:
+    if header := find_header(preview, _STARTS, _ENDS):
+        table = read_below(preview, header)
+    else:
+        table = read_columns(preview, next((row for row in preview.rows if "n" in row.kinds), None), ["start", "end"])
+    coordinates = ["chrom", find_column(table, *_STARTS), find_column(table, *_ENDS)]
+    return intervals_of(table.assign(chrom="?"), preview.source, coordinates).assign(chrom="")
+
+
+SPANS = Format("spans", _lists_spans, _read_spans, special_case_of=("bed",))
+
+
+# From any of them to domains or boundaries in base pairs
+
+FORMATS = (*INTERVAL_FORMATS, SPANS, ARMATUS, TOPDOM, ONTAD, TADBIT, INSULATION)
+_HOLDS = dict.fromkeys(("armatus", "topdom", "ontad", "tadbit"), "domains") | dict.fromkeys(
     (INSULATION.name, HICEXPLORER.name), "boundaries"
 )
 _ALWAYS_IN_BINS = (ONTAD, TADBIT)
 _CLOSEST_CALLS = 200
 """Base pairs. Calls that typically start closer together than this are in bin numbers."""
-_PEAK_LENGTH = 10_000
+_PEAK_LENGTH, _LONGEST_BIN = 10_000, 250_000
 
 
 class ListedCalls(NamedTuple):
@@ -241,10 +270,10 @@ def read_calls(source: TableSource, options: Mapping[str, Any]) -> ListedCalls:
         table = _counted_from_zero(table, name)
     if unnamed := bool((table["chrom"] == "").any()):
         table = table.assign(chrom=table["chrom"].replace("", chrom or _implied_chrom(name, options.get("region"))))
-    if (mate := find_column(table, "y1")) and (table[mate] != table["start"]).any():
-        table = warned(
-            table, f"{name} lists pairs of loci, such as loops, not domains; only the first of each is read."
-        )
+    if found in (ANCHORS, ARROWHEAD):
+        if "anchor" in table and holds == "domains":
+            raise InputError(f"{name} lists pairs of loci, such as loops, not domains; leave out ::domains.")
+        holds = holds or ("boundaries" if "anchor" in table else "domains")
     holds = holds or _HOLDS.get(found.name)
     return ListedCalls(table, found.name, holds, holds or _what_they_look_like(table), in_bins or unnamed)
 
@@ -318,7 +347,10 @@ def _counted_from_zero(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _what_they_look_like(table: pd.DataFrame) -> str:
-    """Domains touch, nest or lie close, however small. Boundaries stand apart, and are short or alike."""
+    """Domains touch, nest or lie close, however small. Boundaries stand apart, and are short or of one length.
+
+    Boundaries that are pooled from many samples may touch, but are one bin long and leave much of the genome free.
+    """
     if "position" in table:
         return "boundaries"
     table = table.drop_duplicates(["chrom", "start", "end"]).sort_values(["start", "end"])
@@ -326,4 +358,5 @@ def _what_they_look_like(table: pd.DataFrame) -> str:
     gaps = (table["start"] - table.groupby("chrom")["end"].cummax().groupby(table["chrom"]).shift()).dropna()
     alike = len(table) > 1 and (lengths == lengths.median()).mean() >= 0.9
     stand_apart = gaps.empty or gaps.quantile(0.4) > (0 if lengths.median() > _PEAK_LENGTH else lengths.median() / 2)
-    return "boundaries" if stand_apart and (alike or lengths.median() <= _PEAK_LENGTH) else "domains"
+    are_pooled = alike and lengths.median() <= min(_LONGEST_BIN, 2 * gaps.clip(0).mean())
+    return "boundaries" if are_pooled or (stand_apart and (alike or lengths.median() <= _PEAK_LENGTH)) else "domains"

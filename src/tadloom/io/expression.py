@@ -155,7 +155,7 @@ _STATISTIC = re.compile(
     r"(^|[._])[pq].?val(ue)?$"
 )
 """The names of the columns that Cufflinks, RSEM, DESeq2, edgeR and limma put beside expression."""
-_SUMMARY_ROWS = "N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+"
+_SUMMARY_ROWS = r"N_(unmapped|multimapping|noFeature|ambiguous)|__\w+"
 """The rows in which STAR and HTSeq count the reads of no gene."""
 
 

@@ -72,4 +72,6 @@ def read_gmt(path: str | Path) -> dict[str, list[str]]:
 
 
 def write_gene_list(names: Iterable[str], path: Path) -> None:
-    path.write_text("".join(f"{name}\n" for name in dict.fromkeys(names)), encoding="utf-8")
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    lines = ("'" * name.startswith(("=", "+", "-", "@")) + name + "\n" for name in dict.fromkeys(names))
+    path.write_text("".join(lines), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Intervals, their pairs and genes: BED and its relatives, BEDPE, tables with a header, GTF and GFF."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -20,12 +21,15 @@ from tadloom.io.tables import (
     find_column,
     find_header,
     numbers_if_all,
+    numbers_in,
     positions,
     read_below,
     read_fields,
     refuse,
     with_numbers,
 )
+
+log = logging.getLogger(__name__)
 
 
 def apart_from(own: pd.DataFrame, taken: Collection[str]) -> pd.DataFrame:
@@ -45,11 +49,19 @@ def beside_own(own: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([apart_from(rows, answers.columns).reset_index(drop=True), answers.reset_index(drop=True)], axis=1)
 
 
+# BED files and tables
+
+_BIOMART_CHROMS = ("chromosome_name", "chromosome/scaffold name")
+_BIOMART_STARTS = ("start_position", "gene start (bp)", "transcript_start", "transcript start (bp)")
+"""These count from 1."""
+_BIOMART_ENDS = ("end_position", "gene end (bp)", "transcript_end", "transcript end (bp)")
 SPELLINGS = {
-    "chrom": ("chrom", "chr", "chromosome", "seqnames", "chr1", "chrom1", "chromosome/scaffold name"),
-    "start": ("start", "chromStart", "x1", "start1", "txStart", "gene start (bp)"),
-    "end": ("end", "chromEnd", "stop", "x2", "end1", "txEnd", "gene end (bp)"),
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "seqid", "chr1", "chrom1", *_BIOMART_CHROMS),
+    "start": ("start", "chromStart", "x1", "start1", "txStart", *_BIOMART_STARTS),
+    "end": ("end", "chromEnd", "stop", "x2", "end1", "txEnd", *_BIOMART_ENDS),
 }
+_OVERHANG = 100_000
+"""A window around a peak may start before its chromosome does. A start further below 0 than this is a mistake."""
 _BED = ("chrom", "start", "end", "name", "score", "strand")
 _PEAK = (*_BED, "signal", "log10_pvalue", "log10_qvalue", "summit")
 _TEXT_COLUMNS = {"chrom", "name", "strand", "symbol", "gene_id"}
@@ -58,7 +70,12 @@ _TEXT_COLUMNS = {"chrom", "name", "strand", "symbol", "gene_id"}
 def intervals_of(table: pd.DataFrame, source: object, coordinates: Sequence[object] | None = None) -> pd.DataFrame:
     """Checked columns `chrom`, `start` and `end`, then the others. By default the coordinates are found by name."""
     found = list(coordinates or (find_column(table, *names) for names in SPELLINGS.values()))
-    chrom, start, end = chrom_names(table[found[0]]), *(positions(table[name], source) for name in found[1:])
+    starts, values = table[found[1]], numbers_in(table[found[1]], whole=True)[0]
+    if (overhanging := (values < 0) & (values >= -_OVERHANG)).any():
+        log.info("%d of the intervals of %s start below 0, and are cut there.", overhanging.sum(), describe(source))
+        starts = starts.mask(overhanging, starts.dtype.type(0))
+    chrom, start, end = chrom_names(table[found[0]]), positions(starts, source), positions(table[found[2]], source)
+    start = (start - bool(find_column([str(found[1])], *_BIOMART_STARTS))).clip(0)
     refuse(source, table.index, end < start, "the interval ends before it starts; swap start and end.")
     refuse(source, table.index, chrom == "", "the chromosome is missing.")
     others = table.drop(columns=[*found, *SPELLINGS], errors="ignore")
@@ -76,9 +93,14 @@ def interval_header(preview: Preview) -> Row | None:
     return header if header and (first is None or header.line <= first.line) else None
 
 
-def read_headed(preview: Preview, header: Row | None = None) -> pd.DataFrame:
-    if (header := header or interval_header(preview)) is None:
-        raise InputError(f"{describe(preview.source)} needs the columns chrom, start and end.")
+def _lacks_columns(source: object) -> InputError:
+    names = "; ".join(f"{name} (or {', '.join(others[:3])})" for name, *others in SPELLINGS.values())
+    return InputError(f"{describe(source)} needs these columns, as its first three or by their names: {names}.")
+
+
+def read_headed(preview: Preview) -> pd.DataFrame:
+    if (header := interval_header(preview)) is None:
+        raise _lacks_columns(preview.source)
     return intervals_of(read_below(preview, header), preview.source)
 
 
@@ -98,6 +120,8 @@ def read_bed(preview: Preview) -> pd.DataFrame:
     above = next((row.fields for row in reversed(preview.rows) if row.line < first.line), [])
     if 3 <= sum(map(bool, above)) == len(table.columns) - 1 and table[0].str.isdecimal().all() and table[0].is_unique:
         table, above = table.iloc[:, 1:].rename(columns=lambda at: at - 1), list(filter(None, above))  # R's row names
+    if len(above) == len(table.columns) and not any(map(is_number, above)) and not table[1].map(is_number).any():
+        raise _lacks_columns(source)
     usual = _PEAK if re.search(r"\.(narrow|broad)peak", Path(source).name.lower()) else _BED
     return intervals_of(with_names(table, above, _BED[:3], usual[3:]), source, _BED[:3])
 
@@ -119,6 +143,31 @@ BED_OR_TABLE: Format[Preview, pd.DataFrame] = Format(
 )
 """With a header or without."""
 
+_LOCUS = re.compile(r"(?:.*\|)?(?P<chrom>[^|:\s]+?)[:-](?P<start>\d[\d,]*)(?:-(?P<end>\d[\d,]*))?")
+
+
+def _first_locus(preview: Preview) -> Row | None:
+    """Each row starts with a place of its own. A contig that is named like one has other positions after it."""
+    rows = [row for row in preview.rows if _LOCUS.fullmatch(row.fields[0])]
+    is_bed = any(row.kinds[1:3] == "nn" and row.fields[1] not in row.fields[0] for row in rows)
+    is_bed = is_bed and all(re.fullmatch(r"\d+ \d+", " ".join(row.fields[1:3])) for row in rows)
+    return rows[0] if 2 * len(rows) >= len(preview.rows) > 0 and not is_bed and not interval_header(preview) else None
+
+
+def _read_loci(preview: Preview) -> pd.DataFrame:
+    """The first column is `chr1:100-200`, cworld's `name|hg19|chr1:101-201`, or RobusTAD's point `chr1-100`."""
+    first = _first_locus(preview)
+    table = read_fields(preview, first.line if first else 1)
+    places = table[0].astype("str").str.extract(f"^{_LOCUS.pattern}$")
+    refuse(preview.source, table.index, places["chrom"].isna(), "expected a place such as chr1:100-200.")
+    others = table.iloc[:, 1:].rename(columns=lambda at: f"column_{at + 1}")
+    return intervals_of(places.fillna({"end": places["start"]}).join(others), preview.source)
+
+
+LOCI = Format("loci", _first_locus, _read_loci, special_case_of=("bed",))
+
+
+# Pairs of intervals
 
 PAIR_SPELLINGS = {
     "chrom1": ("chrom1", "chr1", "chromA", "chrA", "seqnames1"),
@@ -141,7 +190,7 @@ def _header(preview: Preview) -> Row | None:
     return find_header(preview, *PAIR_SPELLINGS.values())
 
 
-def without_repeats(header: Row) -> Row:
+def _without_repeats(header: Row) -> Row:
     """Juicer's lists have BEDPE's empty `score`, and may have a second column of that name."""
     names = [f"bedpe_{name}" if name in header.fields[at + 1 :] else name for at, name in enumerate(header.fields)]
     return header._replace(fields=names)
@@ -150,7 +199,7 @@ def without_repeats(header: Row) -> Row:
 def _read_bedpe(preview: Preview) -> pd.DataFrame:
     source = preview.source
     if header := _header(preview):
-        table = read_below(preview, without_repeats(header))
+        table = read_below(preview, _without_repeats(header))
         found = [find_column(table, *spellings) for spellings in PAIR_SPELLINGS.values()]
     else:
         table = _without_header(preview)
@@ -180,19 +229,37 @@ def middles(pairs: pd.DataFrame, side: str) -> np.ndarray:
 BEDPE = Format("bedpe", lambda preview: _header(preview) or _first_pair(preview), _read_bedpe)
 
 
-def _is_arrowhead(preview: Preview) -> bool:
-    header = interval_header(preview)
-    return header is not None and {"x1", "y1"} <= {name.lower() for name in header.fields}
+def _lists_pairs(preview: Preview) -> object:
+    """Unlike a BED file with a name and two numbers, it has chromosomes in its fourth column."""
+    rows = [row.fields for row in preview.rows if re.match("[tn]nn[tn]nn", row.kinds)]
+    mates = [row for row in rows if row[3] in {each[0] for each in rows} or re.fullmatch(r"chr\w\w?", row[3])]
+    return _header(preview) or (2 * len(mates) > len(rows) and not interval_header(preview))
 
 
-def _read_arrowhead(preview: Preview) -> pd.DataFrame:
-    """The corner score is in the second column called `score`, which keeps that name."""
-    header = interval_header(preview)
-    return read_headed(preview, header and without_repeats(header))
+def _read_anchors(preview: Preview) -> pd.DataFrame:
+    """A row for each `anchor`, 1 or 2. Arrowhead lists a domain as a pair of two equal intervals, which is one row."""
+    pairs, span = _read_bedpe(preview), list(SPELLINGS)
+    others = apart_from(pairs.iloc[:, 6:], [*span, "anchor"])
+    first, second = (pairs[[name + side for name in span]].set_axis(span, axis=1).join(others) for side in "12")
+    if (is_same := (first[span] == second[span]).all(axis=1)).all():
+        return first
+    both = pd.concat([first.assign(anchor=1), second[~is_same].assign(anchor=2)]).sort_index(kind="stable")
+    log.info("%s lists pairs of loci, such as loops, so both anchors of each are read.", describe(preview.source))
+    return both[both["chrom"] != UNKNOWN].reset_index(drop=True)
 
 
-ARROWHEAD = Format("arrowhead", _is_arrowhead, _read_arrowhead, special_case_of=("table",))
+ANCHORS = Format("bedpe", _lists_pairs, _read_anchors, special_case_of=("bed", "table"))
+ARROWHEAD = Format(
+    "arrowhead",
+    lambda preview: (
+        _lists_pairs(preview) and all(r.fields[:3] == r.fields[3:6] for r in preview.rows if "n" in r.kinds)
+    ),
+    _read_anchors,
+    special_case_of=("bed", "table", "bedpe"),
+)
 
+
+# GTF and GFF
 
 _FIELDS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "score": 5, "strand": 6, "attributes": 8}
 _SEQUENCES = ("region", "chromosome", "contig", "scaffold", "supercontig", "sequence_assembly")
@@ -280,22 +347,41 @@ def _joined(table: pd.DataFrame, keys: list[str], gap: int) -> pd.DataFrame:
     return table.groupby((table["start"] > reached + gap).cumsum().to_numpy()).agg(summary).fillna({"name": ""})
 
 
-def _read_boundaries(preview: Preview) -> pd.DataFrame:
-    table = pd.concat(_features(preview, 0), ignore_index=True)
-    return table[["chrom", "start", "end"]].assign(name=_attribute(table, "ID"), score=numbers_if_all(table["score"]))
+def _read_features(preview: Preview, lowest: int = 1) -> pd.DataFrame:
+    """Each line is an interval, except for those that describe a whole sequence."""
+    parts = [
+        table.assign(name=_attribute(table, "Name", "ID", "gene_name", "gene_id")).drop(columns="attributes")
+        for table in _features(preview, lowest)
+    ]
+    table = pd.concat(parts) if parts else pd.DataFrame(columns=[*_BED, "kind"])
+    is_sequence = table["kind"].isin(_SEQUENCES)
+    table = table[~is_sequence | is_sequence.all()].reset_index(drop=True)
+    return table[list(_BED)].assign(score=numbers_if_all(table["score"].replace(".", "")), feature=table["kind"])
 
 
-GFF = Format("gff", _first_feature, _read_genes)
+GFF = Format("gff", _first_feature, _read_features)
 HICEXPLORER = Format(
     "hicexplorer",
     lambda preview: (row := _first_feature(preview)) and row.fields[1].lower() == "hicexplorer",
-    _read_boundaries,
+    lambda preview: _read_features(preview, lowest=0),
     special_case_of=("gff",),
 )
 
 
-INTERVAL_FORMATS = (BED, TABLE, ARROWHEAD, GFF, HICEXPLORER)
+# The role in which a file is given decides what a row is.
+
+INTERVAL_FORMATS = (BED, TABLE, LOCI, ANCHORS, ARROWHEAD, GFF, HICEXPLORER)
+_GENE_FORMATS = (BED, TABLE, Format("gff", _first_feature, _read_genes))
 EXPECTED = "a chromosome, a start and an end, as in a BED file"
+_SYMBOLS: tuple[str, ...] = (
+    "symbol",
+    "gene_symbol",
+    "gene_name",
+    "external_gene_name",
+    "associated gene name",
+    "hgnc_symbol",
+)
+_SYMBOLS += ("mgi_symbol", "name2", "name", "gene")
 
 
 def read_intervals(source: TableSource) -> pd.DataFrame:
@@ -314,8 +400,8 @@ def read_genes(source: TableSource) -> pd.DataFrame:
 
     A file with one name for each gene gives it as both symbol and id. An unknown strand is `.`.
     """
-    table = read_intervals(source)
-    symbol = find_column(table, "symbol", "gene_symbol", "gene_name", "name2", "name", "gene")
+    table = read_as(_GENE_FORMATS, source, "genes as a BED, GTF or GFF file, or as a table").table
+    symbol = find_column(table, *_SYMBOLS)
     gene_id = find_column(table, "gene_id", "ensembl_id", "ensembl_gene_id", "gene stable id", "id")
     if symbol is None and gene_id is None:
         raise InputError(f"{describe(source)} names no genes; put their names in the fourth column, or give a GTF.")

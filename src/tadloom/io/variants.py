@@ -1,6 +1,8 @@
 """Structural variants, from VCF, BCF, BEDPE, or BED with a name and a type, all in one form."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -16,7 +18,7 @@ from tadloom.io.intervals import BED_OR_TABLE, BEDPE, TABLE, UNKNOWN, middles
 from tadloom.io.numbers import plain_number
 from tadloom.io.sequences import htslib
 from tadloom.io.tables import chrom_names, describe, find_column, find_header, positions, read_named, refuse
-from tadloom.io.text import first_bytes
+from tadloom.io.text import corrupt_on, first_bytes
 
 DELETION, DUPLICATION, INVERSION, TRANSLOCATION = "DEL", "DUP", "INV", "TRA"
 BREAKEND = "BND"
@@ -70,9 +72,9 @@ class Junction(NamedTuple):
 
 def read_variants(source: TableSource) -> Variants:
     """Read every row of the file, in its order. One that cannot be judged has a reason."""
-    if str(source).lower().endswith((".bcf", ".bcf.gz")) and isinstance(source, str | Path):
+    if not isinstance(source, pd.DataFrame) and _is_bcf(source):
         return _read_bcf(source)
-    expected = "variants as VCF, as BCF in a file named .bcf, as BEDPE, or as BED with a name and DEL, DUP or INV"
+    expected = "variants as VCF, BCF or BEDPE, or as BED with a name and DEL, DUP or INV"
     return read_as(FORMATS, source, expected).table
 
 
@@ -148,8 +150,15 @@ _HEADER = [[name] for name in _COLUMNS]
 _MATE = re.compile(r"(?P<before>[^\[\]]*)(?P<bracket>[\[\]])(?P<chrom>[^\[\]]+):(?P<position>\d+)[\[\]]")
 
 
+def _is_bcf(path: str | Path) -> bool:
+    if not Path(path).is_file():
+        return False
+    opener = gzip.open if first_bytes(path).startswith(b"\x1f\x8b") else open
+    with corrupt_on(path, OSError, EOFError, zlib.error), opener(path, "rb") as file:
+        return file.read(4) == b"BCF\x02"
+
+
 def _read_bcf(path: str | Path) -> Variants:
-    first_bytes(path)
     with htslib(path) as pysam, Path(path).open("rb") as handle, pysam.VariantFile(handle) as file:
         *meta, names = str(file.header).splitlines()
         rows = [str(record).rstrip("\n").split("\t") for record in file]
@@ -158,6 +167,8 @@ def _read_bcf(path: str | Path) -> Variants:
 
 def _read_vcf(preview: Preview) -> Variants:
     """Text is not left to pysam, which reads END=1.8e+06 as 1 and refuses a blank last line."""
+    if not preview.rows:  # Only a header, whose lines of settings show no separator.
+        preview = Preview.of(preview.source, "\t")
     table = read_named(preview, *_HEADER, lacks="the line of a VCF file that starts with #CHROM")
     return _from_records(table, "\n".join(row.text for row in preview.comments), preview.source)
 

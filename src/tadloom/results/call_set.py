@@ -186,7 +186,10 @@ def load_calls(
         calls = _from_intervals(listed.table, name, listed.holds or intervals or assume or listed.looks_like)
         warnings = warnings_of(listed.table)
         if not (listed.holds or intervals) and are_bins_of_a_track(listed.table):
-            warnings += (f"{name} looks like a track with a value for every bin, not like calls; check the file.",)
+            raise InputError(
+                f"{name} looks like a track with a value for every bin, not like calls; if its rows are calls, give it "
+                f"as {name}::domains or {name}::boundaries."
+            )
         if intervals and listed.holds not in (None, intervals) and not like:
             raise InputError(f"{name} holds {listed.holds}, as its format is {listed.format}; leave out --intervals.")
         return replace(

@@ -17,7 +17,7 @@ from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
 from tadloom.runs.record import Record
 
-_ASSEMBLY = re.compile(r"(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
+_ASSEMBLY = re.compile(r"(?i)(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
 _ROUND = 100
 _STATE_LENGTHS = {"cool", "mcool", "scool", "hic"}
 _LONG_GAP = 2_000_000
@@ -27,12 +27,12 @@ _REMEDY = "Check that both are on the same assembly."
 def match_intervals(table: pd.DataFrame, calls: CallSet, name: str, record: Record) -> pd.DataFrame:
     """The rows of an annotation that lie on the calls' chromosomes, spelled as there.
 
-    Raises if there are none. Warns, with the rate, if the annotation misses many boundaries or seems to be on another
-    assembly. The match rate is recorded.
+    Raises if there are none, or if they are on another assembly. Warns if the annotation misses many boundaries, or
+    fills the map's gaps. The match rate is recorded.
     """
     if table.empty:
         raise InputError(f"{name} has no intervals.")
-    spelling = match_chroms(table["chrom"].unique(), calls, name, record)
+    spelling = match_chroms(table["chrom"].unique(), calls, name)
     table = table[table["chrom"].isin(list(spelling))].reset_index(drop=True)
     if any(theirs != ours for theirs, ours in spelling.items()):
         table["chrom"] = table["chrom"].map(spelling).astype(str)
@@ -48,7 +48,7 @@ def check_genome(table: pd.DataFrame, calls: CallSet, name: str, record: Record)
     if table.empty:
         return
     chroms = table["chrom"].unique()
-    spelling = match_chroms(chroms, calls, name, record, calls.chromsizes)
+    spelling = match_chroms(chroms, calls, name, calls.chromsizes)
     rows = {
         spelling[chrom]: part for chrom, part in arrays_by_chrom(table, "start", "end").items() if chrom in spelling
     }
@@ -61,9 +61,7 @@ def read_matching(source: TableSource, calls: CallSet, name: str, record: Record
     return match_intervals(read_intervals(source), calls, name, record)
 
 
-def match_chroms(
-    chroms: Iterable[str], calls: CallSet, name: str, record: Record, known: Iterable[str] = ()
-) -> dict[str, str]:
+def match_chroms(chroms: Iterable[str], calls: CallSet, name: str, known: Iterable[str] = ()) -> dict[str, str]:
     """The calls' spelling of each of an annotation's chromosomes that they have, or that is otherwise `known`."""
     chroms, known = list(chroms), list(dict.fromkeys([*calls.chroms, *known]))
     spelling = spellings_in(chroms, known)
@@ -72,41 +70,45 @@ def match_chroms(
             f"{name} has no chromosome in common with {calls.name} (match rate 0%): it has {listing(chroms, 3)}, "
             f"against {listing(known, 3)}. Use an annotation of the same genome, with the same chromosome names."
         )
-    ours, theirs = _assembly(calls.assembly or calls.name), _assembly(name)
-    if ours and theirs and ours != theirs:
-        record.warn(f"{name} is named as {theirs}, but {calls.name} is on {ours}. {_REMEDY}")
+    ours = _known([calls.assembly] if calls.assembly else _ASSEMBLY.findall(calls.name))
+    theirs = _known(_ASSEMBLY.findall(name))  # The name of a lifted file may hold two.
+    if ours and theirs and not ours & theirs:
+        raise InputError(
+            f"{name} is named as {min(theirs)}, but {calls.name} is on {min(ours)}; lift it over or, if that is done, "
+            "rename the file."
+        )
     return spelling
 
 
-def respelled(calls: CallSet, first: CallSet, record: Record) -> CallSet:
+def respelled(calls: CallSet, first: CallSet) -> CallSet:
     """Another sample's calls on the chromosomes of the first, spelled as there."""
     if calls is first:
         return calls
-    spelling = match_chroms(calls.chroms, first, calls.name, record)
-    if len({_assembly(each.assembly or "") for each in (first, calls)} - {None}) > 1:
+    spelling = match_chroms(calls.chroms, first, calls.name)
+    if len(_known([first.assembly, calls.assembly])) > 1:
         raise InputError(f"{calls.name} is on {calls.assembly}, but {first.name} is on {first.assembly}.")
     sizes = calls.chromsizes
-    check_lengths(
-        {ours: sizes[theirs] for theirs, ours in spelling.items() if theirs in sizes}, first, calls.name, record
-    )
+    stated = {ours: sizes[theirs] for theirs, ours in spelling.items() if theirs in sizes}
+    check_lengths({chrom: size for chrom, size in stated.items() if _is_stated(size, calls)}, first, calls.name)
     return calls.respelled(spelling)
 
 
-def check_lengths(lengths: Mapping[str, int], calls: CallSet, name: str, record: Record) -> None:
-    """Refuse a file that states other lengths for the chromosomes than the map has.
-
-    A map's length that is round may be in whole bins and, if the map was text, may be only where its contacts end.
-    """
-    formats = {each.get("format") for each in calls.run.get("inputs", ())}
+def check_lengths(lengths: Mapping[str, int], calls: CallSet, name: str) -> None:
+    """Refuse a file that states other lengths for the chromosomes than the map has. A round one may be in bins."""
     for chrom, length in lengths.items():
         size = calls.chromsizes.get(chrom, length)
-        slack = _ROUND if size % _ROUND else 2 * calls.resolution
-        if size - length > slack or (length - size > slack and (size % _ROUND or formats <= _STATE_LENGTHS)):
+        slack = _ROUND if size % _ROUND and length % _ROUND else 2 * calls.resolution
+        if size - length > slack or (length - size > slack and _is_stated(size, calls)):
             cut = "" if size % _ROUND else " If the map holds only a part of it, give the result's BED file instead."
             raise InputError(
                 f"{name} and {calls.name} are on different assemblies: {chrom} has a length of {length:,} bp in the "
                 f"first and {size:,} in the second. Lift one over to the assembly of the other.{cut}"
             )
+
+
+def _is_stated(size: int, calls: CallSet) -> bool:
+    """Whether a length is the chromosome's own. In a map that was text, a chromosome ends with its last contact."""
+    return bool(size % _ROUND) or {each.get("format") for each in calls.run.get("inputs", ())} <= _STATE_LENGTHS
 
 
 def match_extents(extents: Mapping[str, tuple[float, float]], calls: CallSet, name: str, record: Record) -> None:
@@ -124,26 +126,30 @@ def match_extents(extents: Mapping[str, tuple[float, float]], calls: CallSet, na
         record.warn(f"{message}; the rest lie on chromosomes or stretches where it has nothing. {_REMEDY}")
 
 
-def _assembly(text: str) -> str | None:
-    found = _ASSEMBLY.search(text.lower())
-    return assembly_key(found[1]) if found else None
+def _known(assemblies: Iterable[str | None]) -> set[str]:
+    """Each assembly whose name is known, in one spelling."""
+    return {key for name in assemblies if name and (key := assembly_key(name))}
 
 
 def _check_ends(rows: Mapping[str, np.ndarray], calls: CallSet, name: str, record: Record) -> None:
+    """Rows beyond a length that is stated to the base are of another assembly. A round length may be a map's end."""
     sizes = calls.chromsizes
     beyond = {chrom: int((part[0] >= sizes[chrom]).sum()) for chrom, part in rows.items() if chrom in sizes}
     if count := sum(beyond.values()):
         chrom, total = max(beyond, key=lambda each: beyond[each]), sum(part.shape[1] for part in rows.values())
-        record.warn(
+        message = (
             f"{count:,} of the {total:,} intervals of {name} ({count / total:.1%}) lie beyond the end of their "
             f"chromosome, as on {chrom}, which has {sizes[chrom]:,} bp in {calls.name}. {_REMEDY}"
         )
+        if sizes[chrom] % _ROUND:
+            raise InputError(message)
+        record.warn(message)
 
 
 def _check_gaps(rows: Mapping[str, np.ndarray], calls: CallSet, name: str, record: Record) -> None:
     """Nothing maps to the centromeres of the map's assembly, so an annotation that fills them is on another.
 
-    Only the middle half of a gap counts: false peaks pile up in the repeats on its rims.
+    Only the middle half of a gap counts: false peaks pile up in the repeats at its edges.
     """
     if "scores" not in calls.tables:
         return

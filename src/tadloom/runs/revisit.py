@@ -181,7 +181,7 @@ def placed_on(calls: CallSet, contact_map: ContactMap | None, record: Record) ->
     if contact_map is None:
         sizes = {chrom: edges[-1] + calls.resolution for chrom, edges in calls.edges_on.items()}
     else:
-        spelling = match_chroms(contact_map.chromsizes, calls, str(contact_map), record)
+        spelling = match_chroms(contact_map.chromsizes, calls, str(contact_map))
         sizes = {ours: contact_map.chromsizes[theirs] for theirs, ours in spelling.items()}
         calls = replace(calls, name=f"{contact_map.name} with {calls.name}", resolution=contact_map.resolution)
     return replace(calls, chromsizes=sizes, regions=[Region(chrom, 0, size) for chrom, size in sizes.items()])
