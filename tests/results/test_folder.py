@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,21 @@ def test_a_folder_of_format_1_loads():
     ]
     assert result.domains["parent"].isna().tolist() == [True, False]
     assert result.cells["cell"].tolist() == ["NA", "=A1"]
+
+
+def test_a_locus_that_the_first_release_took_for_a_name_stays_one(tmp_path):
+    inputs = [{"path": "m.txt", "options": {"chrom": "chr1:0-9"}}]
+    run = tadloom.load(result_of(run={"inputs": inputs}).write(tmp_path)).run
+    assert run["inputs"][0]["options"] == {"chrom": "locus", "rename_chroms": {"locus": "chr1:0-9"}}
+    assert run["warnings"] == []
+
+
+def test_a_folder_named_in_latin_1_is_written_and_read(tmp_path):
+    scores = pd.DataFrame({"chrom": "1", "position": [10, 20], "score": [0.25, 1]})
+    result = Result("call", {"scores": scores}, {"chromsizes": {"1": 30}, "resolution": 10})
+    folder = result.write(tmp_path / os.fsdecode(b"lat\xe9"))
+    assert (folder / "scores.bw").stat().st_size
+    pd.testing.assert_frame_equal(tadloom.load(folder).scores, scores)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from map_files import BIN, CHROM, UNLABELLED, cells, counts, save, tadloom_command, text, write_cool, write_hic
-from matplotlib.figure import Figure
 
 import tadloom
 from tadloom import InputError
 from tadloom.results.call_set import load_calls
-from tadloom.results.folder import is_ours
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import result_maps
 
@@ -22,53 +20,35 @@ def called(tmp_path):
     return tadloom.call(write_cool(tmp_path / "m.cool", {CHROM: counts()}), nproc=1).write(tmp_path / "calls")
 
 
-def test_force_replaces_our_report_and_no_other_file(called, tmp_path):
-    before = (tmp_path / "m.cool").read_bytes()
+def test_force_replaces_the_file_that_is_named_but_no_input(called, tmp_path):
+    peaks = save(tmp_path / "peaks.png", f"{CHROM}\t100\t200\n")
+    (link := tmp_path / "link.png").symlink_to(tmp_path / "m.cool")
+    kept = {path: path.read_bytes() for path in (peaks, link, tmp_path / "m.cool", called / "domains.tsv")}
+    for command, path in (*(("report", path) for path in kept), ("plot", peaks), ("plot", link)):
+        outcome = tadloom_command(command, called, "--peaks", peaks, "-o", path, "--force")
+        assert outcome.exit_code == 2 and "is an input" in outcome.stderr
+    with pytest.raises(InputError, match="is an input"):
+        tadloom.plot(tadloom.load(called), output=link, force=True)
+    assert {path: path.read_bytes() for path in kept} == kept
+
+    mine = save(tmp_path / "mine.png", "any file")
+    with pytest.raises(InputError, match="--force"):
+        tadloom.plot(called, output=mine)
+    tadloom.plot(called, output=mine, dpi=30, force=True)
+    assert mine.read_bytes().startswith(b"\x89PNG") and not list(tmp_path.glob("*.old*"))
+
+
+def test_only_our_own_report_is_replaced_without_being_named(called):
     mine = save(called / "report.html", "<!doctype html><title>What tadloom found</title>")
-    for output in ([], *(["-o", path, "--force"] for path in (mine, tmp_path / "m.cool", called / "domains.tsv"))):
-        outcome = tadloom_command("report", called, *output)
-        assert outcome.exit_code == 2 and "is not a report that tadloom wrote" in outcome.stderr
-    assert (tmp_path / "m.cool").read_bytes() == before and "found" in mine.read_text()
+    with pytest.raises(InputError, match="already exists"):
+        tadloom.report(called, nproc=1)
     mine.unlink()
     assert tadloom.report(called, nproc=1) == tadloom.report(called, nproc=1) == mine
     tadloom.load(called).write(called, force=True)
     assert not mine.exists()  # It described the earlier result.
 
 
-def test_the_report_of_the_first_release_is_known(tmp_path):
-    head = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>wt · tadloom</title>"""
-    assert is_ours(save(tmp_path / "report.html", head), "report")
-
-
-@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
-def test_force_replaces_our_figure_and_no_other(called, tmp_path, suffix):
-    figure = tadloom.plot(called, output=tmp_path / f"ours.{suffix}", dpi=30)
-    assert is_ours(tmp_path / f"ours.{suffix}", "figure")
-    figure.set_figwidth(6.4)
-    figure.savefig(tmp_path / f"mine.{suffix}", dpi=30)
-    with pytest.raises(InputError, match="not a figure that tadloom wrote"):
-        tadloom.plot(called, output=tmp_path / f"mine.{suffix}", force=True)
-
-
-@pytest.mark.parametrize(("suffix", "date"), [("png", {}), ("svg", {"Date": None}), ("pdf", {"CreationDate": None})])
-def test_a_figure_of_the_first_release_makes_way_and_is_kept(called, tmp_path, caplog, suffix, date):
-    path, taken = tmp_path / f"locus.{suffix}", save(tmp_path / f"locus.old.{suffix}", "mine")
-    Figure((7.2, 3)).savefig(path, dpi=300, metadata=date, facecolor="white")
-    before = path.read_bytes()
-    for _ in range(2):
-        tadloom.plot(called, output=path, dpi=30, force=True)
-    assert is_ours(path, "figure") and taken.read_text() == "mine"
-    assert [each.read_bytes() for each in tmp_path.glob("locus.old?.*")] == [before]
-    assert caplog.text.count("it is kept as") == 1
-
-
-def test_the_figures_of_a_result_are_replaced_without_a_mark(tmp_path):
+def test_the_figures_of_a_result_are_replaced(tmp_path):
     for drawn in ("first", "second"):
         attachments = {"figure.png": lambda path, drawn=drawn: path.write_text(drawn)}
         folder = tadloom.Result("evaluate", {}, {}, attachments).write(tmp_path / "out", force=True)

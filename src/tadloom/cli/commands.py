@@ -104,13 +104,13 @@ class FolderCommand(FunctionCommand):
         return own
 
     def run(self, **given: Any) -> None:
-        from tadloom.results.folder import check_folder, paths_among
+        from tadloom.results.folder import check_folder
         from tadloom.results.published_columns import check_columns
 
         output, force, columns = given.pop("output"), given.pop("force"), given.pop("columns", None)
         check_columns(columns, self.function, given.get("method"))
         if output:
-            check_folder(output, force, paths_among(given))
+            check_folder(output, force, given)
             with _checkpoint(output) as checkpoint:
                 result = self.call(given | {"checkpoint": checkpoint if self.resumes and self.resumes(given) else None})
                 result.write(output, force=force, columns=columns)

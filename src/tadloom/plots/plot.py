@@ -25,7 +25,8 @@ from tadloom.plots.scene import DRAWN_RESULTS, Scene, build_scene, showcase, usu
 from tadloom.plots.summaries import SHARES, shares_picture
 from tadloom.plots.tracks import variants_in
 from tadloom.results.call_set import Source, Sources, load_calls, result_in
-from tadloom.results.folder import check_free, replacing
+from tadloom.results.folder import check_file, inputs_of, new_file
+from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, by_name, check_range, refuse
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import map_for_bed, placed_on, result_maps
@@ -252,7 +253,7 @@ def plot(
             axis itself for the first. The x of a region is in base pairs.
         output: Save the figure here, as PNG, SVG or PDF.
         dpi: Dots per inch of a saved PNG, and of the maps in SVG and PDF (300).
-        force: Replace a figure that tadloom wrote.
+        force: Replace the file if it exists. An input is never replaced.
         nproc: The most processes to use; only pileups use more than one.
         reading: How to read the maps, as for `call`. A coarser `resolution` makes a shallow map clearer.
 
@@ -266,7 +267,8 @@ def plot(
         refuse("without an output file", dpi=dpi)
     else:
         figure_format(Path(output))
-        check_free(output, force, "figure")
+        in_memory = [inputs_of(each.run) for each in as_list(result) if isinstance(each, Result)]
+        check_file(output, force, [result, in_memory, map, genes, peaks, signal, variants, loops, reading])
     tracks: dict[str, Any] = {"genes": genes, "peaks": peaks, "signal": signal, "variants": variants, "loops": loops}
     tracks |= {"insulation": insulation, "directionality": directionality or None}
     colours = choose_colours(cmap, vmin, vmax)
@@ -294,6 +296,6 @@ def plot(
             picture.draw(ax)
         figure = ax.figure.figure  # A subfigure's figure is the whole one.
     if output is not None:
-        with replacing(output, "figure", force=force) as temporary:
+        with new_file(output, force) as temporary:
             save_figure(figure, temporary, dpi or DPI)
     return figure

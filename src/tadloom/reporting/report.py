@@ -26,7 +26,7 @@ from tadloom.reporting.privacy import FileNames
 from tadloom.reporting.tables import explain, pack_json, pack_tables, terms
 from tadloom.reporting.viewer import pack_annotations
 from tadloom.results.call_set import CallSet, calls_of
-from tadloom.results.folder import check_free, replacing
+from tadloom.results.folder import REPORT, check_file, has_report, inputs_of, new_file
 from tadloom.results.result import Result, load
 from tadloom.runs.arguments import Inputs, as_list, refuse
 from tadloom.runs.record import Record
@@ -238,7 +238,7 @@ def report(
             calls alone.
         genes: A BED or GTF file, for a track and for the search by gene.
         peaks: BED files, a row each, or a dictionary that names them.
-        force: Replace an earlier report at `output`.
+        force: Replace the file if it exists. An input is never replaced.
         nproc: The most processes to use.
 
     Example:
@@ -247,13 +247,13 @@ def report(
     if output is None:
         if isinstance(result, Result):
             raise InputError("a result in memory has no folder; name the file to write with `output`.")
-        output, force = Path(result, "report.html"), True
+        output, force = Path(result, REPORT), force or has_report(Path(result))
     folder = None if isinstance(result, Result) else Path(result)
     result = result if isinstance(result, Result) else load(result)
-    check_free(output, force, "report")
+    check_file(output, force, [folder, inputs_of(result.run), map, genes, peaks])
     if result.kind not in DRAWN_RESULTS:
         refuse(f"on a result of `tadloom {result.kind}`", map=map, genes=genes, peaks=peaks)
     page = write_page(result, folder, map, genes, peaks, Runner(nproc))
-    with replacing(output, "report", force=force) as temporary:
+    with new_file(output, force) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
     return Path(output)

@@ -26,7 +26,7 @@ def check_columns(columns: str | None, kind: str, method: str | None) -> None:
         raise InputError("--columns tadcompare holds that method's scores, so it needs --method tadcompare.")
 
 
-def legacy_tables(columns: str | None, kind: str, tables: Tables, run: Mapping[str, Any]) -> Tables:
+def published_tables(columns: str | None, kind: str, tables: Tables, run: Mapping[str, Any]) -> Tables:
     """The further tables that `columns` asks for, by name."""
     check_columns(columns, kind, run.get("parameters", {}).get("method"))
     if columns is None:

@@ -5,7 +5,6 @@ A missing value is `NA`; the text NA is `"NA"`. Text that a spreadsheet would ru
 
 import html
 import logging
-import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
@@ -23,13 +22,13 @@ from tadloom.genome import format_size
 from tadloom.results.folder import (
     FORMAT_VERSION,
     RECORD,
+    inputs_of,
     is_plain_name,
     new_folder,
-    paths_among,
     read_record,
     write_record,
 )
-from tadloom.results.published_columns import legacy_tables
+from tadloom.results.published_columns import published_tables
 from tadloom.results.tracks import tracks_of, why_no_bigwig
 
 log = logging.getLogger(__name__)
@@ -67,7 +66,10 @@ def read_tsv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
     )
     try:
         parse = csv.ParseOptions(delimiter="\t", newlines_in_values=True)
-        table = csv.read_csv(path, parse_options=parse, convert_options=convert).to_pandas().rename(columns=_unguarded)
+        with path.open("rb") as file:  # pyarrow itself opens only paths that are valid UTF-8.
+            table = (
+                csv.read_csv(file, parse_options=parse, convert_options=convert).to_pandas().rename(columns=_unguarded)
+            )
         return table.assign(**{name: _restored(table[name], kind) for name, kind in types.items() if name in table})
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{path} is missing or damaged ({error}); restore it, or run the command again.") from None
@@ -171,20 +173,15 @@ class Result:
         for name in (*self.tables, *self.attachments):
             if not is_plain_name(name) or name == RECORD:
                 raise InputError(f"{name!r} cannot be the name of a file in a result folder; rename it.")
-        inputs = [entry["path"] for entry in self.run.get("inputs", []) if entry.get("path")]
-        inputs += filter(
-            os.path.isfile,
-            paths_among([self.run.get("parameters"), [entry.get("options") for entry in self.run.get("inputs", [])]]),
-        )
-        legacy = legacy_tables(columns, self.kind, self.tables, self.run)
+        published = published_tables(columns, self.kind, self.tables, self.run)
         tracks, run = tracks_of(self.tables, self.run), self.run
         if plain := [name for name in tracks if name.endswith(".bedGraph")]:
             warning = f"{why_no_bigwig(run['chromsizes'])}, so the signal is in {', '.join(plain)} instead."
             log.warning("%s", warning)
             run = run | {"warnings": list(dict.fromkeys([*run.get("warnings", []), warning]))}
-        with new_folder(Path(folder), force, inputs) as new:
+        with new_folder(Path(folder), force, inputs_of(self.run)) as new:
             types = {name: write_tsv(table, new / f"{name}.tsv") for name, table in self.tables.items()}
-            for name, table in legacy.items():
+            for name, table in published.items():
                 write_tsv(table, new / f"{name}.tsv")
             for name, save in (tracks | self.attachments).items():
                 save(new / name)

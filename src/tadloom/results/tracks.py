@@ -1,15 +1,11 @@
-"""Browser tracks: BED for IGV and UCSC, BEDPE for Juicebox and HiGlass, bigWig for scores.
+"""Browser tracks: BED for IGV and UCSC, BEDPE for Juicebox and HiGlass, bigWig for scores."""
 
-pybigtools, which reads these files for us, takes its values one at a time; for a genome's edges that took longer than
-calling half of it. Both trees of the format are written as a single node, which holds up to 65,535 entries.
-"""
-
-import struct
-import zlib
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,24 +34,18 @@ def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Wri
         score = "score" if "score" in scores else "differential_score"
         for stem, column in {"scores": score, "insulation": "insulation"}.items():
             if column in scores and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
-                tracks |= _signal_track(f"{stem}{suffix}", scores, column, run)
+                ending = "bedGraph" if why_no_bigwig(run["chromsizes"]) else "bw"
+                tracks[f"{stem}{suffix}.{ending}"] = partial(_write_signal, scores, column, run)
     return tracks
 
 
 def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
-    """bigWig counts positions in 32 bits, and ours has one node for all chromosomes."""
+    """bigWig counts positions in 32 bits, and pyBigWig takes about half a millisecond for each scaffold."""
     if max(chromsizes.values()) >= 2**32:
         return "bigWig cannot hold a chromosome of over 4.29 Gb"
     if len(chromsizes) > _MOST_IN_BIGWIG:
         return f"bigWig is not written for over {_MOST_IN_BIGWIG:,} scaffolds"
     return None
-
-
-def _signal_track(stem: str, scores: pd.DataFrame, column: str, run: Mapping[str, Any]) -> Writers:
-    arguments = scores, column, run["chromsizes"], run["resolution"]
-    if why_no_bigwig(run["chromsizes"]):
-        return {f"{stem}.bedGraph": partial(_write_bedgraph, *arguments)}
-    return {f"{stem}.bw": partial(_write_bigwig, *arguments)}
 
 
 def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -96,25 +86,30 @@ def _write_bedpe(domains: pd.DataFrame, path: Path) -> None:
     squares.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n", na_rep=".")
 
 
-def _signal_rows(scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int) -> pd.DataFrame:
+def _write_signal(scores: pd.DataFrame, column: str, run: Mapping[str, Any], path: Path) -> None:
     """Each edge's score covers half a bin either side of it, as a boundary does."""
     rows = scores.dropna(subset=column).drop_duplicates(["chrom", "position"]).sort_values(["chrom", "position"])
-    starts = rows["position"].to_numpy(np.int64) - resolution // 2
-    ends = np.minimum(starts + resolution, rows["chrom"].map(chromsizes).to_numpy(np.int64))
-    return rows[["chrom"]].assign(start=starts.clip(0), end=ends, value=rows[column])
+    starts = rows["position"].to_numpy(np.int64) - run["resolution"] // 2
+    ends = np.minimum(starts + run["resolution"], rows["chrom"].map(run["chromsizes"]).to_numpy(np.int64))
+    rows = rows[["chrom"]].assign(start=starts.clip(0), end=ends, value=rows[column].astype(float))
+    if path.suffix == ".bw":
+        write_bigwig(rows, run["chromsizes"], path)
+    else:
+        rows.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", float_format="%.6g")
 
 
-def _write_bedgraph(
-    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
-) -> None:
-    rows = _signal_rows(scores, column, chromsizes, resolution)
-    rows.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", float_format="%.6g")
+def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) -> None:
+    """`rows` has `chrom`, `start`, `end` and `value`, is sorted, and has no overlaps."""
+    import pyBigWig
 
-
-def _write_bigwig(
-    scores: pd.DataFrame, column: str, chromsizes: Mapping[str, int], resolution: int, path: Path
-) -> None:
-    write_bigwig(_signal_rows(scores, column, chromsizes, resolution), chromsizes, path)
+    # pyBigWig takes only paths that are valid UTF-8, and crashes on a full disk. So it writes where room was tried.
+    with tempfile.TemporaryDirectory() as scratch:
+        (track := Path(scratch, "track.bw")).write_bytes(bytes(20 * len(rows) + 400 * len(chromsizes) + 2000))
+        with pyBigWig.open(str(track), "w") as file:
+            file.addHeader(sorted(chromsizes.items()), maxZooms=3)
+            chroms, starts, ends, values = (rows[name].tolist() for name in ("chrom", "start", "end", "value"))
+            file.addEntries(chroms, starts, ends=ends, values=values)
+        shutil.copyfile(track, path)
 
 
 def contrast_names(changes: pd.DataFrame) -> pd.Series:
@@ -122,70 +117,3 @@ def contrast_names(changes: pd.DataFrame) -> pd.Series:
     names = changes["condition"].astype(str)
     several = "reference" in changes and changes["reference"].nunique() > 1
     return names + " vs " + changes["reference"].astype(str) if several else names
-
-
-_FILE, _CHROMS, _INDEX = 0x888FFC26, 0x78CA8C91, 0x2468ACE0
-"""The signatures of the file and of its two trees."""
-_HEADER, _ZOOM, _SUMMARY = struct.Struct("<IHHQQQHHQQIQ"), struct.Struct("<IIQQ"), struct.Struct("<Q4d")
-_SECTION, _BEDGRAPH = struct.Struct("<5IBBH"), 1
-_ROWS = 2048
-"""In a compressed block."""
-_ZOOMS = (16, 128, 1024)
-"""Each level summarises windows of this many intervals."""
-_INTERVAL = [("start", "<u4"), ("end", "<u4"), ("value", "<f4")]
-_WINDOW = [(name, "<u4") for name in ("chrom", "start", "end", "bases")] + [
-    (name, "<f4") for name in ("least", "most", "total", "squares")
-]
-
-
-def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) -> None:
-    """`rows` has `chrom`, `start`, `end` and `value`; its intervals are of about one size and do not overlap."""
-    names = sorted(chromsizes, key=str.encode)
-    rows = rows.assign(chrom=pd.Index(names).get_indexer(rows["chrom"])).sort_values(["chrom", "start"])
-    bases, values = rows["end"] - rows["start"], rows["value"]
-    rows = rows.assign(bases=bases, least=values, most=values, total=values * bases, squares=values**2 * bases)
-    joining = {"start": "min", "end": "max", "least": "min", "most": "max"} | dict.fromkeys(
-        ("bases", "total", "squares"), "sum"
-    )
-    sizes = [size for factor in _ZOOMS if (size := factor * int(bases.max())) < 2**32]
-
-    with path.open("wb") as file:
-        summary_at = file.seek(_HEADER.size + len(sizes) * _ZOOM.size)
-        file.write(_SUMMARY.pack(bases.sum(), values.min(), values.max(), rows["total"].sum(), rows["squares"].sum()))
-        chroms_at, longest = file.tell(), max(len(name.encode()) for name in names)
-        file.write(struct.pack("<4I2QBBH", _CHROMS, len(names), longest, 8, len(names), 0, 1, 0, len(names)))
-        for number, name in enumerate(names):
-            file.write(struct.pack(f"<{longest}s2I", name.encode(), number, chromsizes[name]))
-        data_at, index_at = _write_level(file, rows, zoomed=False)
-        zooms = []
-        for size in sizes:
-            windows = rows.groupby(["chrom", (rows["start"] // size).rename("window")]).agg(joining).reset_index()
-            zooms.append(_ZOOM.pack(size, 0, *_write_level(file, windows, zoomed=True)))
-        file.write(struct.pack("<I", _FILE))
-        file.seek(0)
-        largest_block = _ROWS * np.dtype(_WINDOW).itemsize
-        file.write(
-            _HEADER.pack(_FILE, 4, len(sizes), chroms_at, data_at, index_at, 0, 0, 0, summary_at, largest_block, 0)
-        )
-        file.writelines(zooms)
-
-
-def _write_level(file: BinaryIO, rows: pd.DataFrame, zoomed: bool) -> tuple[int, int]:
-    """Write the blocks of one level and their index, and return where each of the two begins."""
-    fields = _WINDOW if zoomed else _INTERVAL
-    records = np.asarray(np.rec.fromarrays([rows[name] for name, _ in fields], fields))
-    chroms = rows["chrom"].to_numpy()
-    firsts = np.flatnonzero(rows.groupby("chrom").cumcount() % _ROWS == 0)
-    data_at, leaves = file.tell(), []
-    file.write(struct.pack("<I", len(rows)) if zoomed else struct.pack("<Q", len(firsts)))
-    stops = np.append(firsts[1:], len(rows))
-    blocks = chroms[firsts], records["start"][firsts], records["end"][stops - 1], firsts, stops
-    for chrom, start, end, first, stop in np.column_stack(blocks).tolist():
-        at, block = file.tell(), records[first:stop]
-        head = b"" if zoomed else _SECTION.pack(chrom, start, end, 0, 0, _BEDGRAPH, 0, len(block))
-        leaves.append((chrom, start, chrom, end, at, file.write(zlib.compress(head + block.tobytes(), 1))))
-    index_at, extent = file.tell(), (*leaves[0][:2], *leaves[-1][2:4])
-    file.write(struct.pack("<IIQ4IQII", _INDEX, len(leaves), len(leaves), *extent, index_at, _ROWS, 0))
-    file.write(struct.pack("<BBH", 1, 0, len(leaves)))
-    file.writelines(struct.pack("<4I2Q", *leaf) for leaf in leaves)
-    return data_at, index_at

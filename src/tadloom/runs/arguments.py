@@ -1,5 +1,6 @@
 """Arguments that the public functions treat alike: lists and names of inputs, ranges, and unused options."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -27,7 +28,8 @@ def label(source: object, otherwise: str) -> str:
     """A file's or folder's name without its ending."""
     if not isinstance(source, str | Path):
         return otherwise
-    return Path(source).resolve().name if Path(source).is_dir() else _ENDINGS.sub("", Path(source).name)
+    name = Path(source).resolve().name if Path(source).is_dir() else _ENDINGS.sub("", Path(source).name)
+    return os.fsencode(name).decode(errors="replace")  # A name in Latin-1 could not be put in a table.
 
 
 def by_name(sources: Any, role: str) -> dict[str, Any]:

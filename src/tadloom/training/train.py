@@ -1,6 +1,5 @@
 """`tadloom.train`: from maps and peaks to labelled edges, and from those to a method's model."""
 
-import logging
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,15 +24,12 @@ from tadloom.io.intervals import read_intervals
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.io.tables import TableSource, describe
 from tadloom.parallel import Outcome, Tables
-from tadloom.results.folder import check_free, replacing
+from tadloom.results.folder import check_file, new_file
 from tadloom.runs.arguments import as_list
 from tadloom.runs.study import MapOptions, Study
 from tadloom.signal.noise import depth_of
 from tadloom.signal.normalization import normalization_name
 from tadloom.training.fitting import Plan, fit, require_scikit_learn
-
-log = logging.getLogger(__name__)
-
 
 MIN_DEPTH = 35
 """No thinned copy is made that would be shallower than this."""
@@ -163,13 +159,6 @@ def make_recipe(method: str, normalization: str | None) -> Recipe:
     return configured(RECIPES[method], method, normalization=normalization and normalization_name(normalization))
 
 
-def check_output(output: Path, force: bool, inputs: Sequence[Any]) -> None:
-    paths = [Path(str(each).partition("::")[0]) for each in inputs if isinstance(each, str | Path)]
-    if output.resolve() in [path.resolve() for path in paths]:
-        raise InputError(f"{output} is an input; choose another name for the model.")
-    check_free(output, force, "model")
-
-
 def open_each(sources: Sequence[Any], options: MapOptions) -> list[Study]:
     """A study for each map, since training maps may differ in resolution and chromosomes."""
     if not sources:
@@ -205,6 +194,7 @@ def peaks_by_chrom(peaks: TableSource, studies: Sequence[Study]) -> dict[str, np
 
 
 POOR_AUC = 0.6
+"""A network with a lower held-out AUC would give calls that are mostly noise."""
 
 
 def train(
@@ -227,7 +217,7 @@ def train(
         output: The model file to write.
         method: The calling method that will use it.
         normalization: As in `call`.
-        force: Replace an earlier model.
+        force: Replace the file if it exists. An input is never replaced.
         options: As for `call`. A `region` applies to the maps that have its chromosome.
 
     Returns:
@@ -239,7 +229,7 @@ def train(
     sources, peak_files, output = as_list(maps), as_list(peaks), Path(output)
     recipe = make_recipe(method, normalization)
     require_scikit_learn()
-    check_output(output, force, [*sources, *peak_files])
+    check_file(output, force, [sources, peak_files, options])
     studies = open_each(sources, options)
     seed = studies[0].seed
     peak_sets = [peaks_by_chrom(each, studies) for each in peak_files]
@@ -255,8 +245,9 @@ def train(
 
     network, report = fit(tables["examples"], tables["inputs"].to_numpy(), recipe.plan, seed)
     if (auc := report["auc"][report["split"] == "held out"].iloc[0]) < POOR_AUC:
-        log.warning(
-            "the held-out AUC is %.2f, where chance is 0.5; check that maps and peaks share cells and assembly.", auc
+        raise InputError(
+            f"the network learned next to nothing: its held-out AUC is {auc:.2f}, where chance is 0.5, so no model is "
+            "written. Give maps and peaks of the same cells and assembly, and peaks of a factor that marks boundaries."
         )
     card = recipe.describe() | network.card
     card |= {
@@ -267,6 +258,6 @@ def train(
         "seed": seed,
         "report": report.astype(object).where(report.notna(), None).to_dict("records"),
     }
-    with replacing(output, "model", force=force) as path:
+    with new_file(output, force) as path:
         recipe.save(replace(network, card=card), path)
     return report

@@ -241,8 +241,6 @@ def reopen(entry: Mapping[str, Any], source: Any = None) -> ContactMap:
     options: Any = entry.get("options", {})
     if source is None and entry.get("format") == _CELL_SHEET:
         return open_cell_sheet(entry["path"], options)
-    if "checksum" not in entry and ":" in (chrom := str(options.get("chrom"))):  # 0.1 took a locus for a name.
-        options = options | {"chrom": "locus", "rename_chroms": {"locus": chrom}}
     opened = _open(entry["path"] if source is None else source, options)
     return replace(opened, name=entry.get("name") or opened.name)
 
