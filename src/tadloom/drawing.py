@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize, is_color_like, to_hex
@@ -106,6 +106,23 @@ def series_colours(count: int, ordered: bool = False) -> list[str]:
     return list(PALETTE[:count])
 
 
+class SpacedTicks(MaxNLocator):
+    """Round ticks: up to `most` steps, but no closer than labels of nine letters, or of one line, can stand."""
+
+    def __init__(self, most: int, steps: Sequence[float] = (1, 2, 5, 10)) -> None:
+        super().__init__(most, steps=steps)
+        self.most = most
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        is_x, (low, high) = isinstance(axis, XAxis), sorted(axis.get_view_interval())
+        length = (axis.axes.bbox.width if is_x else axis.axes.bbox.height) * 72 / axis.figure.dpi
+        room = length / (axis.get_major_ticks(1)[0].label1.get_size() * (5.2 if is_x else 1.2))
+        self.set_params(nbins=int(np.clip(room, 1, self.most)))
+        ticks = np.array([tick for tick in super().__call__() if low <= tick <= high])
+        return ticks[:1] if len(ticks) > 1 and room * (ticks[1] - ticks[0]) < high - low else ticks
+
+
 def genomic_axis(axis: Axis, ticks: int = 7) -> None:
     """Mark positions or offsets, given in base pairs, in one unit that suits the range shown."""
 
@@ -114,7 +131,7 @@ def genomic_axis(axis: Axis, ticks: int = 7) -> None:
         unit, scale = ("Mb", 1e6) if reach >= 1e6 else ("kb", 1e3) if reach >= 1e3 else ("bp", 1)
         return f"{position / scale:.9g} {unit}".replace("-", "\N{MINUS SIGN}") if position else "0"
 
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_locator(SpacedTicks(ticks, (1, 2, 2.5, 5, 10)))
     axis.set_major_formatter(FuncFormatter(label))
 
 

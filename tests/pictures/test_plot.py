@@ -1,7 +1,9 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from xml.etree import ElementTree
 
+import cooler
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -53,7 +55,7 @@ def test_depth_alone_makes_no_difference(study):
 
 def test_domains_and_changes_are_drawn_where_the_tables_put_them(study):
     result = study.results["compare"]
-    figure = tadloom.plot(result, region="chr1", nproc=1)
+    figure = tadloom.plot(result, region="chr1", min_size=0, nproc=1)
     outlines = {
         (line[0, 0], line[2, 0], line[1, 1] > 0) for each in figure.axes[0].collections for line in each.get_segments()
     }
@@ -154,7 +156,7 @@ def test_crossing_domains_of_one_level_get_rows_of_their_own():
 
 def test_a_moved_map_and_a_bed_file_need_the_map_option(study, run, tmp_path):
     copy = shutil.copy(study.maps[0], tmp_path / "copy.cool")
-    tadloom.call(copy, region="chr1", nproc=1).write(tmp_path / "calls")
+    tadloom.call(copy, region="chr1", min_size=0, nproc=1).write(tmp_path / "calls")
     copy.rename(tmp_path / "moved.cool")
     for source in ("calls", "calls/domains.bed"):
         arguments = ("plot", tmp_path / source, "--region", WINDOW, "-o", tmp_path / "x.svg", "--force")
@@ -301,3 +303,86 @@ def test_insulation_is_a_calls_own_or_is_measured(study):
     assert curves(call, insulation=False) == curves(comparison) == []
     same_map, _ = curves(comparison, insulation=True)
     assert pd.Series(dict(same_map)).corr(rows.set_index("position").insulation.rename(float)) > 0.98
+
+
+def outlined(figure):
+    return {(line[0, 0], line[2, 0]) for each in figure.axes[0].collections for line in each.get_segments()}
+
+
+def test_outlines_are_limited_and_parts_are_left_out(study):
+    result = study.results["call"]
+    domains = result.domains.query("chrom == 'chr1'").eval("length = end - start")
+    for options, rule in [
+        ({}, "length >= 500_000"),
+        ({"max_level": 1}, "level == 1"),
+        ({"min_size": "200kb", "max_size": 400_000}, "200_000 <= length <= 400_000"),
+    ]:
+        kept = domains.query(rule)
+        assert 0 < len(kept) < len(domains)
+        assert outlined(tadloom.plot(result, region="chr1", **options)) == set(zip(kept.start, kept.end, strict=True))
+    parts = ["outlines", "names", "colorbar", "legend", "domains", "boundaries", "scores", "insulation"]
+    (ax,) = tadloom.plot(result, region=WINDOW, hide=parts).axes
+    assert ax.images and not (ax.collections or ax.texts or ax.child_axes or ax.get_legend())
+
+
+def test_bare_maps_are_drawn_around_a_gene_or_a_tuple(study, run, tmp_path):
+    genes = pd.DataFrame({"chrom": "1", "start": [6_000_000, 10], "end": [6_100_000, 99], "name": ["Abc", "Other"]})
+    figure = tadloom.plot(cooler.Cooler(str(study.maps[0])), region="ABC", genes=genes)
+    assert np.mean(figure.axes[0].get_xlim()) == 6_050_000
+    assert [text.get_text() for ax in figure.axes for text in ax.texts] == ["a", "Abc"]
+    (ax,) = tadloom.plot({"x": study.maps[0], "y": study.maps[1]}, region=("chr10", 10**6, 3 * 10**6)).axes
+    assert (ax.get_xlim(), len(ax.images), [text.get_text() for text in ax.texts]) == ((1e6, 3e6), 2, ["x", "y"])
+    run("plot", study.maps[0], "--dpi", 40, "-o", tmp_path / "x.png")
+    with pytest.raises(tadloom.InputError, match="has no such gene"):
+        tadloom.plot(study.maps[0], region="Abd", genes=genes)
+
+
+@pytest.mark.parametrize("source", ["", "domains.bed"])
+def test_a_pileup_takes_several_maps(study, source):
+    calls, options = study.folders["call"] / source, {"kind": "boundary-pileup", "region": "chr1", "nproc": 1}
+    both, alone = (tadloom.plot(calls, map=maps, **options).axes for maps in (study.maps[:2], study.maps[1]))
+    assert [ax.get_title("left") for ax in both] == ["a", "b"]
+    np.testing.assert_allclose(both[1].images[0].get_array(), alone[0].images[0].get_array())
+
+
+@pytest.mark.parametrize(("size", "layout"), [((2.5, 2), None), ((3, 2.5), "constrained"), ((3.5, 7), "tight")])
+def test_a_square_in_a_small_axis_is_square_with_its_tracks_aligned_and_its_ticks_apart(study, size, layout):
+    figure = Figure(size, layout=layout)
+    tadloom.plot(study.results["call"], kind="square", region="chr1:10.25-11.6Mb", ax=(ax := figure.add_subplot()))
+    figure.draw_without_rendering()
+    assert ax.bbox.width == pytest.approx(ax.bbox.height)
+    for each in figure.axes:
+        assert each.bbox.intervalx == pytest.approx(ax.bbox.intervalx)
+    for labels in (ax.get_yticklabels(), figure.axes[-1].get_xticklabels()):
+        boxes = [label.get_window_extent() for label in labels]
+        assert boxes and not any(one.overlaps(other) for one, other in pairwise(boxes))
+
+
+def test_an_annotated_variant_is_drawn_with_the_contact_that_it_is_predicted_to_make(study):
+    calls = study.results["call"]
+    at = calls.boundaries.query("chrom == 'chr1'").nlargest(1, "strength").position.item()
+    variants = pd.DataFrame([("chr1", at - 300_000, at + 300_000, "DEL")])
+    genes = pd.DataFrame({"chrom": ["chr1"], "start": at - 310_000, "end": at - 305_000, "name": "Near"})
+    found = tadloom.annotate(calls, variants=variants, genes=genes)
+    figure, row = tadloom.plot(found), found.variant_genes.iloc[0]
+    corners = figure.axes[0].collections[1].get_paths()[0].vertices
+    assert set(corners[:, 0] + corners[:, 1] / 2) == {row.new_start, row.new_end}
+    assert corners[:, 1].max() < figure.axes[0].get_ylim()[1]
+    assert [text.get_text() for text in figure.axes[-1].texts] == ["Near"]
+
+
+def test_trajectories_have_the_standard_errors_of_the_table(study):
+    result = study.results["timecourse"]
+    edge = result.boundaries.iloc[5]
+    figure = tadloom.plot(result, kind="trajectories", region=(edge.chrom, edge.position - 1, edge.position + 1))
+    rows = result.strengths.query("chrom == @edge.chrom and position == @edge.position")
+    bars = np.array(figure.axes[0].containers[0].lines[2][0].get_segments())[:, :, 1]
+    np.testing.assert_allclose(bars, np.outer(rows.standard_error, [-1, 1]) + rows[["strength"]].to_numpy())
+
+
+def test_three_samples_are_named_in_their_pca(study):
+    assert [text.get_text() for text in tadloom.plot(study.results["compare"], kind="pca").axes[0].texts] == [
+        "s1",
+        "s2",
+        "s3",
+    ]

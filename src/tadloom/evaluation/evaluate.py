@@ -44,7 +44,7 @@ from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, by_name, refuse, size_option
 from tadloom.runs.matching import check_lengths, match_chroms, read_matching, respelled
 from tadloom.runs.record import Record
-from tadloom.runs.revisit import map_for_bed, result_maps
+from tadloom.runs.revisit import maps_for, result_maps
 from tadloom.runs.study import READ_OPTIONS, MapOptions, check_options, runner_of
 from tadloom.signal.insulation import DEFAULT_WINDOW
 
@@ -103,7 +103,7 @@ def open_evidence_map(
         return result_maps(calls, [0], source, options, record)[0]
     if source is None:
         raise InputError(f"--downsample needs the one map that {calls.name} belongs to; give it with --map.")
-    return map_for_bed(calls, source, options, record)
+    return maps_for(calls, [source], options, record)[0]
 
 
 def narrowed(calls: CallSet, contact_map: ContactMap | None, options: MapOptions) -> CallSet:

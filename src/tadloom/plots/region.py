@@ -1,133 +1,226 @@
-"""A region: its maps stacked, mirrored, square or divided, with aligned tracks below."""
+"""Pictures of regions: one with its maps and aligned tracks, or a gallery of the best changes."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.gridspec import SubplotSpec
+from matplotlib.transforms import Bbox
 
-from tadloom.drawing import INK, PAGE, TRACK_COLOURS, Colours, Picture, divide
-from tadloom.genome import Region
+from tadloom.drawing import (
+    BLUE,
+    FAINT,
+    PAGE,
+    TRACK_COLOURS,
+    Picture,
+    divide,
+    genomic_axis,
+    plain,
+    small_legend,
+    symbol,
+)
+from tadloom.errors import InputError
+from tadloom.genome import Region, format_size, spellings_in
 from tadloom.intervals import touching
+from tadloom.io.tables import TableSource
 from tadloom.plots import tracks
-from tadloom.plots.annotations import Tracks
-from tadloom.plots.maps import View
-from tadloom.plots.scene import STEADY, Layer, Scene
-from tadloom.signal.contacts import read_window
+from tadloom.plots.maps import Look, View
+from tadloom.plots.scene import STEADY, Scene
+from tadloom.plots.tracks import Panel
 
 log = logging.getLogger(__name__)
 
 MAP_WIDTH = 5.75
 """Inches that the maps take of a page; their height follows, so that domains have right angles."""
-SQUARE_HEIGHT = 5.7
 MAX_MAPS = 12
+MOST_TRACED = 12
+"""The breakpoints of more variants than this would hide the map."""
 
-Panel = tuple[float, Callable[[Axes], object]]
-"""A height in inches, and what draws there."""
+
+@dataclass(frozen=True)
+class Extras:
+    """What the user adds to a region's picture. Genes and variants are read already, and come with their source."""
+
+    genes: tuple[pd.DataFrame, TableSource] | None = None
+    variants: tuple[pd.DataFrame, TableSource] | None = None
+    rewired: pd.DataFrame | None = None
+    """Rows of `variant_genes`, whose predicted contacts are framed."""
+    featured: Sequence[str] = ()
+    """The genes that the picture is about."""
+    peaks: Mapping[str, TableSource] = field(default_factory=dict)
+    signals: Mapping[str, TableSource] = field(default_factory=dict)
+    loops: Sequence[TableSource] = ()
+    insulation: bool | None = None
+    directionality: bool = False
 
 
-def default_distance(scene: Scene, window: Region) -> int:
+def region_picture(scene: Scene, kind: str, window: Region, extras: Extras, look: Look) -> Picture:
+    """The picture of `kind` map, mirror, square or ratio."""
+    view = _view(scene, kind, window, extras, look)
+    variants = None if extras.variants is None else tracks.variants_in(window, *extras.variants)
+    maps = _map_panels(view, kind)
+    panels = [
+        *maps,
+        *_result_tracks(scene, window, kind, extras, look.hidden),
+        *_own_tracks(window, extras, variants, look.hidden),
+    ]
+    entries = [] if kind == "ratio" else view.legend_entries()
+    entries += [symbol("o", BLUE, "loop", fillstyle="none")] * bool(view.loops)
+    entries += [symbol("D", BLUE, "predicted new contact", fillstyle="none")] * bool(len(view.predicted))
+    entries += {each.get_label(): each for panel in panels for each in panel.legend}.values()
+    entries = [] if "legend" in look.hidden else entries
+    marks = touching(scene.marks, window)
+    guides = marks.position[~marks.kind.isin(STEADY)].drop_duplicates()
+
+    def draw(ax: Axes) -> None:
+        axes = draw_panels(ax, panels, window)
+        for each in axes[len(maps) :]:
+            if len(guides) < 80:
+                each.vlines(guides, 0, 1, transform=each.get_xaxis_transform(), color=FAINT, linewidth=0.5, zorder=0)
+            if kind == "square":
+                each.set_axes_locator(_UnderSquare(ax, each))
+        if variants is not None and kind != "square" and len(variants) <= MOST_TRACED:
+            for each in axes[: len(maps)]:
+                _trace_breakpoints(each, variants)
+        axes[-1].set_xlabel(plain(f"{_chromosome(window)} ({format_size(view.contacts.resolution)} bins)"))
+        if entries:
+            spacing = {"borderaxespad": 4.2, "columnspacing": 1.2, "handlelength": 1.3, "handletextpad": 0.5}
+            small_legend(axes[-1], entries, "upper center", (0.5, 0), **spacing)
+
+    return Picture((PAGE, sum(panel.height + 0.07 for panel in panels) + 0.42 + 0.2 * bool(entries)), draw)
+
+
+def draw_panels(ax: Axes, panels: Sequence[Panel], window: Region) -> list[Axes]:
+    """One above the other in the place of `ax`, with the genomic axis under the lowest."""
+    axes = divide(ax, [panel.height for panel in panels], gap=0.0 if ax.figure.get_constrained_layout() else 0.12)
+    for each, panel in zip(axes, panels, strict=True):
+        panel.draw(each)
+        each.tick_params(bottom=each is axes[-1], labelbottom=each is axes[-1])
+    axes[-1].set_xlim(window.start, window.end)
+    axes[-1].spines["bottom"].set_visible(True)
+    genomic_axis(axes[-1].xaxis)
+    return axes
+
+
+def _view(scene: Scene, kind: str, window: Region, extras: Extras, look: Look) -> View:
+    span, least = window.end - window.start, 3 * scene.layers[0].maps[0].resolution
+    if span < least:
+        raise InputError(f"{window} is under three bins of {format_size(least / 3)} long; choose a wider region.")
+    if look.max_distance is not None and not least <= look.max_distance <= 2 * span:
+        raise InputError(
+            f"--max-distance must be from {format_size(least)} to twice the region, {format_size(2 * span)}."
+        )
+    if len(extras.loops) not in (0, 1, len(scene.layers)):
+        raise InputError(
+            f"--loops has {len(extras.loops)} files for {len(scene.layers)} maps; give one, or one for each."
+        )
+    predicted = _predicted_blocks(extras.rewired, window)
+    distance = look.max_distance or max(
+        _usual_distance(scene, window), int(1.06 * np.ptp(predicted, axis=1).max(initial=0))
+    )
+    loops = [tracks.loops_in(window, source) for source in extras.loops]
+    view = View(scene, window, span if kind == "square" else distance, look, loops, predicted)
+    middle = slice(*((edge - view.contacts.start) // view.contacts.resolution for edge in window[1:]))
+    for layer, cells in zip(scene.layers, view.contacts.cells, strict=True):
+        if not np.isfinite(cells[middle]).any():
+            log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
+    return view
+
+
+def _usual_distance(scene: Scene, window: Region) -> int:
     """High enough for the domains whose tip is in view, within the proportions of a page."""
     span, domains = window.end - window.start, touching(scene.domains, window)
     domains = domains[((domains.start + domains.end) / 2).between(window.start, window.end)]
-    needed = 1.15 * np.max((domains.end - domains.start).to_numpy(), initial=0)
-    low, high = (0.4, 1.0) if len(scene.layers) == 1 else (0.33, 0.5) if len(scene.layers) == 2 else (0.26, 0.32)
+    low, high = (0.4, 1.0) if len(scene.layers) == 1 else (0.33, 0.6) if len(scene.layers) == 2 else (0.26, 0.32)
+    needed = 1.15 * (domains.end - domains.start).max() if len(domains) else (low + high) / 2 * span
     return int(np.clip(needed, low * span, high * span))
 
 
-def region_picture(
-    scene: Scene, kind: str, window: Region, distance: int, annotations: Tracks, colours: Colours
-) -> Picture:
-    """The picture of `kind` map, mirror, square or ratio, up to `distance` from the diagonal."""
-    contacts = read_window([layer.maps for layer in scene.layers], window, distance)
-    middle = slice(*((edge - contacts.start) // contacts.resolution for edge in (window.start, window.end)))
-    for layer, cells in zip(scene.layers, contacts.cells, strict=True):
-        if not np.isfinite(cells[middle]).any():
-            log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
-    view = View(scene, window, distance, contacts, colours, annotations.loops)
-    height = float(np.clip(MAP_WIDTH * distance / 2 / (window.end - window.start), 0.5, MAP_WIDTH / 2))
+def _predicted_blocks(rewired: pd.DataFrame | None, window: Region) -> np.ndarray:
+    """For the best rewired genes in the window, rows of the gene and its new sequence, the left one first.
+
+    A gene is widened to a 30th of the window, so that its frame does not hide its cells.
+    """
+    if rewired is None:
+        return np.zeros((0, 4))
+    rows = rewired.dropna(subset=["new_start", "new_end"]).drop_duplicates(["variant", "gene"])
+    on_chrom = list(spellings_in(rows.gene_chrom.unique(), [window.chrom]))
+    rows = rows[rows.gene_chrom.isin(on_chrom) & rows.new_chrom.isin(on_chrom)]
+    if "gain" in rows:
+        rows = rows[rows.gain >= rows.groupby("variant").gain.transform("max") / 2].groupby("variant").head(3)
+    spans = rows[["gene_start", "gene_end", "new_start", "new_end"]].to_numpy(float)
+    spans = spans[(spans.min(axis=1) >= window.start) & (spans.max(axis=1) <= window.end)][:MOST_TRACED]
+    spans[:, :2] += np.outer(((window.end - window.start) / 30 - np.diff(spans[:, :2]).ravel()).clip(0), [-0.5, 0.5])
+    return np.where(spans[:, :1] < spans[:, 2:3], spans, np.roll(spans, 2, axis=1))
+
+
+def _map_panels(view: View, kind: str) -> list[Panel]:
+    height = float(np.clip(MAP_WIDTH * view.distance / 2 / (view.window.end - view.window.start), 0.5, MAP_WIDTH / 2))
     if kind == "map":
-        maps: list[Panel] = [(height, partial(view.stacked, index=i)) for i in range(len(scene.layers))]
-    elif kind == "square":
-        maps = [(SQUARE_HEIGHT, view.square)]
-    else:
-        maps = [(2 * height, view.mirror) if kind == "mirror" else (height, view.ratio)]
-    step = max(scene.calls.resolution, scene.layers[0].maps[0].resolution)
-    panels = [*maps, *_result_tracks(scene, window, kind), *_annotation_tracks(annotations, window, step)]
-
-    def draw(ax: Axes) -> None:
-        axes = divide(ax, [height for height, _ in panels], gap=0.0 if ax.figure.get_constrained_layout() else 0.12)
-        for each, (_, draw_panel) in zip(axes, panels, strict=True):
-            draw_panel(each)
-            each.tick_params(bottom=False, labelbottom=False)
-        if len(positions := _guided(touching(scene.marks, window))) < 80:
-            for each in axes[len(maps) :]:
-                tracks.draw_guides(each, positions)
-        tracks.trace_breakpoints(axes[: len(maps)], annotations.variants)
-        view.finish(axes[-1])
-
-    return Picture((PAGE, sum(height + 0.07 for height, _ in panels) + 0.62), draw)
+        return [Panel(height, partial(view.stacked, index=i)) for i in range(len(view.scene.layers))]
+    heights = {"square": MAP_WIDTH, "mirror": 2 * height, "ratio": height}
+    return [Panel(heights[kind], getattr(view, kind))]
 
 
-def _guided(marks: pd.DataFrame) -> pd.Series:
-    """The boundaries to trace through the tracks: of a comparison, only those that change."""
-    return marks.position[~marks.kind.isin(STEADY)].drop_duplicates()
-
-
-def _result_tracks(scene: Scene, window: Region, kind: str) -> list[Panel]:
+def _result_tracks(scene: Scene, window: Region, kind: str, extras: Extras, hidden: frozenset[str]) -> list[Panel]:
     panels = []
-    if kind == "ratio" or len(scene.layers) == 1:
-        panels += [_levels(layer, window, kind == "ratio") for layer in scene.layers if len(layer.domains)]
-    marks = touching(scene.marks, window)
-    only_domain_ends = (
-        bool(panels) and scene.calls.kind == "call" and 0 not in set(scene.calls.boundaries.get("boundary_level", []))
-    )
-    largest = marks.log2_change.abs().max()
-    reach = None if np.isnan(largest) else max(np.ceil(2 * largest) / 2, 0.5)
-    for name in [] if only_domain_ends else scene.marks.track.unique():
-        label = name if not reach else "log₂ change\n" + ("in strength" if name == "Change" else name)
-        draw = partial(tracks.draw_marks, marks=marks[marks.track == name], name=label, reach=reach)
-        panels.append((0.5 if reach else 0.13, draw))
-    step = scene.calls.resolution
-    if curves := [(touching(each.scores, window, step), each.colour) for each in scene.layers if len(each.scores)]:
-        panels.append((0.55, partial(tracks.draw_scores, curves=curves, step=step, name="Boundary\nscore")))
-    differential = scene.calls.tables.get("scores", pd.DataFrame())
-    if "differential_score" in differential and len(scene.layers) == 2:
-        rows = touching(differential[differential.condition == scene.layers[1].name], window, step)
-        if len(rows):
-            curves = [(rows.assign(score=rows.differential_score), INK)]
-            panels.append((0.45, partial(tracks.draw_scores, curves=curves, step=step, name="Differential\nscore")))
-    return panels
+    if "domains" not in hidden and (kind == "ratio" or len(scene.layers) == 1):
+        layers = scene.layers if scene.calls.conditions else scene.layers[:1]
+        panels += [
+            tracks.domain_track(each, window, each.name if layers[1:] else "Domains")
+            for each in layers
+            if len(each.domains)
+        ]
+    all_end_domains = scene.calls.kind == "call" and 0 not in set(scene.calls.boundaries.get("boundary_level", []))
+    if "boundaries" not in hidden and not (panels and all_end_domains):
+        panels += tracks.mark_tracks(scene, window)
+    if "presence" not in hidden:
+        panels += tracks.presence_track(scene, window)
+    if "scores" not in hidden:
+        panels += tracks.score_tracks(scene, window)
+    if "insulation" not in hidden:
+        panels += tracks.insulation_track(scene, window, extras.insulation)
+    return panels + (tracks.directionality_track(scene, window) if extras.directionality else [])
 
 
-def _levels(layer: Layer, window: Region, named: bool) -> Panel:
-    domains = tracks.pack_domains(touching(layer.domains, window))
-    height = float(np.clip(0.07 * (domains.row.to_numpy().max(initial=0) + 1), 0.14, 0.8))
-    return height, partial(tracks.draw_levels, domains=domains, name=layer.name if named else "Domains")
-
-
-def _annotation_tracks(annotations: Tracks, window: Region, step: int) -> list[Panel]:
+def _own_tracks(window: Region, extras: Extras, variants: pd.DataFrame | None, hidden: frozenset[str]) -> list[Panel]:
     colours = cycle(TRACK_COLOURS)
-    panels: list[Panel] = []
-    if annotations.insulation:
-        draw = partial(tracks.draw_scores, curves=annotations.insulation, step=step, name="Insulation\n(log₂)")
-        panels.append((0.45, draw))
-    if annotations.directionality:
-        panels.append((0.45, partial(tracks.draw_directionality, curves=annotations.directionality, step=step)))
-    panels += [
-        (0.14, partial(tracks.draw_peaks, peaks=peaks, region=window, name=name, colour=next(colours)))
-        for name, peaks in annotations.peaks
-    ]
-    panels += [
-        (0.4, partial(tracks.draw_signal, values=values, region=window, name=name, colour=next(colours)))
-        for name, values in annotations.signals
-    ]
-    if (shown := annotations.variants) is not None:
-        panels.append((tracks.track_height(shown), partial(tracks.draw_variants, variants=shown)))
-    if annotations.genes is not None:
-        rows = tracks.gene_rows(tracks.pack_genes(annotations.genes, window))
-        panels.append((0.155 * rows, partial(tracks.draw_genes, genes=annotations.genes, region=window)))
+    panels = [tracks.peak_track(source, window, name, next(colours)) for name, source in extras.peaks.items()]
+    panels += [tracks.signal_track(source, window, name, next(colours)) for name, source in extras.signals.items()]
+    if variants is not None and "variants" not in hidden:
+        panels.append(tracks.variant_track(variants, window))
+    if extras.genes is not None and "genes" not in hidden:
+        table, source = extras.genes
+        panels.append(tracks.gene_track(tracks.in_window(table, window, source), window, extras.featured))
     return panels
+
+
+def _trace_breakpoints(ax: Axes, variants: pd.DataFrame) -> None:
+    for colour, rows in variants.groupby("colour"):
+        places = np.union1d(rows["start"], rows["end"])
+        ax.vlines(places, 0, 1, transform=ax.get_xaxis_transform(), color=colour, linewidth=0.5, linestyle=":")
+
+
+class _UnderSquare(NamedTuple):
+    """Locates a track under a square map, which may be narrower than the place that it was given."""
+
+    square: Axes
+    track: Axes
+
+    def __call__(self, *_: object) -> Bbox:
+        across, down = self.square.get_position(), self.track.get_position(original=True)
+        return Bbox.from_extents(across.x0, down.y0, across.x1, down.y1)
+
+    def get_subplotspec(self) -> SubplotSpec | None:
+        """Matplotlib's tight layout asks a locator for this."""
+        return self.track.get_subplotspec()
+
+
+def _chromosome(window: Region) -> str:
+    return window.chrom if len(window.chrom) > 3 else f"Chromosome {window.chrom}"

@@ -2,27 +2,25 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from tadloom.comparing.methods import METHODS
-from tadloom.comparing.similarity import correlations
 from tadloom.drawing import (
     COLUMN,
     FAINT,
     GREY,
     INK,
     PAGE,
-    Colours,
+    PALETTE,
     Picture,
-    bare,
-    colour_bar,
     count_axis,
+    plain,
     short_labels,
     size_axis,
     small_legend,
@@ -30,9 +28,14 @@ from tadloom.drawing import (
     tile,
 )
 from tadloom.errors import InputError
-from tadloom.plots.maps import LEVEL_COLOURS, LEVEL_NAMES, level_index
-from tadloom.plots.scene import CHANGES, MARKS, PATTERNS, Scene
+from tadloom.intervals import EDGE
+from tadloom.plots.scene import CHANGES, LEVEL_COLOURS, LEVEL_NAMES, MARKS, PATTERNS, Scene, kinds_of, level_index
 from tadloom.results.call_set import CallSet, Source, load_calls
+
+MOST_SINGLE = 4
+"""Trajectories in one panel that are told apart by colour."""
+_RARE = ("deleted", "non-overlap")
+"""Types of change that are listed only where they occur."""
 
 
 def size_cuts(domains: pd.DataFrame, resolution: int) -> np.ndarray:
@@ -51,20 +54,6 @@ def size_counts(domains: pd.DataFrame, cuts: np.ndarray, resolution: int) -> np.
 def level_counts(domains: pd.DataFrame, deepest: int) -> np.ndarray:
     """For the levels 1 to `deepest`."""
     return np.bincount(domains.level.to_numpy(int), minlength=deepest + 1)[1:]
-
-
-def change_counts(sets: Mapping[str, CallSet]) -> pd.DataFrame:
-    """Contrasts x types of change: the numbers of boundaries, over one comparison or several."""
-    names, rows = [], []
-    for name, calls in sets.items():
-        if "changes" not in calls.tables:
-            raise InputError(f"--kind shares needs results of compare or timecourse, and {calls.name} has no changes.")
-        contrasts = calls.tables["changes"].groupby(["reference", "condition"], sort=False)
-        for (reference, condition), changes in contrasts:
-            contrast = f"{reference} to {condition}"
-            names.append(contrast if len(sets) == 1 else name if len(contrasts) == 1 else f"{name}: {contrast}")
-            rows.append(changes["change"].value_counts())
-    return pd.DataFrame(rows, names).fillna(0).astype(int)
 
 
 def sizes(scene: Scene) -> Picture:
@@ -114,7 +103,7 @@ def levels(scene: Scene) -> Picture:
 def counts(scene: Scene) -> Picture:
     """Boundaries by type of change, a panel for each contrast, or by pattern."""
     is_course, present = scene.calls.kind == "timecourse", set(scene.marks.kind)
-    kinds = list(PATTERNS) if is_course else [kind for kind in CHANGES if kind != "non-overlap" or kind in present]
+    kinds = list(PATTERNS) if is_course else [kind for kind in CHANGES if kind not in _RARE or kind in present]
     tracks = list(scene.marks.groupby("track", sort=False))
     columns, titles = min(len(tracks), 3), short_labels([name for name, _ in tracks], 32)
 
@@ -143,17 +132,18 @@ def volcano(scene: Scene) -> Picture:
     heights = -np.log10(changes.qvalue.clip(lower=1e-300))
     ceiling = max(min(heights.max(), 2 * heights.quantile(0.98) + 5), 2)
     reach = max(1.08 * changes.log2_change.abs().max(), 0.5)
+    order = ("inconclusive", "stable", "unchanged", *CHANGES)
 
     def draw(ax: Axes) -> None:
         axes, handles = tile(ax, len(contrasts), columns), {}
         for each, ((reference, condition), rows) in zip(axes, contrasts, strict=True):
-            for kind in ("unchanged", *CHANGES):
-                if len(points := rows[rows.change == kind]):
-                    colour, marker = ("#b5b5b5", "o") if kind == "unchanged" else MARKS[kind][:2]
+            for kind in order:
+                if len(points := rows[(kinds_of(rows) == kind) & rows.qvalue.notna()]):
+                    colour, marker = MARKS[kind][:2]
                     handles[kind] = each.scatter(
                         points.log2_change,
                         heights[points.index].clip(upper=ceiling),
-                        s=(14 if len(rows) < 1000 else 5) * (0.6 if kind == "unchanged" else 1),
+                        s=(14 if len(rows) < 1000 else 5) * (1 if kind in CHANGES else 0.6),
                         color=colour,
                         marker=marker,
                         linewidths=0,
@@ -167,16 +157,19 @@ def volcano(scene: Scene) -> Picture:
         capped = f" (capped at {ceiling:.0f})" if heights.max() > ceiling else ""
         ax.set(xlim=(-reach, reach), ylim=(-0.03 * ceiling, 1.05 * ceiling), ylabel=f"\N{MINUS SIGN}log₁₀ q{capped}")
         ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        _legend_above(ax, [handles[kind] for kind in ("unchanged", *CHANGES) if kind in handles])
+        _legend_above(ax, [handles[kind] for kind in order if kind in handles])
 
     return Picture((COLUMN if columns == 1 else PAGE, 2.9 * -(-len(contrasts) // columns)), draw)
 
 
 def trajectories(scene: Scene) -> Picture:
-    """Every boundary's strength over time, and the median, in a panel for each pattern."""
+    """Strength over time, in a panel for each pattern.
+
+    A few boundaries each have their standard errors. Of more, the median is drawn on top, with the quartiles.
+    """
     run = scene.calls.run
-    table = scene.calls.strengths_by("condition", run["conditions"])
-    pattern = scene.marks.set_index(["chrom", "position"]).kind.reindex(table.index)
+    table, errors = scene.calls.strengths_by("condition", run["conditions"]), _standard_errors(scene.calls)
+    pattern = scene.marks.set_index(EDGE).kind.reindex(table.index)
     groups = {name: table[pattern == name] for name in PATTERNS if (pattern == name).any()}
     times = run.get("times")
     x = np.array(times if times and None not in times else range(table.shape[1]), dtype=float)
@@ -186,59 +179,46 @@ def trajectories(scene: Scene) -> Picture:
 
     def draw(ax: Axes) -> None:
         for i, (each, (name, rows)) in enumerate(zip(tile(ax, len(groups), columns), groups.items(), strict=True)):
-            lines = [np.column_stack([x, values]) for values in rows.to_numpy()[:: -(-len(rows) // 300)]]
-            alpha = float(np.clip(3 / np.sqrt(len(lines)), 0.15, 0.7))
-            each.add_collection(LineCollection(lines, colors=MARKS[name].colour, linewidths=0.6, alpha=alpha))
-            each.plot(x, rows.median(), "o-", color=INK, markersize=3)
+            style: dict[str, Any] = {"fmt": "o-", "markersize": 2.5, "elinewidth": 0.7, "capsize": 1.5}
+            if len(rows) <= MOST_SINGLE and errors is not None:
+                for n, (edge, values) in enumerate(rows.iterrows()):
+                    shifted = x + (n - (len(rows) - 1) / 2) * np.ptp(x) / 70
+                    label = plain(f"{edge[0]}:{edge[1]:,}")
+                    each.errorbar(shifted, values, errors.loc[edge], color=PALETTE[n], label=label, **style)
+                each.legend(title="± standard error", fontsize="x-small", title_fontsize="x-small", frameon=False)
+            else:
+                lines = [np.column_stack([x, values]) for values in rows.to_numpy()[:: -(-len(rows) // 300)]]
+                alpha = float(np.clip(2 / np.sqrt(len(lines)), 0.12, 0.6))
+                each.add_collection(
+                    LineCollection(lines, colors=MARKS[name].colour, linewidths=0.6, alpha=alpha, zorder=1)
+                )
+                spread = abs(rows.quantile([0.25, 0.75]) - rows.median())
+                each.errorbar(x, rows.median(), spread, color=INK, label="median, quartiles", **style)
+                each.legend(fontsize="x-small", frameon=False, loc="upper left")
+            each.margins(y=0.16)
             each.set_title(f"{name} ({len(rows):,})", fontsize="medium")
             each.set_xticks(x, short_labels(table, 16), rotation=45, ha="right", rotation_mode="anchor")
             if i % columns == 0:
                 each.set_ylabel(METHODS[run["parameters"]["method"]].strength_label)
 
-    return Picture((max(COLUMN, PAGE * columns / 4), 1.7 * -(-len(groups) // columns) + 0.6), draw)
+    return Picture((max(COLUMN, PAGE * columns / 4), 1.9 * -(-len(groups) // columns) + 0.6), draw)
 
 
-def similarity(scene: Scene, colours: Colours) -> Picture:
-    """Pearson's correlation between the samples' boundary strengths."""
-    samples = scene.samples
-    matrix = correlations(scene.calls, samples)
-    lowest = min(np.floor(20 * np.nanmin(matrix, initial=1)) / 20, 0.95)
-    names, (cmap, norm) = short_labels(samples, 18), colours.between(colormaps["Blues"], lowest, 1)
-
-    def draw(ax: Axes) -> None:
-        image = ax.imshow(matrix, cmap, norm, interpolation="nearest")
-        if len(names) <= 40:
-            ax.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
-            ax.set_yticks(range(len(names)), names)
-        for (row, column), value in np.ndenumerate(matrix if len(names) <= 10 else np.zeros((0, 0))):
-            colour = "white" if np.dot(cmap(norm(value))[:3], (0.3, 0.6, 0.1)) < 0.55 and not np.isnan(value) else INK
-            text = "NA" if np.isnan(value) else f"{value:.2f}"
-            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
-        bare(ax)
-        colour_bar(ax, image, "Correlation of boundary strengths", width=0.05)
-
-    margin = 0.055 * max(map(len, names))
-    side = float(np.clip(0.3 * len(names), 1.9, 4.8))
-    return Picture((side + margin + 1.0, side + 0.7 * margin + 0.3), draw)
+def _standard_errors(calls: CallSet) -> pd.DataFrame | None:
+    """Boundaries x conditions, of the mean strength: from counting noise or, if larger, the replicates' spread."""
+    if "standard_error" not in (table := calls.tables["strengths"]):
+        return None
+    groups = table.assign(variance=table["standard_error"] ** 2).groupby([*EDGE, "condition"])
+    variances = np.fmax(groups["variance"].mean(), groups["strength"].var()) / groups["strength"].count()
+    return np.sqrt(variances).unstack().reindex(columns=calls.run["conditions"])
 
 
-def _legend_above(ax: Axes, handles: list | None = None) -> None:
-    handles = handles or ax.get_legend_handles_labels()[0]
-    small_legend(
-        ax, handles, "lower left", (0, 1), borderaxespad=0.2, columnspacing=1, handlelength=1.2, handletextpad=0.4
-    )
-
-
-SHARES = "shares"
-"""The one kind of picture that takes several results."""
-
-
-def shares_picture(sources: Mapping[str, Source]) -> Picture:
+def shares(sources: Mapping[str, Source]) -> Picture:
     """A bar for each contrast, with the share that changes beside it."""
-    counts = change_counts({name: load_calls(source) for name, source in sources.items()})
+    counts = _change_counts({name: load_calls(source) for name, source in sources.items()})
     counts = counts.reindex(columns=[*CHANGES, "unchanged"], fill_value=0)
     tested, changed = counts.sum(axis=1), counts.drop(columns=["unchanged", "non-overlap"]).sum(axis=1)
-    shares = counts.loc[:, counts.any() | (counts.columns != "non-overlap")].div(tested.clip(1), axis=0)
+    shares = counts.loc[:, counts.any() | ~counts.columns.isin(_RARE)].div(tested.clip(1), axis=0)
     rows = range(len(counts))
 
     def draw(ax: Axes) -> None:
@@ -255,3 +235,24 @@ def shares_picture(sources: Mapping[str, Source]) -> Picture:
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=7, handlelength=1, handletextpad=0.4, columnspacing=1)
 
     return Picture((PAGE, 0.9 + 0.26 * len(rows)), draw)
+
+
+def _change_counts(sets: Mapping[str, CallSet]) -> pd.DataFrame:
+    """Contrasts x types of change: the numbers of boundaries, over one comparison or several."""
+    names, rows = [], []
+    for name, calls in sets.items():
+        if "changes" not in calls.tables:
+            raise InputError(f"--kind shares needs results of compare or timecourse, and {calls.name} has no changes.")
+        contrasts = calls.tables["changes"].groupby(["reference", "condition"], sort=False)
+        for (reference, condition), changes in contrasts:
+            contrast = f"{reference} to {condition}"
+            names.append(contrast if len(sets) == 1 else name if len(contrasts) == 1 else f"{name}: {contrast}")
+            rows.append(changes["change"].value_counts())
+    return pd.DataFrame(rows, names).fillna(0).astype(int)
+
+
+def _legend_above(ax: Axes, handles: list | None = None) -> None:
+    handles = handles or ax.get_legend_handles_labels()[0]
+    small_legend(
+        ax, handles, "lower left", (0, 1), borderaxespad=0.2, columnspacing=1, handlelength=1.2, handletextpad=0.4
+    )

@@ -14,10 +14,10 @@ from tadloom.intervals import by_chrom, by_region, in_regions, joined
 from tadloom.io.intervals import read_genes
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Outcome, Runner
-from tadloom.plots.annotations import whole_genes
-from tadloom.plots.maps import LEVEL_COLOURS, colour_range
+from tadloom.plots.maps import colour_range
 from tadloom.plots.region import MAX_MAPS
-from tadloom.plots.scene import MARKS, STEADY, Layer, Scene, showcase
+from tadloom.plots.scene import LEVEL_COLOURS, MARKS, STEADY, Layer, Scene, showcase
+from tadloom.plots.tracks import whole_genes
 from tadloom.reporting.tables import pack_bytes, pack_json, rows_by_chrom
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import Inputs, by_name, label

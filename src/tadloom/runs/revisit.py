@@ -8,8 +8,9 @@ from typing import Any
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, pair_chroms
+from tadloom.io.maps.agreement import check_agreement, spelled_alike
 from tadloom.io.maps.contact_map import ContactMap, ReadOptions
-from tadloom.io.maps.opener import open_map, reopen, resolutions_of
+from tadloom.io.maps.opener import open_map, open_maps, reopen, resolutions_of
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
 from tadloom.runs.arguments import as_list
@@ -29,8 +30,8 @@ def result_maps(
     moved = _paired(inputs, named_maps(given), reading)
     maps = {place: moved.get(place) or _in_place(inputs[place], reading) for place in places}
     for place, contact_map in maps.items():
-        check_fit(contact_map, calls)
-        if place in moved and _has_other_counts(contact_map, inputs[place]):
+        _check_fit(contact_map, calls)
+        if place in moved and has_other_counts(contact_map, inputs[place]):
             record.warn(
                 f"the map given for {sample_of(inputs[place])}, {contact_map.name}, has other counts than the one "
                 "that the result was made from."
@@ -118,7 +119,7 @@ def _recognised(opened: Mapping[int, ContactMap], inputs: Sequence[Entry]) -> li
     as_deep = [
         place
         for place, each in opened.items()
-        if each.total_contacts and inputs[place].get("total_contacts") and not _has_other_counts(each, inputs[place])
+        if each.total_contacts and inputs[place].get("total_contacts") and not has_other_counts(each, inputs[place])
     ]
     if len(as_deep) == 1 and len(namesakes) == 1 and as_deep != namesakes:
         return []
@@ -139,7 +140,7 @@ def _in_place(entry: Entry, reading: ReadOptions) -> ContactMap:
     contact_map = _open(entry, None, reading)
     # Another resolution may be stored apart, with a checksum of its own.
     as_then = reopen(entry) if reading.keys() == {"resolution"} else contact_map
-    if reading.keys() <= {"resolution"} and _has_other_counts(as_then, entry):
+    if reading.keys() <= {"resolution"} and has_other_counts(as_then, entry):
         raise InputError(
             f"the map {entry['name']} has changed since the result was made from it. Make the result again, or give "
             "the map to use with --map."
@@ -147,7 +148,7 @@ def _in_place(entry: Entry, reading: ReadOptions) -> ContactMap:
     return contact_map
 
 
-def _has_other_counts(contact_map: ContactMap, entry: Entry) -> bool:
+def has_other_counts(contact_map: ContactMap, entry: Entry) -> bool:
     """A checksum is a format's own. The sum of the counts serves for another format, and in results without one."""
     stored_as = entry["format"], entry["options"].get("resolution")
     if "checksum" in entry and (contact_map.format, contact_map.resolution) == stored_as:
@@ -156,7 +157,7 @@ def _has_other_counts(contact_map: ContactMap, entry: Entry) -> bool:
     return bool(then and now and not math.isclose(then, now, rel_tol=1e-6))
 
 
-def check_fit(contact_map: ContactMap, calls: CallSet) -> None:
+def _check_fit(contact_map: ContactMap, calls: CallSet) -> None:
     """Refuse a map whose chromosomes are not those of a result."""
     ours, theirs = calls.chromsizes, contact_map.chromsizes
     sizes = {chrom: theirs[found] for chrom, found in pair_chroms(ours, theirs).items()}
@@ -166,14 +167,25 @@ def check_fit(contact_map: ContactMap, calls: CallSet) -> None:
         raise InputError(f"{contact_map.name} is not the map of this result: it has {has}. Give that map with --map.")
 
 
-def map_for_bed(calls: CallSet, source: Any, options: Mapping[str, Any], record: Record) -> ContactMap:
-    """Open a map for calls that have no record of one. Of several resolutions, that of their grid is taken."""
-    reading = read_options(options)
-    if "resolution" not in reading and calls.resolution in resolutions_of(source):
-        reading["resolution"] = calls.resolution
-    contact_map = open_map(source, **reading)
-    record.warn(*contact_map.warnings)
-    return contact_map
+def open_named(given: Any, options: Mapping[str, Any]) -> list[ContactMap]:
+    """Maps to set side by side, under their own names or those that are given. They must agree in their bins."""
+    names, sources = zip(*named_maps(given), strict=True)
+    maps = spelled_alike(open_maps(sources, read_options(options)))
+    check_agreement(maps)
+    return [replace(each, name=name or each.name) for name, each in zip(names, maps, strict=True)]
+
+
+def maps_for(calls: CallSet, given: Any, options: Mapping[str, Any], record: Record) -> list[ContactMap]:
+    """Open maps that the calls were not made from. Of several resolutions, that of the calls is taken."""
+    reading = dict(read_options(options))
+    if all(calls.resolution in resolutions_of(source) for _, source in named_maps(given)):
+        reading.setdefault("resolution", calls.resolution)
+    maps = open_named(given, (calls.run["inputs"][0]["options"] if calls.is_result else {}) | reading)
+    for each in maps:
+        record.warn(*each.warnings)
+        if calls.is_result:
+            _check_fit(each, calls)
+    return maps
 
 
 def placed_on(calls: CallSet, contact_map: ContactMap | None, record: Record) -> CallSet:
