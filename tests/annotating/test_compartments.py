@@ -56,11 +56,12 @@ def test_juicers_files_that_cannot_be_placed(calls, save, names, message):
         tadloom.annotate(calls, compartments=[save(name, *FILES["eigen_chr1.txt"]) for name in names])
 
 
-def test_an_eigenvector_with_the_genes_in_b_is_doubted(calls, save):
+def test_an_eigenvector_with_the_genes_in_b_is_turned(calls, save):
     starts = np.arange(400_000, 600_000, 3000)
     genes = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 100, "name": starts})
     found = tadloom.annotate(calls, compartments=save("pc1.bedgraph", *FILES["pc1.bedgraph"]), genes=genes)
-    assert "may be swapped" in found.run["warnings"][-1]
+    assert "negative is taken for A" in found.run["warnings"][-1]
+    assert found.boundaries.compartment[:5].tolist() == ["B", "B", "B to A", "A", "A to B"]
 
 
 def test_enrich_groups_by_compartment_against_the_same_background(calls, save, tmp_path):

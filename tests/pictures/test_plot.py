@@ -386,3 +386,16 @@ def test_three_samples_are_named_in_their_pca(study):
         "s2",
         "s3",
     ]
+
+
+def test_files_of_loops_go_to_the_maps_that_they_name(study, tmp_path):
+    for name, start in (("KO", 2_000_000), ("wt", 3_000_000)):
+        (tmp_path / f"{name}.loops.bedpe").write_text(f"chr1\t{start}\t{start + 2}\tchr1\t3500000\t3500002\n")
+    maps = {"wt": study.maps[0], "ko": study.maps[1]}
+    ax = tadloom.plot(maps, region=WINDOW, loops=sorted(tmp_path.iterdir())).axes[0]
+    assert [each.get_offsets()[0, 1] for each in ax.collections] == [500_000, -1_500_000]
+
+
+def test_a_map_of_other_counts_is_labelled_so(study):
+    ax = tadloom.plot(study.results["call"], region=WINDOW, map=study.maps[1]).axes[0]
+    assert ax.texts[0].get_text() == "a (other counts)"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tadloom.annotating.findings import findings
 from tadloom.annotating.layout import Axis, Features, layouts_of, span_names, spell_out
-from tadloom.annotating.places import boundary_tables, doubt_signs, open_compartments, pair_table, region_table
+from tadloom.annotating.places import boundary_tables, open_compartments, pair_table, phased, region_table
 from tadloom.annotating.variants import variant_tables
 from tadloom.biology.genes import Biotypes, genes_on, open_genes
 from tadloom.errors import InputError
@@ -80,7 +80,7 @@ def annotate(
 
     eigenvector = None if compartments is None else open_compartments(compartments, calls, record)
     if eigenvector is not None and known is not None:
-        doubt_signs(eigenvector, known.table, record)
+        eigenvector = phased(eigenvector, known.table, record)
     if eigenvector is not None or known is not None:
         tables |= boundary_tables(calls, layouts, known, eigenvector)
     for table in tables.values():

@@ -9,6 +9,7 @@ from tadloom.annotating.layout import STRIDE, Features, Layout, Layouts, positio
 from tadloom.errors import InputError
 from tadloom.intervals import EDGE, arrays_by_chrom, by_chrom, count_points, in_genome_order
 from tadloom.io.intervals import beside_own
+from tadloom.io.text import listing
 from tadloom.io.tracks import read_eigenvector
 from tadloom.parallel import Tables
 from tadloom.results.call_set import CallSet
@@ -65,8 +66,8 @@ def _smallest(held: pd.DataFrame) -> dict[str, object]:
 
 COLUMNS = ["compartment", "compartment_switch"]
 _NAMES = {(1, 1): "A", (-1, -1): "B", (1, -1): "A to B", (-1, 1): "B to A"}
-_CLEARLY_DENSER = 1.5
-_FEWEST_GENES = 50
+_CLEARLY_DENSER, _FEWEST_GENES = 1.5, 50
+"""The ratio of gene densities, and the number of genes on a chromosome, that it takes to turn a sign."""
 
 
 def open_compartments(sources: Inputs, calls: CallSet, record: Record) -> pd.DataFrame:
@@ -99,8 +100,8 @@ def compartments_at(edges: pd.DataFrame, eigenvector: pd.DataFrame, resolution: 
     return pd.DataFrame(dict(zip(COLUMNS, (names, switches), strict=True)))
 
 
-def doubt_signs(eigenvector: pd.DataFrame, genes: pd.DataFrame, record: Record) -> None:
-    """An eigenvector's sign is arbitrary until it is phased, and genes are denser in A."""
+def phased(eigenvector: pd.DataFrame, genes: pd.DataFrame, record: Record) -> pd.DataFrame:
+    """An eigenvector's sign is arbitrary, so it is turned on the chromosomes whose genes are clearly denser in B."""
     flipped, sites_on = [], arrays_by_chrom(genes.sort_values("tss"), "tss")
     for chrom, bins in by_chrom(eigenvector).items():
         if chrom in sites_on:
@@ -111,9 +112,10 @@ def doubt_signs(eigenvector: pd.DataFrame, genes: pd.DataFrame, record: Record) 
                 flipped.append(chrom)
     if flipped:
         record.warn(
-            f"genes are denser where the eigenvector is negative on {', '.join(flipped)}, so A and B may be swapped "
-            "there; phase it by genes or GC content. The switches are the same either way."
+            f"genes are denser where the eigenvector is negative on {listing(flipped, 25)}, so negative is taken for A "
+            "there. The switches are the same either way."
         )
+    return eigenvector.assign(value=eigenvector["value"].mask(eigenvector["chrom"].isin(flipped), lambda each: -each))
 
 
 def boundary_tables(

@@ -33,6 +33,7 @@ from tadloom.plots import tracks
 from tadloom.plots.maps import Look, View
 from tadloom.plots.scene import STEADY, Scene
 from tadloom.plots.tracks import Panel
+from tadloom.runs.arguments import label
 
 log = logging.getLogger(__name__)
 
@@ -124,13 +125,21 @@ def _view(scene: Scene, kind: str, window: Region, extras: Extras, look: Look) -
     distance = look.max_distance or max(
         _usual_distance(scene, window), int(1.06 * np.ptp(predicted, axis=1).max(initial=0))
     )
-    loops = [tracks.loops_in(window, source) for source in extras.loops]
+    loops = [tracks.loops_in(window, source) for source in _in_order(extras.loops, scene)]
     view = View(scene, window, span if kind == "square" else distance, look, loops, predicted)
     middle = slice(*((edge - view.contacts.start) // view.contacts.resolution for edge in window[1:]))
     for layer, cells in zip(scene.layers, view.contacts.cells, strict=True):
         if not np.isfinite(cells[middle]).any():
             log.warning("%s has no measurable bin in %s, as at a centromere; it is drawn grey.", layer.name, window)
     return view
+
+
+def _in_order(sources: Sequence[TableSource], scene: Scene) -> Sequence[TableSource]:
+    """One file for each map is in the order of the maps, unless each file's name holds the name of one map."""
+    names = [label(source, "").casefold() for source in sources]
+    places = [[at for at, name in enumerate(names) if layer.name.casefold() in name] for layer in scene.layers]
+    is_named = sorted(places) == [[at] for at in range(len(sources))]
+    return [sources[at] for (at,) in places] if is_named else sources
 
 
 def _usual_distance(scene: Scene, window: Region) -> int:

@@ -249,16 +249,18 @@ def on_maps(scene: Scene, given: Any, record: Record) -> Scene:
     calls, count = scene.calls, len(named_maps(given))
     if calls.is_result and (count < 2 or len(calls.run["inputs"]) > 1):
         maps = result_maps(calls, scene.inputs, given, record.reading, record)
-        if len(calls.run["inputs"]) > 1 or not has_other_counts(maps[0], calls.run["inputs"][0]):
-            return scene.with_maps(maps)
-        opened = [replace(maps[0], name=f"{maps[0].name}, with the calls of {scene.layers[0].name}")]
-    elif not count:
+        others = {i for i, each in maps.items() if count and has_other_counts(each, calls.run["inputs"][i])}
+        layers = [
+            replace(each, name=f"{each.name} (other counts)") if others & set(each.inputs) else each
+            for each in scene.layers
+        ]
+        return Scene(calls, layers).with_maps(maps)
+    if not count:
         raise InputError(f"{calls.name} does not say which map it belongs to; give one with --map.")
-    else:
-        opened = maps_for(calls, given, record.reading, record)
-        if not calls.chromsizes:
-            calls = placed_on(calls, opened[0], record)
-            opened = opened if count > 1 else [replace(opened[0], name=calls.name)]
+    opened = maps_for(calls, given, record.reading, record)
+    if not calls.chromsizes:
+        calls = placed_on(calls, opened[0], record)
+        opened = opened if count > 1 else [replace(opened[0], name=calls.name)]
     colours = [INK] if len(opened) == 1 else series_colours(len(opened))
     layers = [Layer(each.name, [0], calls, colour=c, maps=(each,)) for each, c in zip(opened, colours, strict=True)]
     return Scene(calls, layers)

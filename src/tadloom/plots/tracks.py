@@ -152,7 +152,7 @@ def score_tracks(scene: Scene, window: Region) -> list[Panel]:
     panels = _curve_track(curves, scene, window, "Boundary\nscore", 0.55)
     table = scene.calls.tables.get("scores", pd.DataFrame())
     is_pair = "differential_score" in table and len(scene.layers) == 2
-    if is_pair and len(rows := table[table.condition == scene.layers[1].name]):
+    if is_pair and len(rows := table[table.condition == scene.layers[1].condition]):
         curves = [(rows.assign(score=rows.differential_score), scene.layers[1])]
         panels += _curve_track(curves, scene, window, "Differential\nscore")
     return panels
