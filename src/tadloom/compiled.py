@@ -1,31 +1,37 @@
-"""How kernels are compiled: once, cached on disk, and with a word to the user while it happens."""
+"""How kernels are compiled: once, cached on disk, and with a message while it happens."""
 
 import logging
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a pure function on arrays."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
+    """Compile a pure function on arrays when it is first called. No fault of the cache ends a run."""
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
+        return function
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable, so there is nowhere to cache.
-        compiled._cache = _CacheIfRoom(function)
-    return cast(Function, compiled)
+        dispatcher.enable_caching()
+    compile_or_load = dispatcher.compile
 
+    def compile_anyway(signature: Any) -> Any:
+        try:
+            return compile_or_load(signature)
+        except (EOFError, pickle.UnpicklingError):  # A file of the cache is empty or cut short, as after a power cut.
+            dispatcher.recompile()  # This empties the kernel's cache.
+        except OSError:  # The disk is full. The kernel is compiled by then, and is not saved a second time.
+            pass
+        return compile_or_load(signature)
 
-class _CacheIfRoom(FunctionCache):
-    """numba's own cache ends the run when its disk is full, although the kernel is compiled by then."""
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
+    dispatcher.compile = compile_anyway
+    return cast(Function, dispatcher)
 
 
 class _CompileNotice(event.Listener):

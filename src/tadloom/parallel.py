@@ -1,10 +1,8 @@
-"""Mapping a function over chromosomes or samples: here, on local processes or on any executor, with checkpoints.
+"""Running a function on regions or samples: here, on local processes or on any executor, with checkpoints.
 
-A task is filed under a digest of the package's code, the function and all its arguments, with each map standing for
-its contents. So other inputs or parameters never find it. Outcomes are kept without pickle: reading runs no code.
+A `Runner` packs its tasks into batches, looks each batch up in the `Checkpoint`, and hands the rest to an executor.
 """
 
-import atexit
 import hashlib
 import io
 import json
@@ -20,7 +18,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import islice
 from logging.handlers import QueueHandler, QueueListener
@@ -36,6 +34,7 @@ from threadpoolctl import ThreadpoolController
 
 from tadloom import __version__
 from tadloom.errors import InputError, TadloomError
+from tadloom.genome import Region
 
 log = logging.getLogger(__name__)
 
@@ -63,12 +62,14 @@ class Outcome:
     skipped: str | None = None
     """Why the task could not work on its region."""
     columns: dict[str, Columns] = field(default_factory=dict)
-    """Further tables, which `joined` adds to `tables`. A DataFrame costs more than a small scaffold's arithmetic."""
+    """Further tables, which `joined` adds to `tables`. Making a DataFrame takes longer than calling a small region."""
+    skips: dict[str, str] = field(default_factory=dict)
+    """In what `Runner.join` returns: the `skipped` of each task that has one, by the task's name."""
 
     @classmethod
     def joined(cls, parts: Iterable["Outcome"]) -> "Outcome":
         """The rows of the tables and arrays of the same name, in order. Empty tables do not decide a column's type."""
-        tables, arrays, warnings, masked = defaultdict(list), defaultdict(list), [], []
+        tables, arrays, warnings, masked, skips = defaultdict(list), defaultdict(list), [], [], {}
         columns: dict[str, list[Columns]] = defaultdict(list)
         for part in parts:
             for name, own in part.columns.items():
@@ -79,6 +80,7 @@ class Outcome:
                 arrays[name].append(array)
             warnings += part.warnings
             masked += part.masked
+            skips |= part.skips
         for name, sets in columns.items():
             tables[name].append(as_table({key: np.concatenate([each[key] for each in sets]) for key in sets[0]}))
         filled = {name: [table for table in pieces if len(table)] or pieces[:1] for name, pieces in tables.items()}
@@ -87,17 +89,123 @@ class Outcome:
             {name: np.concatenate(pieces) for name, pieces in arrays.items()},
             warnings,
             masked,
+            skips=skips,
         )
 
 
 Work = Callable[..., Outcome | Tables]
 
 
-class Task(NamedTuple):
-    name: str
-    """What messages call it: a region or a sample."""
+Tasks = Mapping[str, tuple[Any, ...]]
+"""The arguments of each task, by the name that messages give it: a region or a sample."""
+BATCHES = 200
+"""A region that is smaller than one part in this many of all the regions shares its batch with the next ones."""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where tasks run: on `nproc` local processes, on an executor, or at a Dask scheduler's address."""
+
+    nproc: int | None = None
+    executor: Executor | None = None
+    scheduler: str | None = None
+    checkpoint: str | Path | None = None
+
+    def __post_init__(self) -> None:
+        places = {"--nproc": self.nproc, "executor": self.executor, "--scheduler": self.scheduler}
+        if len(given := [name for name, value in places.items() if value is not None]) > 1:
+            raise InputError(f"{' and '.join(given)} each say where to run; give only one of them.")
+        if self.nproc is not None and self.nproc < 1:
+            raise InputError(f"nproc is {self.nproc}; give 1 or more, or leave it out to use all cores.")
+
+    def map(self, function: Work, tasks: Tasks, doing: str) -> Iterator[Outcome]:
+        """Yield `function(*arguments)` for each task, in order."""
+        return self._in_order([Batch(function, {name: arguments}) for name, arguments in tasks.items()], doing)
+
+    def join(self, function: Work, tasks: Tasks, doing: str) -> Outcome:
+        """The outcomes of all tasks, joined. Those on small regions, such as a draft assembly's, run in batches."""
+        regions = [next((each for each in own if isinstance(each, Region)), None) for own in tasks.values()]
+        lengths = [region.end - region.start if region else np.inf for region in regions]
+        enough, filled, batches = sum(filter(np.isfinite, lengths)) / BATCHES, np.inf, []
+        for (name, arguments), length in zip(tasks.items(), lengths, strict=True):
+            if max(filled, length) >= enough:
+                batches.append(Batch(function, {}))
+                filled = 0
+            batches[-1].tasks[name] = arguments
+            filled += length
+        return Outcome.joined(self._in_order(batches, doing))
+
+    def _in_order(self, batches: list["Batch"], doing: str) -> Iterator[Outcome]:
+        ready: dict[int, Outcome] = {}
+        turn, done, total = 0, 0, sum(len(batch.tasks) for batch in batches)
+        log.debug(doing, extra={"progress": (done, total)})
+        with closing(self._kept_or_run(batches)) as outcomes:
+            for index, outcome in outcomes:
+                ready[index] = outcome
+                log.debug(doing, extra={"progress": (done := done + len(batches[index].tasks), total)})
+                while turn in ready:
+                    yield ready.pop(turn)
+                    turn += 1
+
+    def _kept_or_run(self, batches: list["Batch"]) -> "Finished":
+        """The outcomes that an earlier run kept, and then the rest as they finish."""
+        to_do = dict(enumerate(batches))
+        checkpoint = Checkpoint(Path(self.checkpoint)) if self.checkpoint and len(batches) > 1 else None
+        paths = checkpoint.paths_of(batches) if checkpoint else []
+        for index, path in enumerate(paths):
+            if checkpoint and (outcome := checkpoint.load(path)):
+                del to_do[index]
+                yield index, outcome
+        if len(to_do) < len(batches):
+            log.info("Resuming: %d of %d parts are already done.", len(batches) - len(to_do), len(batches))
+        with closing(self._run(to_do)) as finished:
+            for index, outcome in finished:
+                if checkpoint:
+                    checkpoint.save(paths[index], outcome)
+                yield index, outcome
+
+    def _run(self, batches: Mapping[int, "Batch"]) -> "Finished":
+        if self.scheduler is not None:
+            return _on_scheduler(batches, self.scheduler)
+        if self.executor is not None:
+            return _on_executor(batches, self.executor)
+        if len(batches) <= 1 or (count := min(self.nproc or available_cores(), len(batches))) == 1:
+            return ((index, perform(batch)) for index, batch in batches.items())
+        return _on_processes(batches, count)
+
+
+class Batch(NamedTuple):
+    """What a worker is sent, and what a checkpoint keeps, as one."""
+
     function: Work
-    arguments: tuple[Any, ...]
+    tasks: dict[str, tuple[Any, ...]]
+
+    @property
+    def name(self) -> str:
+        first, *others = self.tasks
+        return f"{first} to {others[-1]}" if others else first
+
+
+def perform(batch: Batch) -> Outcome:
+    """Run a batch on one thread, so that its numbers do not depend on the machine's cores, and join its outcomes."""
+    outcomes = []
+    for name, arguments in batch.tasks.items():
+        try:
+            with _thread_pools(len(sys.modules)).limit(limits=1):
+                returned = batch.function(*arguments)
+        except MemoryError:
+            raise TadloomError(
+                f"out of memory on {name}; use fewer processes (-p), a coarser -r or a smaller --region."
+            ) from None
+        except Exception as error:
+            if not isinstance(error, InputError):
+                error.add_note(f"It happened on {name}.")
+            raise
+        outcome = returned if isinstance(returned, Outcome) else Outcome(returned)
+        outcomes.append(replace(outcome, skips={name: outcome.skipped}) if outcome.skipped else outcome)
+    if len(outcomes) == 1 and not outcomes[0].columns:
+        return outcomes[0]
+    return replace(Outcome.joined(outcomes), skipped=outcomes[0].skipped if len(outcomes) == 1 else None)
 
 
 @lru_cache(maxsize=1)
@@ -106,63 +214,55 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def perform(task: Task) -> Outcome:
-    """Run a task on one thread, so that its numbers do not depend on the machine's cores."""
-    try:
-        with _thread_pools(len(sys.modules)).limit(limits=1):
-            returned = task.function(*task.arguments)
-    except MemoryError:
-        raise TadloomError(
-            f"out of memory on {task.name}; use fewer processes (-p), a coarser -r or a smaller --region."
-        ) from None
-    except Exception as error:
-        if not isinstance(error, InputError):
-            error.add_note(f"It happened on {task.name}.")
-        raise
-    return returned if isinstance(returned, Outcome) else Outcome(returned)
-
-
-_WORDS = ("warnings", "masked", "skipped")
+_WORDS = ("warnings", "masked", "skipped", "skips")
 _SUFFIX = ".tadloom-task"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A folder of finished batches. They are kept without pickle, so reading them runs no code.
+
+    A batch is filed under a digest of the package's code, the function and all its arguments, with each map standing
+    for its contents. So a run with other inputs or options never finds it.
+    """
+
     folder: Path
 
-    def paths_of(self, tasks: Sequence[Task]) -> list[Path]:
-        """Where each task is kept. An argument that they share, such as a method with its model, is digested once."""
-        distinct = {id(argument): argument for task in tasks for argument in task.arguments}
+    def paths_of(self, batches: Sequence[Batch]) -> list[Path]:
+        """Where each batch is kept. An argument that tasks share, such as a method with its model, is digested once."""
+        distinct = {id(each): each for batch in batches for own in batch.tasks.values() for each in own}
         digests = {key: _digest(each, _is_method(each) and each.describe()) for key, each in distinct.items()}
-        keys = (_digest(_code_stamp(), name, work, [digests[id(each)] for each in own]) for name, work, own in tasks)
-        return [self.folder / (key + _SUFFIX) for key in keys]
+
+        def key(batch: Batch) -> str:
+            tasks = {name: [digests[id(each)] for each in own] for name, own in batch.tasks.items()}
+            return _digest(_code_stamp(), batch.function, tasks)
+
+        return [self.folder / (key(batch) + _SUFFIX) for batch in batches]
 
     def load(self, path: Path) -> Outcome | None:
-        """A finished task's outcome, or None if it is absent or damaged."""
+        """A finished batch's outcome, or None if it is absent or damaged."""
         try:
             with zipfile.ZipFile(path) as archive:
                 index = json.loads(archive.read("index.json"))
-                stored = {name: pa.ipc.open_stream(archive.read(name)) for name in index["tables"] + index["columns"]}
-                tables = {name: stored[name].read_pandas() for name in index["tables"]}
-                columns = {name: _columns_of(stored[name].read_all()) for name in index["columns"]}
+                tables = {name: pa.ipc.open_stream(archive.read(name)).read_pandas() for name in index["tables"]}
                 arrays = {name: np.load(archive.open(f"{name}.npy"), allow_pickle=False) for name in index["arrays"]}
-                return Outcome(tables, arrays, columns=columns, **{name: index[name] for name in _WORDS})
+                return Outcome(tables, arrays, **{name: index[name] for name in _WORDS})
         except (OSError, KeyError, ValueError, zipfile.BadZipFile, pa.ArrowException):
             return None
 
     def save(self, path: Path, outcome: Outcome) -> None:
-        """Keep an outcome if that is possible: failing to costs only the chance to resume."""
+        """Keep an outcome if that is possible: a failure costs only the ability to resume."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with zipfile.ZipFile(path, "w") as archive:
-                tables = {name: pa.Table.from_pandas(frame, nthreads=1) for name, frame in outcome.tables.items()}
-                for name, table in (tables | {name: pa.table(each) for name, each in outcome.columns.items()}).items():
+                for name, frame in outcome.tables.items():
+                    table = pa.Table.from_pandas(frame, nthreads=1)
                     with archive.open(name, "w") as file, pa.ipc.new_stream(file, table.schema) as stream:
                         stream.write_table(table)
                 for name, array in outcome.arrays.items():
                     with archive.open(f"{name}.npy", "w") as file:
                         np.save(file, array, allow_pickle=False)
-                index = {kind: list(getattr(outcome, kind)) for kind in ("tables", "arrays", "columns")}
+                index = {kind: list(getattr(outcome, kind)) for kind in ("tables", "arrays")}
                 archive.writestr("index.json", json.dumps(index | {name: getattr(outcome, name) for name in _WORDS}))
         except (OSError, TypeError, ValueError, pa.ArrowException) as error:
             log.debug("Could not keep a finished task in %s: %s", self.folder, error)
@@ -173,15 +273,11 @@ class Checkpoint:
         return list(self.folder.glob(f"*{_SUFFIX}"))
 
     def clear(self) -> None:
-        """Remove the kept tasks, and the folder if nothing else is in it."""
+        """Remove the kept batches, and the folder if nothing else is in it."""
         with suppress(OSError):
             for path in self.kept():
                 path.unlink()
             self.folder.rmdir()
-
-
-def _columns_of(table: pa.Table) -> Columns:
-    return {name: table[name].to_numpy() for name in table.column_names}
 
 
 def _digest(*values: Any) -> str:
@@ -216,7 +312,7 @@ def file_stamp(path: str | Path) -> list[str | int]:
 @cache
 def _code_stamp() -> str:
     digest = hashlib.sha256(__version__.encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*")):
+    for path in sorted(Path(__file__).parent.rglob("*")):
         if path.suffix in (".py", ".npz"):
             digest.update(path.read_bytes())
     return digest.hexdigest()
@@ -228,9 +324,6 @@ _WATCH_SECONDS = 1
 _IDLE_SECONDS = 10
 _CONNECT_SECONDS = 10
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-_idle_pools: dict[int, tuple[Any, ...]] = {}
-"""By its number of processes, a pool and its queue of log lines, kept for the next stage or run."""
-atexit.register(_idle_pools.clear)  # A pool that lives on while modules are unloaded ends with a traceback.
 
 
 def available_cores() -> int:
@@ -241,23 +334,18 @@ def available_cores() -> int:
     return max(min(loky.cpu_count(), int(granted)), 1) if granted.isdecimal() else loky.cpu_count()
 
 
-def in_this_process(tasks: Mapping[int, Task]) -> Finished:
-    for index, task in tasks.items():
-        yield index, perform(task)
-
-
-def on_executor(
-    tasks: Mapping[int, Task], executor: Any, at_once: int | None = None, watch: Callable[[], None] = lambda: None
+def _on_executor(
+    batches: Mapping[int, Batch], executor: Any, at_once: int | None = None, watch: Callable[[], None] = lambda: None
 ) -> Finished:
     """Any `concurrent.futures` executor, or a Dask client. `watch` is called while nothing finishes."""
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
-    waiting, running = iter(tasks), dict[Future, int]()
+    waiting, running = iter(batches), dict[Future, int]()
     finished: SimpleQueue[Future] = SimpleQueue()
     try:
         while True:
             for index in islice(waiting, at_once and at_once - len(running)):
-                running[future := executor.submit(perform, tasks[index])] = index
+                running[future := executor.submit(perform, batches[index])] = index
                 future.add_done_callback(finished.put)
             if not running:
                 return
@@ -272,13 +360,13 @@ def on_executor(
             yield index, outcome
     except CancelledError:
         raise TadloomError(
-            f"the work on {tasks[index].name} was cancelled, because its scheduler or executor stopped."
+            f"the work on {batches[index].name} was cancelled, because its scheduler or executor stopped."
         ) from None
     except BrokenExecutor:  # A broken pool fails all its tasks alike, so any of them may be to blame.
-        raise _died([tasks[each].name for each in running.values() or [index]]) from None
+        raise _died([batches[each].name for each in running.values() or [index]]) from None
     except Exception as error:
         if type(error).__name__ == "KilledWorker":  # Dask's, which may not be installed.
-            raise _died([tasks[index].name]) from None
+            raise _died([batches[index].name]) from None
         raise
     finally:
         for future in running:
@@ -292,7 +380,7 @@ def _died(suspects: list[str]) -> TadloomError:
     )
 
 
-def on_scheduler(tasks: Mapping[int, Task], address: str) -> Finished:
+def _on_scheduler(batches: Mapping[int, Batch], address: str) -> Finished:
     """A Dask scheduler, which gives the tasks of a worker that dies to the others."""
     try:
         from distributed import Client
@@ -304,37 +392,41 @@ def on_scheduler(tasks: Mapping[int, Task], address: str) -> Finished:
         raise InputError(
             f"no Dask scheduler answers at {address}; give the address that it printed, such as tcp://node1:8786."
         ) from None
-    warn_once = cache(log.warning)
+    say_once = cache(log.warning)
 
     def watch() -> None:
         with suppress(OSError):
             if client.status == "running" and not client.nthreads():
-                warn_once("The scheduler at %s has no workers; waiting for some to join.", address)
+                say_once("The scheduler at %s has no workers; waiting for some to join.", address)
         if client.status != "running":
             raise TadloomError(f"the scheduler at {address} went away; start it and run the command again.")
 
     with client:
-        yield from on_executor(tasks, client, watch=watch)
+        yield from _on_executor(batches, client, watch=watch)
 
 
-def on_processes(tasks: Mapping[int, Task], count: int) -> Finished:
-    """A pool of local processes. It is given only the tasks that it can start, so that a death names few suspects."""
-    pool, lines = _idle_pools.pop(count, ()) or _new_pool(count)
-    try:
-        with _showing(lines):
-            yield from on_executor(tasks, SimpleNamespace(submit=_interrupts_held()(pool.submit)), at_once=count)
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
-    _idle_pools[count] = pool, lines
-
-
-def _new_pool(count: int) -> tuple[Any, Any]:
+def _on_processes(batches: Mapping[int, Batch], count: int) -> Finished:
+    """On loky's pool, which stays for the next stage. It gets only what it can start, so a death has few suspects."""
     import loky
 
-    lines = loky.backend.get_context().Queue()
-    start = {"initializer": _start_worker, "initargs": (lines, os.getpid())}
-    return loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD, **start), lines
+    start = {"initializer": _start_worker, "initargs": (_worker_log(), os.getpid())}
+    with _interrupts_held():
+        pool = loky.get_reusable_executor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD, **start)
+    try:
+        with _showing(_worker_log()):
+            yield from _on_executor(batches, SimpleNamespace(submit=_interrupts_held()(pool.submit)), at_once=count)
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        _worker_log.cache_clear()  # A killed worker may have left the queue locked.
+        raise
+
+
+@cache
+def _worker_log() -> Any:
+    """The queue through which workers send their log lines."""
+    import loky
+
+    return loky.backend.get_context().Queue()
 
 
 def _start_worker(lines: Any, driver: int) -> None:
@@ -352,7 +444,7 @@ def _start_worker(lines: Any, driver: int) -> None:
 
 @contextmanager
 def _showing(lines: Any) -> Iterator[None]:
-    """Show each of the workers' log lines once, as it comes: a word about compiling is of no use afterwards."""
+    """Show each of the workers' log lines once, as it comes."""
     show = cache(log.log)
 
     class Listener(QueueListener):
@@ -377,75 +469,3 @@ def _interrupts_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-_MANY_TASKS, _WORTH_KEEPING = 200, 500
-"""Among so many tasks, one with fewer rows than this is a small scaffold's, which is as quick to redo as to keep."""
-
-
-def _rows(outcome: Outcome) -> int:
-    first_columns = (next(iter(each.values())) for each in outcome.columns.values())
-    return sum(map(len, (*outcome.tables.values(), *outcome.arrays.values(), *first_columns)))
-
-
-@dataclass(frozen=True)
-class Runner:
-    """Where tasks run: on `nproc` local processes, on an executor, or at a Dask scheduler's address."""
-
-    nproc: int | None = None
-    executor: Executor | None = None
-    scheduler: str | None = None
-    checkpoint: str | Path | None = None
-
-    def __post_init__(self) -> None:
-        places = {"--nproc": self.nproc, "executor": self.executor, "--scheduler": self.scheduler}
-        if len(given := [name for name, value in places.items() if value is not None]) > 1:
-            raise InputError(f"{' and '.join(given)} each say where to run; give only one of them.")
-        if self.nproc is not None and self.nproc < 1:
-            raise InputError(f"nproc is {self.nproc}; give 1 or more, or leave it out to use all cores.")
-
-    def join(self, function: Work, tasks: Mapping[str, tuple[Any, ...]], doing: str) -> Outcome:
-        """The outcomes of `map`, joined."""
-        return Outcome.joined(self.map(function, tasks, doing))
-
-    def map(self, function: Work, tasks: Mapping[str, tuple[Any, ...]], doing: str) -> Iterator[Outcome]:
-        """Yield `function(*arguments)` for each task, in order. A task's key names it in error messages."""
-        ready: dict[int, Outcome] = {}
-        turn = 0
-        log.debug(doing, extra={"progress": (0, len(tasks))})
-        with closing(self._outcomes([Task(name, function, each) for name, each in tasks.items()])) as outcomes:
-            for done, (index, outcome) in enumerate(outcomes, 1):
-                ready[index] = outcome
-                log.debug(doing, extra={"progress": (done, len(tasks))})
-                while turn in ready:
-                    yield ready.pop(turn)
-                    turn += 1
-
-    def _outcomes(self, tasks: list[Task]) -> Finished:
-        """Those that an earlier run kept, then the rest as they finish."""
-        to_do = dict(enumerate(tasks))
-        checkpoint = Checkpoint(Path(self.checkpoint)) if self.checkpoint and len(tasks) > 1 else None
-        paths = checkpoint.paths_of(tasks) if checkpoint else []
-        for index, path in enumerate(paths):
-            if checkpoint and (outcome := checkpoint.load(path)):
-                del to_do[index]
-                yield index, outcome
-        if len(to_do) < len(tasks):
-            log.info("Resuming: %d of %d parts are already done.", len(tasks) - len(to_do), len(tasks))
-        with closing(self._start(to_do)) as finished:
-            for index, outcome in finished:
-                if checkpoint and (len(tasks) <= _MANY_TASKS or _rows(outcome) >= _WORTH_KEEPING):
-                    checkpoint.save(paths[index], outcome)
-                yield index, outcome
-
-    def _start(self, tasks: Mapping[int, Task]) -> Finished:
-        if self.scheduler is not None:
-            return on_scheduler(tasks, self.scheduler)
-        if self.executor is not None:
-            return on_executor(tasks, self.executor)
-        if len(tasks) <= 1 or (count := min(self.nproc or available_cores(), len(tasks))) == 1:
-            return in_this_process(tasks)
-        return on_processes(tasks, count)
-
-
-__all__ = ["Columns", "Outcome", "Runner", "Tables", "as_table"]

@@ -1,5 +1,6 @@
 """The command as a process, when things go wrong around it."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -134,7 +135,50 @@ def test_simulate_on_a_full_disk_is_one_message(tmp_path, room):
     assert "Traceback" not in done.stderr and not list(tmp_path.iterdir())
 
 
-def test_a_full_disk_under_the_cache_of_kernels_does_not_end_a_run(tmp_path, monkeypatch):
+KERNELS = """
+from tadloom.compiled import kernel
+@kernel
+def twice(x): return 2 * x
+@kernel
+def outer(x): return twice(x)
+print(outer(21), len(outer.stats.cache_hits))
+"""
+
+
+def test_no_fault_of_the_cache_of_kernels_ends_a_run(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    code = f"{SMALL_DISK}\nfrom tadloom.compiled import kernel\n@kernel\ndef twice(x): return 2 * x\nprint(twice(21))"
-    assert subprocess.check_output([sys.executable, save(tmp_path / "script.py", code)]) == b"42\n"
+    save(tmp_path / "script.py", KERNELS)
+
+    def run(before=""):
+        return subprocess.check_output([sys.executable, "-c", f"{before}\nimport script"], cwd=tmp_path)
+
+    assert run(SMALL_DISK) == run() == b"42 0\n"
+    for index in (tmp_path / "cache").rglob("*.nbi"):
+        index.write_bytes(b"")
+    assert (run(), run()) == (b"42 0\n", b"42 1\n")
+
+
+def test_a_signal_ends_a_run_that_is_stuck_in_c_code():
+    code = """
+import itertools, tadloom.cli
+tadloom.cli.GRACE_SECONDS = 0.3
+tadloom.cli.tadloom = lambda **_: (print(flush=True), any(itertools.repeat(0)))
+tadloom.cli.main()"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.terminate()
+            assert b"did not respond" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+
+
+def test_every_warning_that_is_shown_is_in_the_record(tmp_path, monkeypatch):
+    def call(**_):
+        logging.getLogger("tadloom.anywhere").warning("take care")
+        return tadloom.Result("call", {}, {"warnings": []})
+
+    monkeypatch.setitem(vars(tadloom), "call", call)
+    assert "warning: take care" in tadloom_command("call", "-o", tmp_path).stderr
+    assert tadloom.load(tmp_path).run["warnings"] == ["take care"]

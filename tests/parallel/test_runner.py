@@ -12,6 +12,7 @@ from map_files import BIN, CHROM, counts, write_cool
 
 from tadloom import InputError, TadloomError
 from tadloom.calling.methods import make_caller
+from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.parallel import Outcome, Runner, available_cores
 
@@ -65,7 +66,7 @@ class Diary:
     def __call__(self, number, *_):
         with Path(self.path).open("a") as file:
             file.write(f"{number}\n")
-        return {"t": pd.DataFrame({"number": [number], "name": pd.array([None], dtype="str")})}
+        return {"t": pd.DataFrame({"number": [str(number)], "name": pd.array([None], dtype="str")})}
 
 
 def test_a_run_resumes_but_only_with_the_same_input_and_parameters(tmp_path):
@@ -108,6 +109,21 @@ def test_all_that_a_task_returns_is_joined_and_survives_a_resume(tmp_path):
         assert (joined.warnings, joined.masked) == (["word 1", "word 2"], [{"bins": 1}, {"bins": 2}])
         assert [part.skipped for part in parts] == ["why", "why"]
         assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_small_regions_run_and_are_kept_in_batches(tmp_path):
+    def work(region):
+        return Outcome(skipped="odd") if region.end % 2 else Outcome(columns={"t": {"end": np.array([region.end])}})
+
+    ends = [10**6, *range(100, 1100), 10**6 + 2]
+    tasks = {f"s{end}": (Region(f"s{end}", 0, end),) for end in ends}
+    joined = Runner(1).join(work, tasks, "")
+    assert joined.tables["t"].end.tolist() == [end for end in ends if end % 2 == 0]
+    assert joined.skips == {f"s{end}": "odd" for end in ends if end % 2}
+    for _ in ("fresh", "resumed"):
+        assert len(results(Runner(1, checkpoint=tmp_path / "kept"), Diary(tmp_path / "diary"), tasks)) == len(ends)
+        assert len((tmp_path / "diary").read_text().splitlines()) == len(ends)
+    assert 3 < len(list((tmp_path / "kept").iterdir())) < 60
 
 
 def test_a_batch_job_limits_the_cores(monkeypatch):

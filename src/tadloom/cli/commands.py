@@ -113,6 +113,8 @@ class FolderCommand(FunctionCommand):
             check_folder(output, force, given)
             with _checkpoint(output) as checkpoint:
                 result = self.call(given | {"checkpoint": checkpoint if self.resumes and self.resumes(given) else None})
+                shown = click.get_current_context().obj  # Also those that did not pass through the run's `Record`.
+                result.run["warnings"] = list(dict.fromkeys([*result.run["warnings"], *shown]))
                 result.write(output, force=force, columns=columns)
             log.info("Wrote %s", output)
         elif force:

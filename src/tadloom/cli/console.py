@@ -13,11 +13,12 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class _Handler(logging.Handler):
-    """Shows each message once. Progress is a bar on a terminal, and an occasional line in a log file."""
+    """Shows each message once. Progress is a rich bar on a terminal, and an occasional line in a log file."""
 
     def __init__(self) -> None:
         super().__init__()
         self.shown: set[str] = set()
+        self.warnings: list[str] = []
         self.bar: Any = None
         self.quiet_since, self.last_progress = time.monotonic(), ""
 
@@ -27,11 +28,13 @@ class _Handler(logging.Handler):
             (self.draw_bar if sys.stderr.isatty() else self.write_progress)(message, *progress)
         elif record.levelno >= logging.INFO and message not in self.shown:
             self.shown.add(message)
-            line = ("warning: " if record.levelno >= logging.WARNING else "") + message
+            if record.levelno >= logging.WARNING:
+                self.warnings.append(message)
+                message = f"warning: {message}"
             if self.bar:
-                self.bar.console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
+                self.bar.console.out(click.format_filename(message), highlight=False)
             else:
-                click.echo(line, err=True)
+                click.echo(click.format_filename(message), err=True)
 
     def write_progress(self, doing: str, done: int, total: int) -> None:
         """A line when a step ends, and now and then within a long one."""
@@ -47,11 +50,18 @@ class _Handler(logging.Handler):
             click.echo(line, err=True)
 
     def draw_bar(self, doing: str, done: int, total: int) -> None:
-        if done == total or (self.bar and self.bar.tasks[0].description != doing):
+        from rich import console, progress
+
+        if done in (0, total):
             self.remove_bar()
-        if done < total:
-            self.bar = self.bar or _start_bar(doing, total)
-            self.bar.update(self.bar.task_ids[0], completed=done)
+        if done < total and not self.bar:
+            label = progress.TextColumn("{task.description}", markup=False)
+            columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+            self.bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+            self.bar.add_task(doing)
+            self.bar.start()
+        if self.bar:
+            self.bar.update(self.bar.task_ids[0], description=doing, completed=done, total=total)
 
     def remove_bar(self) -> None:
         if self.bar:
@@ -59,27 +69,15 @@ class _Handler(logging.Handler):
             self.bar = None
 
 
-def _start_bar(doing: str, total: int) -> Any:
-    from rich import progress
-    from rich.console import Console
-
-    label = progress.TextColumn("{task.description}", markup=False)
-    columns = label, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
-    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task(doing, total=total)
-    bar.start()
-    return bar
-
-
 @contextmanager
-def showing_log() -> Iterator[None]:
-    """Show what the library logs."""
+def showing_log() -> Iterator[list[str]]:
+    """Show what the library logs, and yield the list of the warnings that were shown."""
     logger, handler = logging.getLogger("tadloom"), _Handler()
     level = logger.level
     logger.setLevel(logging.DEBUG)
     logger.addHandler(handler)
     try:
-        yield
+        yield handler.warnings
     finally:
         handler.remove_bar()
         logger.removeHandler(handler)

@@ -105,21 +105,23 @@ class Study:
         """Run `function(region, *arguments)` on every region, record what the tasks say, and join their outcomes.
 
         Of a map or a list of maps among the arguments, a task gets only its own chromosome. A region that its task
-        skips is left out from then on.
+        skips is left out from then on. Small regions run in batches.
         """
-        tasks = {
-            name_of(region, self.chromsizes): (region, *(_on(region.chrom, each) for each in arguments))
-            for region in self.regions
-        }
-        return self.joined(dict(zip(self.regions, self.runner.map(function, tasks, doing), strict=True)))
+        names = {region: name_of(region, self.chromsizes) for region in self.regions}
+        tasks = {name: (region, *(_on(region.chrom, each) for each in arguments)) for region, name in names.items()}
+        joined = self.runner.join(function, tasks, doing)
+        return self._recorded(joined, {region: joined.skips.get(name) for region, name in names.items()})
 
     def joined(self, outcomes: Mapping[Region, Outcome]) -> Outcome:
-        """Record what the work on each region says, and join the outcomes."""
-        self.record.add("skipped", *(_skip(region, each.skipped) for region, each in outcomes.items() if each.skipped))
-        self.regions = [region for region, each in outcomes.items() if not each.skipped]
+        """As `over_regions`, for outcomes that were made in another way."""
+        skipped = {region: each.skipped for region, each in outcomes.items()}
+        return self._recorded(Outcome.joined(outcomes.values()), skipped)
+
+    def _recorded(self, joined: Outcome, skipped: Mapping[Region, str | None]) -> Outcome:
+        self.record.add("skipped", *(_skip(region, reason) for region, reason in skipped.items() if reason))
+        self.regions = [region for region, reason in skipped.items() if not reason]
         if not self.regions:
             raise InputError(f"{self.maps[0]} has nothing to work on: {self._skipped_line()}.")
-        joined = Outcome.joined(outcomes.values())
         self.record.warn(*joined.warnings)
         self.record.add("masked", *joined.masked)
         return joined
