@@ -65,6 +65,20 @@ def test_planted_convergence_is_found_and_random_strands_give_a_quarter(calls, s
     found = tadloom.enrich_motifs(calls, motifs=[noise, planted], peaks=planted).convergence.iloc[0]
     assert found.convergent_share > 0.98
     assert found.pvalue < 0.001 and found.pvalue_is_floor and not chance.pvalue_is_floor
+    swapped = planted.assign(strand=planted.strand.map({"+": "-", "-": "+"}))
+    assert "HOMER" in tadloom.enrich_motifs(calls, motifs=swapped).run["warnings"][0]
+
+
+def test_a_short_chromosome_gives_no_smaller_pvalue_than_its_rotations_allow():
+    cuts = np.array([0, 3, 10, 14, 22, 27, 33, 42, 46, 53, 60]) * 50_000
+    domains = pd.DataFrame({"chrom": "c", "start": cuts[:-1], "end": cuts[1:]})
+    left, right = (
+        domains.assign(start=cuts[:-1] + 40_000, strand="+"),
+        domains.assign(start=cuts[1:] - 40_000, strand="-"),
+    )
+    sites = pd.concat([left, right]).assign(end=lambda rows: rows.start + 19)
+    test = tadloom.enrich_motifs(domains, motifs=sites).convergence.iloc[0]
+    assert test.convergent == 10 and test.pvalue == pytest.approx(1 / 61, rel=0.5) and not test.pvalue_is_floor
 
 
 def jaspar(name, word):

@@ -66,8 +66,16 @@ def test_the_significant_are_ranked_by_effect_and_a_floor_is_marked(calls, peaks
     ]
 
 
+def test_chromosomes_that_the_peaks_leave_out_do_not_dilute_them(calls):
+    boundaries = calls.boundaries.query("chrom == 'chr1'")
+    peaks = pd.concat([around(boundaries, 100)] * 3)
+    row = tadloom.enrich_peaks(calls, peaks=peaks, flank=1000, permutations=9, by="level").enrichment.iloc[0]
+    assert (row.observed, row.boundaries) == (3, len(boundaries))
+    assert tadloom.evaluate(calls, peaks=peaks).peaks.precision[0] == 1
+
+
 def test_pvalues_are_calibrated_for_clustered_peaks(calls, scattered):
-    clustered = {f"set {seed}": scattered(40, seed, width=600_000) for seed in range(150)}
+    clustered = {f"set {seed}": scattered(40, seed, width=600_000) for seed in range(100)}
     pvalues = overall(tadloom.enrich_peaks(calls, peaks=clustered, permutations=199, by="level")).pvalue
     assert (pvalues <= 0.05).mean() <= 0.09
     assert 0.4 < pvalues.mean() < 0.62

@@ -1,9 +1,9 @@
 """Peaks, chromatin states, start sites and signal, each reduced to one question: how much lies in these windows?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,24 +21,15 @@ from tadloom.runs.matching import check_lengths, match_chroms, match_extents, ma
 from tadloom.runs.record import Record
 
 MAX_STATES = 200
-
-
-class Annotation(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def measure(self) -> str:
-        """`count`, `coverage` or `signal`."""
-
-    def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """For each window: the intervals that overlap it, the bases that they cover, or the sum of the signal."""
+_DENSE = 100
+"""With fewer intervals than this, an annotation may miss a chromosome by chance."""
 
 
 @dataclass(frozen=True)
 class Intervals:
     name: str
     measure: str
+    """`count` or `coverage`."""
     sides: Mapping[str, tuple[np.ndarray, np.ndarray]]
     """For each chromosome the starts and the ends, each sorted."""
 
@@ -48,6 +39,7 @@ class Intervals:
         return cls(name, measure, {chrom: (np.sort(a), np.sort(np.maximum(b, a + 1))) for chrom, (a, b) in on})
 
     def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """For each window, the intervals that overlap it, or the bases that they cover."""
         if chrom not in self.sides:
             return np.zeros(starts.shape)
         return (count_overlaps if self.measure == "count" else covered_bases)(self.sides[chrom], starts, ends)
@@ -73,12 +65,25 @@ class Signal:
         return cls(name, file, spelling, extents)
 
     def within(self, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """The sum of the signal in each window."""
         if chrom not in self.extents:
             return np.full(starts.shape, np.nan)
         cuts = np.union1d(starts, ends)
         sums = self.file.sums_up_to(self.spelling[chrom], cuts)
         known = (ends > self.extents[chrom][0]) & (starts < self.extents[chrom][1])
         return np.where(known, sums[np.searchsorted(cuts, ends)] - sums[np.searchsorted(cuts, starts)], np.nan)
+
+
+Annotation: TypeAlias = Intervals | Signal
+
+
+def where_annotated(calls: CallSet, annotations: Sequence[Annotation]) -> CallSet:
+    """The calls without the chromosomes that all the annotations leave out, where nothing is known to be absent."""
+    intervals = [each.sides for each in annotations if isinstance(each, Intervals)]
+    covered = set().union(*intervals, *(each.extents for each in annotations if isinstance(each, Signal)))
+    if covered.issuperset(calls.chroms) or sum(len(starts) for on in intervals for starts, _ in on.values()) < _DENSE:
+        return calls
+    return calls.respelled({chrom: chrom for chrom in covered})
 
 
 def read_annotations(

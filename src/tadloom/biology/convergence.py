@@ -84,6 +84,7 @@ def convergence_tests(
     """The convergence of all domains, then of each level, against the same domains shifted along the genome.
 
     Random strands would give a quarter, but real strands are not random, and nested domains share their ends.
+    Chromosomes rotate whole, so the real domains are one of the rotations, and the test is exact on one chromosome too.
     """
     oriented = orient_domains(calls.need_domains(), sites, reach)
     levels = level_classes(oriented["level"]).cat.remove_unused_categories()
@@ -106,6 +107,16 @@ def convergence_tests(
     return with_floor(with_qvalues(table.assign(expected_share=expected, pvalue=pvalues)), permutations, sides=1)
 
 
+def doubt_strands(tests: pd.DataFrame, record: Record) -> None:
+    """Sites state no sequence, so only an excess of three standard deviations shows that their strands are reversed."""
+    convergent, divergent = tests[["convergent", "divergent"]].iloc[0]
+    if divergent - convergent >= 3 * np.sqrt(max(divergent + convergent, 1)):
+        record.warn(
+            f"{divergent:,} domains are divergent and only {convergent:,} convergent. If the sites were found with "
+            "HOMER's matrix, which is CTCF's reverse complement, swap + and - or scan with `enrich motifs --fasta`."
+        )
+
+
 def _shifted_counts(
     calls: CallSet, domains: pd.DataFrame, members: np.ndarray, line: _Sites, permutations: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +124,7 @@ def _shifted_counts(
     edges = line.on_line(calls.edges["chrom"], calls.edges["position"])
     first = np.searchsorted(edges, line.on_line(domains["chrom"], domains["start"])).clip(max=len(edges) - 1)
     lengths, convergent, with_motifs = (domains["end"] - domains["start"]).to_numpy(), [], []
-    for rows in Shifts.draw(calls.edges["chrom"], permutations, seed).moved(first):
+    for rows in Shifts.draw(calls.edges["chrom"], permutations, seed, whole=True).moved(first):
         left, right = line.at_ends(edges[rows], edges[rows] + lengths)
         convergent.append(members @ (left - right == 2))
         with_motifs.append(members @ (left * right != 0))

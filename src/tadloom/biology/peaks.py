@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tadloom.biology.annotations import Annotation, read_annotations
+from tadloom.biology.annotations import Annotation, read_annotations, where_annotated
 from tadloom.biology.clustering import wide
 from tadloom.biology.genes import Biotypes
 from tadloom.biology.groups import Group, contrasted, make_groups
@@ -246,10 +246,10 @@ def enrich_peaks(
     check_random(permutations, seed)
     record = Record()
     calls = record.calls(result, intervals)
+    sources = {"peaks": peaks, "states": states}
+    annotations = read_annotations(calls, sources, genes, biotype, gene_list, measure, record)
+    calls = where_annotated(calls, annotations)
     groups = make_groups(calls, as_list(by))
-    annotations = read_annotations(
-        calls, {"peaks": peaks, "states": states}, genes, biotype, gene_list, measure, record
-    )
     tables = colocalize(calls, groups, annotations, flank=flank, null=null, permutations=permutations, seed=seed)
     doubt_assembly(tables["enrichment"], calls, record)
     title = f"Within {format_size(flank)} of boundaries"

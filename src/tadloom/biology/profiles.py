@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tadloom.biology.annotations import Annotation, read_annotations
+from tadloom.biology.annotations import Annotation, read_annotations, where_annotated
 from tadloom.biology.clustering import (
     boundary_clusters_figure,
     cluster_boundaries,
@@ -168,12 +168,12 @@ def enrich_profile(
     flank = max(500_000, 5 * calls.resolution) if flank is None else size_option("flank", flank)
     if flank < 2 * calls.resolution:
         raise InputError(f"--flank must be at least two bins, {format_size(2 * calls.resolution)}.")
-    groups = boundary_groups(calls, as_list(by))
     sources = {"signal": signal, "peaks": peaks, "states": states}
     annotations = read_annotations(calls, sources, genes, biotype, gene_list, measure, record)
     if len(annotations) == 1:
         refuse("with a single annotation", clusters=clusters)
-    tables = profile(calls, groups, annotations, flank)
+    calls = where_annotated(calls, annotations)
+    tables = profile(calls, boundary_groups(calls, as_list(by)), annotations, flank)
     for grouping in drawable(tables["fold_changes"])["grouping"].unique():
         name = "profiles" if grouping == "all" else f"profiles_by_{grouping}"
         record.attachments |= figure_files(name, profiles_figure, drawable(tables["profiles"]), grouping)

@@ -62,10 +62,11 @@ class Shifts:
     """Permutations x stretches."""
 
     @classmethod
-    def draw(cls, chroms: pd.Series | np.ndarray, permutations: int, seed: int) -> "Shifts":
+    def draw(cls, chroms: pd.Series | np.ndarray, permutations: int, seed: int, *, whole: bool = False) -> "Shifts":
+        """With `whole`, no chromosome is cut into stretches."""
         codes = pd.factorize(chroms)[0]
         bounds = np.concatenate([[0], np.flatnonzero(np.diff(codes)) + 1, [len(codes)]])
-        if len(bounds) <= MIN_STRETCHES:
+        if len(bounds) <= MIN_STRETCHES and not whole:
             bounds = np.unique(np.linspace(bounds[:-1], bounds[1:], MIN_STRETCHES + 1).astype(np.int64))
         return cls(bounds, np.random.default_rng(seed).integers(np.diff(bounds), size=(permutations, len(bounds) - 1)))
 

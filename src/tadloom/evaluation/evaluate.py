@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence_tests, default_reach, read_sites
+from tadloom.biology.convergence import convergence_tests, default_reach, doubt_strands, read_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
 from tadloom.calling.methods import call_band, calling_width, make_caller
@@ -168,7 +168,7 @@ def caller_of(calls: CallSet, model: str | Path | None, seed: int, record: Recor
     recorded: Any = {name: value for name, value in calls.parameters.items() if name in known}
     caller = make_caller(method, **recorded | {"model": model})
     if (caller.describe()["model"] or {}).get("sha256") != (calls.run.get("model") or {}).get("sha256"):
-        record.warn(f"{calls.name} was called with another model than the thinned maps; name it with --model.")
+        raise InputError(f"{calls.name} was called with another model; give that one with --model, or call again.")
     return caller
 
 
@@ -275,8 +275,8 @@ def agreement_table(calls: CallSet, other: CallSet, record: Record) -> pd.DataFr
     return pd.DataFrame([{"against": other.name, **row} for row in agreement(calls, other, [0, one_bin], with_domains)])
 
 
-def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int) -> pd.DataFrame:
-    table = convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed)
+def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int, record: Record) -> pd.DataFrame:
+    doubt_strands(table := convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed), record)
     table.insert(0, "motifs", name)
     return table
 
@@ -376,7 +376,7 @@ def evaluate(
         if other is not None:
             tables["agreement"] = agreement_table(calls, other, record)
         for label, motif_sites in stranded.items():
-            tables["convergence"] = convergence_table(calls, motif_sites, label, seed)
+            tables["convergence"] = convergence_table(calls, motif_sites, label, seed, record)
         if contact_map is None:
             continue
         # Without --map, each result is thinned on the map that it was called on.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from tadloom.biology.annotations import Intervals
+from tadloom.biology.annotations import Intervals, where_annotated
 from tadloom.domains import uncovered
 from tadloom.errors import InputError
 from tadloom.genome import Region
@@ -191,6 +191,7 @@ CONTROL_SHIFTS = [sign * bins for sign in (-1, 1) for bins in range(5, 21)]
 
 def peak_support(calls: CallSet, peaks: Intervals) -> dict[str, float]:
     """The boundaries with a peak within half a bin, and the same share for the boundaries moved aside."""
+    calls = where_annotated(calls, [peaks])
     shifts, reach = np.array([0, *CONTROL_SHIFTS]) * calls.resolution, calls.resolution // 2
     hits = np.zeros(len(shifts), dtype=np.int64)
     for chrom, positions in calls.boundaries_on.items():
