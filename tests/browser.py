@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import shutil
+import subprocess
 import time
 
 import numpy as np
@@ -12,6 +13,8 @@ import pytest
 from matplotlib.image import imread
 from selenium import webdriver
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
@@ -67,17 +70,17 @@ class Page:
         self.driver, self.downloads, self.run = driver, downloads, driver.execute_script
         driver.script.pin(WATCH)
 
-    def open(self, path, address="", width=1200):
+    def open(self, path, address="", width=1200, height=1500):
         self.driver.get("about:blank")
         context = self.driver.current_window_handle
-        self.driver.browsing_context.set_viewport(context=context, viewport={"width": width, "height": 1500})
+        self.driver.browsing_context.set_viewport(context=context, viewport={"width": width, "height": height})
         self.driver.get(path.as_uri() + address)
         until(lambda: self.run("return document.body.dataset.ready || problems.length"))
         return self.check()
 
     def check(self):
         """It has raised no error, and fetched nothing."""
-        assert self.run("return problems") == []
+        assert (problems := self.run("return problems")) == [], problems
         assert self.run("return performance.getEntriesByType('resource').map((each) => each.name)") == []
         return self.settled()
 
@@ -115,6 +118,11 @@ class Page:
             chain.send_keys(*keys).perform()
         self.settled()
 
+    def address(self, part):
+        """The address after the #, once it holds `part`."""
+        until(lambda: part in self.driver.current_url)
+        return "#" + self.driver.current_url.partition("#")[2]
+
     def go(self, text):
         self.paste("#location", text)
         self.press(Keys.ENTER)
@@ -143,8 +151,8 @@ class Page:
         (row,) = self.rows("#table tr[aria-selected=true]").itertuples()
         return row
 
-    def pixels(self):
-        url = self.settled().run("return document.getElementById('map').toDataURL()")
+    def pixels(self, canvas="#map"):
+        url = self.settled().run("return document.querySelector(arguments[0]).toDataURL()", canvas)
         return pixels_of(base64.b64decode(url.partition(",")[2]))[..., :3]
 
     @property
@@ -181,14 +189,44 @@ class Page:
         actions.perform()
         return "\n".join(self.settled().texts("#tip:not([hidden]) > *"))
 
-    def wheel(self, x, y, amount):
-        before, actions = self.view, ActionBuilder(self.driver, duration=0)
-        actions.wheel_action.scroll(*self.on_screen(x, y), 0, amount)
+    def wheel(self, x, y, amount, control=False):
+        """Turn the wheel over a pixel of the map."""
+        chain = webdriver.ActionChains(self.driver, duration=0)
+        origin = ScrollOrigin.from_viewport(*self.on_screen(x, y))
+        if control:
+            chain.key_down(Keys.CONTROL).scroll_from_origin(origin, 0, amount).key_up(Keys.CONTROL).perform()
+        else:
+            chain.scroll_from_origin(origin, 0, amount).perform()
+
+    def pinch(self, x, y, before, after):
+        """Two fingers on either side of a pixel of the map, first `before` and then `after` pixels from it."""
+        (x, y), actions = self.on_screen(x, y), ActionBuilder(self.driver, PointerInput("touch", "left"), duration=0)
+        actions.add_pointer_input("touch", "right")
+        for finger, side in zip(actions.pointer_inputs, (-1, 1), strict=True):
+            finger.create_pointer_move(0, x + side * before, y, "viewport")
+            finger.create_pointer_down(button=0)
+            for reach in np.linspace(before, after, 4)[1:]:
+                finger.create_pointer_move(20, round(x + side * reach), y, "viewport")
+            finger.create_pointer_up(0)
         actions.perform()
-        until(lambda: self.view != before)
+
+    def in_sight(self, selector):
+        """Whether all of an element is on the screen, with nothing over its middle."""
+        script = """const box = arguments[0].getBoundingClientRect();
+            const top = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
+            return box.top >= 0 && box.bottom <= innerHeight + 1 && arguments[0].contains(top)"""
+        return self.run(script, self.find(selector))
+
+    def printed(self):
+        """The text of each printed page, without its spaces."""
+        if not shutil.which("pdftotext"):
+            pytest.skip("needs pdftotext on PATH")
+        pdf = base64.b64decode(self.driver.print_page())
+        text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+        return ["".join(each.split()) for each in text.decode().split("\f")]
 
     def save(self, button):
-        """Click a button, and return the content of the file that it saves."""
+        """Click a button, and return the content of the file that it saves. Its name is then `saved`."""
         self.click(button)
 
         def finished():
@@ -196,6 +234,6 @@ class Page:
             return len(paths) == 1 and paths[0].suffix in (".tsv", ".bed", ".png") and paths[0].stat().st_size and paths
 
         (path,) = until(finished)
-        content = path.read_bytes()
+        content, self.saved = path.read_bytes(), path.name
         path.unlink()
         return content

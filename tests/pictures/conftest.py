@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import tadloom
 from tadloom.cli import tadloom as command
-from tadloom.reporting import report
+from tadloom.reporting import figures
 from tadloom.simulation.changes import plant_changes
 from tadloom.simulation.chromosome import draw_chromosome
 from tadloom.simulation.simulate import write_cool
@@ -55,4 +55,4 @@ def run():
 @pytest.fixture
 def no_summaries(monkeypatch):
     """Drawing the summary figures takes most of a small report's time."""
-    monkeypatch.setattr(report, "_CAPTIONS", {})
+    monkeypatch.setattr(figures, "KINDS", ())

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ import pandas as pd
 import pytest
 
 import tadloom
-from tadloom.reporting import report, tables, viewer
+from tadloom.reporting import figures, report, tables, viewer
 from tadloom.reporting.methods import describe
 from tadloom.reporting.summary import findings
-from tadloom.reporting.tables import explain, holders
+from tadloom.reporting.tables import explain
 
 RELEASED = sorted(Path(__file__).parents[1].glob("released/*/results/*/run.json"))
 
@@ -27,8 +28,13 @@ def text_of(path):
 
 
 def data_of(path, part):
-    packed = json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text())[1])[part]
-    return json.loads(zlib.decompress(base64.b64decode(packed)))
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', path.read_text())[1])[part]
+    return json.loads(zlib.decompress(base64.b64decode(data))) if isinstance(data, str) else data
+
+
+def mapped(path):
+    """For each condition, whether the page holds its contacts."""
+    return [bool(cells) for cells in data_of(path, "tiles")["grid"]["tiles"][0]["cells"]]
 
 
 def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeypatch):
@@ -44,7 +50,7 @@ def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeyp
     ):
         assert words in text_of(path)
     commands = [shlex.split(html.unescape(each)) for each in re.findall('"command">(.*?)<', path.read_text())]
-    assert len(commands) == path.read_text().count("<figure") >= 7
+    assert len(commands) == path.read_text().count("<figcaption") >= 7
     monkeypatch.chdir(tmp_path)
     for program, *arguments in (commands[0], commands[-3]):
         assert program == "tadloom"
@@ -54,12 +60,12 @@ def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeyp
 
 def everything_in(path):
     """The page with its packed data unpacked."""
-    return html.unescape(path.read_text()) + json.dumps(data_of(path, "tables"))
+    return html.unescape(path.read_text()) + json.dumps([data_of(path, part) for part in ("tables", "genome")])
 
 
 def test_it_names_files_without_their_folders_and_shows_every_warning(study, tmp_path, monkeypatch, caplog):
     (home := tmp_path / "Ada Lovelace" / "secret").mkdir(parents=True)
-    monkeypatch.setattr(report, "_CAPTIONS", {"boundary-pileup": ""})
+    monkeypatch.setattr(figures, "KINDS", ["boundary-pileup"])
     monkeypatch.chdir(home.parent)
     maps = [shutil.copy(each, home) for each in study.maps[:2]]
     study.truth.to_csv("secret/truth.bed", sep="\t", header=False, index=False)
@@ -97,7 +103,8 @@ def test_the_methods_are_true_to_the_run(study):
 def unexplained(result):
     missing = [name for name in result.tables if "scores" not in name and not explain("tables", name, result.kind)]
     for name, table in result.tables.items():
-        missing += [(name, each) for each in table if "scores" not in name and not explain("columns", each, name)]
+        ours = [each for each in table if "scores" not in name and each != "column_5"]  # That one is the input's own.
+        missing += [(name, each) for each in ours if not explain("columns", each, name)]
     figures = [name.removesuffix(".png").partition("_by_")[0] for name in result.attachments if name.endswith(".png")]
     missing += [name for name in figures if not explain("figures", name, result.kind)]
     return missing + [name for name in result.run.get("parameters", ()) if not explain("settings", name)]
@@ -109,37 +116,52 @@ def test_every_table_column_figure_and_setting_is_explained(study):
     assert {each.kind: found for each in results if each.kind != "simulate" and (found := unexplained(each))} == {}
 
 
-def test_the_report_of_annotate_and_of_several_sets_explains_and_sums_up(study, tmp_path):
+def test_annotate_and_several_sets_of_calls_are_explained(study):
     place = pd.DataFrame({"chrom": ["chr1"], "start": 300_000, "end": 2_000_000, "name": "v", "type": "DEL"})
     spans, pairs = place.iloc[:, :4], place[["chrom", "start", "end"] * 2].set_axis(range(6), axis=1)
     inputs = {"regions": spans, "pairs": pairs, "variants": place, "genes": spans}
     annotated = tadloom.annotate(study.results["compare"], compartments=spans.assign(name="A"), **inputs)
-    assert unexplained(annotated) == [("variants", "input_type")]
+    assert unexplained(annotated) == []
     assert unexplained(tadloom.evaluate([study.results["call"], study.truth], map=study.maps[0], nproc=1)) == []
-    page = tadloom.report(annotated.write(tmp_path / "annotated")).read_text()
-    assert "Outcomes of 1 variants: fusion 1." in page and "not a diagnosis" in page
 
 
-def test_a_row_holds_in_the_conditions_that_have_it():
-    changes = pd.DataFrame(
-        [
-            (1, "b", "split", 0.0, 1.0),
-            (1, "c", "unchanged", 0.0, 0.1),
-            (2, "b", "strength", 0.5, 1.0),
-            (2, "c", "merge", 0.5, 0.0),
-        ],
-        columns=["position", "condition", "change", "strength_reference", "strength_condition"],
-    ).assign(chrom="chr1", reference="a")
-    result = tadloom.Result("compare", {"changes": changes}, {"conditions": ["a", "b", "c"]})
-    assert holders("changes", changes, result) == [[1], [0, 2], [0, 1], [0]]
-    assert holders("boundaries", pd.DataFrame({"chrom": "chr1", "position": [1, 2]}), result) == [[1], [0, 1]]
+def test_variants_among_the_domains_of_a_bed_file_are_drawn_on_the_map_that_is_given(study, tmp_path):
+    variant = pd.DataFrame({"chrom": ["chr1"], "start": 300_000, "end": 2_000_000, "type": "DEL"})
+    result = tadloom.annotate(study.truth, variants=variant)
+    assert mapped(tadloom.report(result, tmp_path / "alone.html")) == []
+    assert mapped(path := tadloom.report(result, tmp_path / "mapped.html", map=study.maps[0], nproc=1)) == [True]
+    assert "not a diagnosis" in text_of(path)
 
 
-def test_a_boundary_holds_at_the_times_of_its_pattern():
-    strengths = pd.DataFrame({"chrom": "chr1", "position": 1, "condition": list("abcd"), "strength": [0, 0.3, 0.8, 1]})
-    result = tadloom.Result("timecourse", {"strengths": strengths}, {"conditions": list("abcd"), "parameters": {}})
-    boundaries = pd.DataFrame({"chrom": "chr1", "position": 1, "pattern": ["late appearing", "unresolved"]})
-    assert holders("boundaries", boundaries, result) == [[2, 3], [0, 1, 2, 3]]
+def test_enrichments_are_told_by_effect_with_the_floor_of_the_permutations():
+    table = pd.DataFrame({"annotation": list("abcd"), "group": "all", "fold_change": [1.2, 1.6, 1.83, 9.0]})
+    table = table.assign(qvalue=[0.001, 0.001, 0.001, 0.5], pvalue_enrichment=[0.002, 0.001, 0.001, 0.2])
+    for each in (table, table.assign(pvalue_is_floor=table.pvalue_enrichment == 0.001)):
+        told = list(
+            findings(tadloom.Result("enrich peaks", {"enrichment": each}, {"parameters": {"permutations": 999}}))
+        )
+        assert [sentence.split(":")[0] for sentence in told[:3]] == ["c", "b", "a"]
+        assert ["No permutation" in sentence for sentence in told] == [True, True, False, False]
+
+
+def test_a_summary_names_what_was_skipped_and_explains_its_cautions(study, tmp_path, no_summaries):
+    result = study.results["compare"]
+    changes = result.changes.assign(caution=np.where(result.changes.change == "split", "coverage step", None))
+    run = result.run | {"skipped": [{"chrom": "chr7", "reason": "not in s1"}], "warnings": ["See `caution`."]}
+    path = tadloom.report(
+        replace(result, tables=result.tables | {"changes": changes}, run=run), tmp_path / "x.html", nproc=1
+    )
+    summary = text_of(path).partition("Explore\n")[0]
+    assert "Skipped chr7: not in s1." in summary
+    assert f"“coverage step” for {changes.caution.count()} of the changes. Coverage steps" in summary
+    assert "See caution." in summary
+
+
+def test_the_methods_count_the_boundaries_that_have_no_score(study):
+    result = study.results["call"]
+    for scores, words in (([0, 0], "at least 0.5, except for the 2 where"), ([0.6, 0.9], "at least 0.5.")):
+        boundaries = result.boundaries[:2].assign(score=scores)
+        assert words in describe(replace(result, tables={"boundaries": boundaries}))[0]
 
 
 def test_reports_on_genes_sum_up():
@@ -156,9 +178,9 @@ def test_reports_on_genes_sum_up():
 
 def test_of_many_conditions_some_are_drawn(study, tmp_path, monkeypatch, no_summaries):
     monkeypatch.setattr(viewer, "MAX_MAPS", 2)
-    scene = data_of(tadloom.report(study.results["timecourse"], tmp_path / "x.html", nproc=1), "scene")
-    assert [layer.get("mapped") for layer in scene["layers"]] == [True, None, True]
-    assert [track.get("layers") for track in scene["tracks"]] == [None, [0, 2]]
+    path = tadloom.report(study.results["timecourse"], tmp_path / "x.html", nproc=1)
+    assert mapped(path) == [True, False, True]
+    assert [track.get("layers") for track in data_of(path, "scene")["tracks"]] == [None, [0, 2]]
 
 
 def test_a_moved_map_still_gives_a_report(study, run, tmp_path, no_summaries):
@@ -166,10 +188,10 @@ def test_a_moved_map_still_gives_a_report(study, run, tmp_path, no_summaries):
     folder = tadloom.call(copy, region="chr1", nproc=1).write(tmp_path / "calls")
     copy.rename(tmp_path / "moved.cool")
     assert "--map" in run("report", folder, "-p", 1)
-    assert "no longer at" in text_of(folder / "report.html")
-    assert not data_of(folder / "report.html", "scene")["layers"][0]["mapped"]
+    assert "shows no contacts" in text_of(folder / "report.html")
+    assert mapped(folder / "report.html") == []
     run("report", folder, "--map", tmp_path / "moved.cool", "-p", 1)
-    assert data_of(folder / "report.html", "scene")["layers"][0]["mapped"]
+    assert mapped(folder / "report.html") == [True]
 
 
 def test_a_page_short_of_room_coarsens_its_maps_and_peaks_and_cuts_its_tables(
@@ -179,7 +201,7 @@ def test_a_page_short_of_room_coarsens_its_maps_and_peaks_and_cuts_its_tables(
     peaks = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 100})
     whole = tadloom.report(study.results["compare"], tmp_path / "whole.html", peaks=peaks, nproc=1)
     monkeypatch.setattr(report, "MAX_BYTES", 50_000)
-    monkeypatch.setattr(report, "MIN_MAP_BYTES", 0)
+    monkeypatch.setattr(viewer, "MIN_MAP_BYTES", 0)
     monkeypatch.setattr(tables, "ROOM", 12_000)
     monkeypatch.setattr(viewer, "MAX_SITES", 1000)
     small = tadloom.report(study.results["compare"], tmp_path / "small.html", peaks=peaks, nproc=1)

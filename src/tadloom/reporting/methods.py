@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from tadloom import __version__
 from tadloom.genome import Region, format_size
@@ -15,28 +16,45 @@ _MAX_LISTED = 30
 
 
 class FactTable(NamedTuple):
-    title: str
     columns: dict[str, str]
     """Each with its meaning, unless that is plain."""
     rows: list[list[str]]
 
 
-def blocks(run: Mapping[str, Any], depths: Mapping[int, float]) -> list[FactTable]:
-    """`depths` holds the depth of the inputs for which it is known, by their place."""
+def libraries(result: Result) -> FactTable:
+    """The table of libraries, whole, with each one's flag beside its name."""
+    table = result.tables.get("libraries", pd.DataFrame())
+    names = list(dict.fromkeys([*table.filter(["sample", "condition", "flag"]), *table]))
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return _listing(rows, names, "columns", "libraries")
+
+
+def records(run: Mapping[str, Any], depths: Mapping[int, float]) -> dict[str, FactTable]:
+    """The small tables by title. `depths` holds the depth of the inputs for which it is known, by their place."""
     inputs = [entry | {"depth": depths.get(i) and round(depths[i])} for i, entry in enumerate(run.get("inputs", []))]
     settings = {"resolution": run.get("resolution") and format_size(run["resolution"]), "assembly": run.get("assembly")}
     settings["regions"] = name_regions(run) or None
     settings |= run.get("parameters", {}) | {"model": (run.get("model") or {}).get("name")}
     explained = [[name, _text(value), explain("settings", name)] for name, value in settings.items() if _text(value)]
-    skipped: dict[str, list[str]] = {}
+    return {
+        "Inputs": _listing(inputs, _INPUT_COLUMNS),
+        "Annotations": _listing(run.get("annotations", []), ("name", "match_rate")),
+        "Settings": FactTable(dict.fromkeys(["setting", "value", "meaning"], ""), explained),
+        "Skipped": _listing([{"reason": why, "where": at} for why, at in skipped(run).items()], ("reason", "where")),
+    }
+
+
+def skipped(run: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The chromosomes or regions that were skipped, by the reason."""
+    places = defaultdict(list)
     for entry in run.get("skipped", []):
-        skipped.setdefault(entry["reason"], []).append(entry.get("chrom") or entry.get("region", ""))
-    return [
-        _listing("Inputs", inputs, _INPUT_COLUMNS),
-        _listing("Annotations", run.get("annotations", []), ("name", "match_rate")),
-        FactTable("Settings", dict.fromkeys(["setting", "value", "meaning"], ""), explained),
-        FactTable("Skipped", dict.fromkeys(["reason", "where"], ""), [[why, _text(at)] for why, at in skipped.items()]),
-    ]
+        places[entry["reason"]].append(entry.get("chrom") or entry.get("region", ""))
+    return places
+
+
+def individuals(run: Mapping[str, Any]) -> int:
+    """How many the sample sheet names."""
+    return len({row["individual"] for row in run.get("samples") or [] if row.get("individual")})
 
 
 def name_regions(run: Mapping[str, Any]) -> list[str]:
@@ -47,10 +65,13 @@ def name_regions(run: Mapping[str, Any]) -> list[str]:
     return named or list(run.get("parameters", {}).get("regions") or [])
 
 
-def _listing(title: str, entries: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> FactTable:
+def _listing(
+    entries: Sequence[Mapping[Any, Any]], columns: Sequence[str], section: str = "settings", within: str = ""
+) -> FactTable:
+    """Without the columns that are empty. The glossary's `section` explains the others."""
     filled = [name for name in columns if any(entry.get(name) is not None for entry in entries)]
-    rows = [[_text(entry.get(name)) for name in filled] for entry in entries]
-    return FactTable(title, {name.replace("_", " "): explain("settings", name) for name in filled}, rows)
+    meanings = {name.replace("path", "file").replace("_", " "): explain(section, name, within) for name in filled}
+    return FactTable(meanings, [[_text(entry.get(name)) for name in filled] for entry in entries])
 
 
 def _text(value: Any) -> str:
@@ -62,7 +83,7 @@ def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return "" if value is None else str(value)
 
 
@@ -86,6 +107,14 @@ _CALLING = (
 _CALLING_0_1 = (
     "Its default method scores every edge between two bins with neural networks that read observed over expected "
     "contacts, chooses nested domains by dynamic programming, and assigns levels as in BINDER (Liu et al. 2025)."
+)
+_UNSCORED = (
+    ", except for the {:,} where a domain ends at an unmeasurable gap or at the end of a region; those cannot be "
+    "scored, and are listed with a score of 0"
+)
+_GRADED = (
+    "For each variant, the contact gained across its junctions was predicted from the summed strengths of the "
+    "boundaries between loci before and after it, graded, and ranked among random variants of its type and size."
 )
 _JOINT = "The conditions' domains were called jointly, and differ only at boundaries that were gained or lost."
 _CHOICES = {
@@ -124,7 +153,7 @@ _OPENINGS = {
     "evaluate": "Calls were evaluated",
 }
 _SENTENCES = {
-    ("call", "tadloom"): [_CALLING, "Boundaries needed a score of at least {min_score}."],
+    ("call", "tadloom"): [_CALLING, "Boundaries needed a score of at least {min_score}{unscored}."],
     ("call", "binder"): [
         "The method was BINDER (Liu et al. 2025), with {normalization} normalisation: community detection and a "
         "neural network must agree on a boundary, and a domain is a span that forms one community."
@@ -153,8 +182,7 @@ _ANALYSES = {
     "genes depth": "A gene's depth is the highest level of a domain that holds it (Liu et al. 2025).",
     "genes expression": "Expression was compared between levels and lengths of domains, after Liu et al. 2025.",
     "genes hierarchy": "Genes were classed by the change in their depth between samples, after Liu et al. 2025.",
-    "annotate": "Intervals were placed among the domains and boundaries. Any effect of a variant is a prediction from "
-    "the boundaries that it removes, copies or moves, and not a diagnosis.",
+    "annotate": "Intervals were placed among the domains and boundaries.",
     "genes coregulation": "Domains whose genes move together were counted against permutations, after Liu et al. 2025.",
 }
 _EVIDENCE = {
@@ -185,7 +213,13 @@ def _opening(result: Result) -> str:
         words.append(f"{'of' if regions else 'on'} the assembly {run['assembly']}")
     if run.get("resolution"):
         words.append(f"at {format_size(run['resolution'])} resolution")
-    return " ".join([*words, f"with tadloom {run.get('tadloom_version', __version__)}."])
+    opening = " ".join([*words, f"with tadloom {run.get('tadloom_version', __version__)}."])
+    if result.kind not in ("compare", "consensus", "timecourse"):
+        return opening
+    groups = [f"{len(samples)} of {name}" for name, samples in run.get("members", {}).items()]
+    count = sum("role" not in entry for entry in run["inputs"])
+    people = f" from {individuals(run)} individuals" if individuals(run) else ""
+    return f"{opening} There were {count} samples{people}{f' ({_text(groups)})' if count > len(groups) > 0 else ''}."
 
 
 def _in_prose(regions: list[str]) -> str:
@@ -207,6 +241,8 @@ def _sentences(result: Result) -> list[str]:
         sentences = [_CALLING_0_1 if sentence == _CALLING else sentence for sentence in sentences]
     if "own_domains" in result.tables and not parameters.get("domains"):
         sentences = [*sentences, _JOINT]
+    if "grade" in result.tables.get("variants", ()):
+        sentences = [*sentences, _GRADED]
     further = _CHOICES if result.kind == "call" else _FURTHER
     sentences = [*sentences, *(sentence for option, sentence in further.items() if parameters.get(option))]
     return [*sentences, _CELLS] if "cells" in result.tables else sentences
@@ -215,12 +251,14 @@ def _sentences(result: Result) -> list[str]:
 def _values(result: Result) -> dict[str, Any]:
     """What the sentences' blanks are filled with."""
     run, parameters = result.run, result.run.get("parameters", {})
+    unscored = (result.boundaries.score == 0).sum() if result.kind == "call" else 0
     return defaultdict(lambda: "the default", parameters) | {
-        "noise": (run.get("noise") or {}).get("description", ""),
+        "noise": " ".join(run[key]["description"] for key in ("noise", "further_noise") if run.get(key)),
         "enough": "any sample" if parameters.get("union") else "most samples",
         "where": "any sample" if parameters.get("union") else "the median over samples",
         "span": format_size((parameters.get("window") or 0) * (run.get("resolution") or 0)),
         "flank": format_size(parameters.get("flank") or 0),
-        "lists": ", ".join(Path(each).name.replace("in memory", "a table") for each in parameters.get("domains") or []),
+        "lists": ", ".join(each.replace("in memory", "a table") for each in parameters.get("domains") or []),
+        "unscored": _UNSCORED.format(unscored) if unscored else "",
         "cells": len(result.tables.get("cells", ())),
     }

@@ -1,17 +1,18 @@
 // Putting the parts together.
 
 const data = JSON.parse(byId("data").textContent);
-const [entries, scene, annotations] = await Promise.all([data.tables, data.scene, data.annotations].map((each) => each && unpackJson(each)));
-const genes = new Genes(annotations?.genes);
-const viewer = scene && new Viewer(scene, data.tiles, annotations, genes, data.terms);
-const known = { terms: data.terms, genes, chroms: scene?.regions.map((region) => region.chrom) ?? [], resolution: data.resolution ?? 2 };
-const tables = new Tables(entries, known, viewer);
-if (viewer) {
-  listenToControls(viewer, tables);
-  listenOnMap(viewer, tables);
-}
+const [entries, places, described] = await Promise.all([data.tables, data.genome, data.scene].map((each) => each && inflate(each).json()));
+const genome = new Genome(places);
+const viewer = described && new Viewer({ ...described, ...data.tiles, peaks: places.peaks }, genome, data.terms);
+const tables = new Tables(entries, genome, data.terms, viewer);
 listenForTips();
 listenForSaving(viewer, tables);
+if (viewer) {
+  viewer.variants = tables.variants;
+  listenToControls(viewer, tables);
+  listenOnMap(viewer, tables);
+  await drawGallery(data.cards, viewer, tables);
+}
 followAddress(viewer, tables);
 await viewer?.draw();
 // An address that was sent opens at what it shows.
