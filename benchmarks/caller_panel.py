@@ -20,8 +20,8 @@ MEASURES = ["lift", "excess", "net_fit", "stability"]
 WITHOUT = {"without explained variance": {"fit": 0.0, "explaining": 1.0}, "without support for edges": {"support": 0.0}}
 
 
-def domains_of(path: Path, **bars: float) -> pd.DataFrame:
-    model = replace(shipped_model(), bars=shipped_model().bars._replace(**bars))
+def domains_of(path: Path, **thresholds: float) -> pd.DataFrame:
+    model = replace(shipped_model(), thresholds=shipped_model().thresholds._replace(**thresholds))
     domains = tadloom.call(path, nproc=1, model=model).domains
     return domains.assign(chrom="chr" + domains.chrom.str.removeprefix("chr"))
 
@@ -29,7 +29,9 @@ def domains_of(path: Path, **bars: float) -> pd.DataFrame:
 def beside_peers(panel: Path) -> None:
     import scoreboard
 
-    callers = {"tadloom": domains_of} | {name: partial(domains_of, **bars) for name, bars in WITHOUT.items()}
+    callers = {"tadloom": domains_of} | {
+        name: partial(domains_of, **thresholds) for name, thresholds in WITHOUT.items()
+    }
     ours, peers = scoreboard.score_panel(panel, callers), pd.read_table(panel.with_name("peers.tsv"))
     peers = peers[~peers.tool.str.startswith("tadloom")]
     best = peers.groupby("map")[MEASURES].max()

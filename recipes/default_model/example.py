@@ -43,8 +43,8 @@ def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def sometimes(chance: float, value: float, rng: np.random.Generator) -> float:
-    return value if rng.random() < chance else 0.0
+def sometimes(probability: float, value: float, rng: np.random.Generator) -> float:
+    return value if rng.random() < probability else 0.0
 
 
 def pairs(values: np.ndarray, width: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from teacher import Teacher, nearest
 from torch import nn
 
 from tadloom.calling.network import Network
-from tadloom.calling.tadloom.caller import HOPELESS, score_edges, surroundings
+from tadloom.calling.tadloom.caller import MIN_SPAN_LOG_ODDS, score_edges, surroundings
 from tadloom.calling.tadloom.edges import EdgeScorer, Prepared
 from tadloom.calling.tadloom.spans import (
     RIVALS_MIRRORED,
@@ -67,7 +67,7 @@ def train_spans(examples: list[SpanExample]) -> tuple[Network, Network]:
     rows = []
     for each in examples:
         log_odds = first.both_ways(each.inputs, SPAN_MIRRORED)
-        kept = log_odds > HOPELESS
+        kept = log_odds > MIN_SPAN_LOG_ODDS
         rows.append(
             (rival_inputs(each.spans[kept], log_odds[kept], each.edge_log_odds), each.labels[kept], each.weight)
         )

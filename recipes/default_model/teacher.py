@@ -74,10 +74,10 @@ class Teacher:
         start, end = self.spans.T
         margin, stands = np.maximum((end - start) // 5, 2), np.ones(len(start), dtype=bool)
         for before, after in ((margin, 0), (0, margin)):
-            rim = self.inside - self._within(start + before, end - after)
+            border = self.inside - self._within(start + before, end - after)
             beyond = self._within(start - before, end + after) - self.inside
-            step = rim[:, 0] / rim[:, 1].clip(1) - beyond[:, 0] / beyond[:, 1].clip(1)
-            stands &= (np.gradient(self.diagonals) * np.minimum(rim[:, 1], beyond[:, 1]) * step).sum(axis=1) >= 0
+            step = border[:, 0] / border[:, 1].clip(1) - beyond[:, 0] / beyond[:, 1].clip(1)
+            stands &= (np.gradient(self.diagonals) * np.minimum(border[:, 1], beyond[:, 1]) * step).sum(axis=1) >= 0
         return stands
 
 

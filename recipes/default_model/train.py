@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from bars import fit_bars
 from edge_network import edge_example, train_edges
 from mixture import HELD_OUT, draw
 from real import RealChromosome, read_training_maps
 from span_networks import span_example, train_spans
+from thresholds import fit_thresholds
 
 from tadloom.calling.network import SHIPPED, Network
 from tadloom.calling.tadloom.caller import Model, load_model
@@ -24,7 +24,7 @@ def edges(_: None, chromosomes: list[RealChromosome], rng: np.random.Generator) 
     arrays = train_edges([edge_example(each) for each in draw(chromosomes, seed=0)], rng)
     *layers, head = ((arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in ("read", "join", "compare", "head"))
     scorer = EdgeScorer(EdgeReader(*layers), Network([head[0]], [head[1]], {}))
-    return Model(scorer, spans=None, rivals=None, bars=None, card=CARD)
+    return Model(scorer, spans=None, rivals=None, thresholds=None, card=CARD)
 
 
 def spans(model: Model, chromosomes: list[RealChromosome], rng: np.random.Generator) -> Model:
@@ -33,11 +33,11 @@ def spans(model: Model, chromosomes: list[RealChromosome], rng: np.random.Genera
     return replace(model, spans=first, rivals=rivals)
 
 
-def bars(model: Model, chromosomes: list[RealChromosome], rng: np.random.Generator) -> Model:
-    return replace(model, bars=fit_bars(list(draw(chromosomes, seed=3, share=0.1)), model, rng))
+def thresholds(model: Model, chromosomes: list[RealChromosome], rng: np.random.Generator) -> Model:
+    return replace(model, thresholds=fit_thresholds(list(draw(chromosomes, seed=3, share=0.1)), model, rng))
 
 
-STAGES = {"edges": edges, "spans": spans, "bars": bars}
+STAGES = {"edges": edges, "spans": spans, "thresholds": thresholds}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -12,7 +12,7 @@ from tadloom.errors import InputError
 from tadloom.fdr import qvalues
 from tadloom.genome import Region, format_size, parse_size
 from tadloom.parallel import Columns, Tables, as_table
-from tadloom.signal.background import runs, segments
+from tadloom.signal.background import Background, runs, segments
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Calls:
 
     @cached_property
     def boundaries(self) -> np.ndarray:
-        """Sorted."""
+        """The ends of the domains and the sure edges, sorted."""
         return np.unique(np.concatenate([self.starts, self.ends, self.sure_edges])).astype(np.int64)
 
     def keeping(self, domains: np.ndarray) -> "Calls":
@@ -51,7 +51,8 @@ class Caller(Protocol):
     def band_width(self, resolution: int) -> int:
         """The number of diagonals that the method reads."""
 
-    def __call__(self, band: Band) -> Calls: ...
+    def __call__(self, band: Band, background: Background | None = None) -> Calls:
+        """`background` is the band's, if it has been fitted already."""
 
     def describe(self) -> dict[str, Any]:
         """The options, for `run.json`; the entry `model` names the network."""
@@ -97,12 +98,12 @@ def uncovered(starts: np.ndarray, ends: np.ndarray, n_bins: int) -> np.ndarray:
 
 
 WIDEST = 3000
-"""In bins: `max_size` widens the band no further."""
+"""`max_size` widens the band to at most this many bins."""
 
 
 @dataclass(frozen=True)
 class DomainChoice:
-    """Sizes are in base pairs."""
+    """Which of the called domains the user wants. Sizes are in base pairs."""
 
     min_size: int | None = None
     max_size: int | None = None
@@ -229,5 +230,5 @@ def with_qvalues(tables: Tables, spans_per_edge: int) -> Tables:
     found = boundaries[["chrom", "position"]].merge(edges, how="left").qvalue
     return tables | {
         "domains": domains.assign(qvalue=qvalues(domains.pvalue, tests=len(scores) * spans_per_edge)),
-        "boundaries": boundaries.assign(qvalue=found.fillna(boundaries.pvalue)),  # A gap's rim has a p-value of 1.
+        "boundaries": boundaries.assign(qvalue=found.fillna(boundaries.pvalue)),  # A gap's edge has a p-value of 1.
     }

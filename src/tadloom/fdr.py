@@ -8,6 +8,7 @@ def qvalues(pvalues: ArrayLike, tests: int | None = None) -> np.ndarray:
     """Benjamini-Hochberg q-values; NaN stays NaN and is no test.
 
     `tests` is the size of the whole family where only some p-values are given; the others count as 1.
+    scipy.stats has the plain procedure too, but importing it takes longer than calling a chromosome.
     """
     pvalues = np.asarray(pvalues, dtype=np.float64)
     order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]

@@ -95,8 +95,10 @@ def test_ligation_artefacts_on_the_first_diagonal_are_not_called():
 def test_span_pvalue_is_binomial():
     background = Prepared.of(planted(n_bins=200, scale=20, coverage=0, gaps=False)[0]).background
     observed, expected = (np.triu(to_square(cells, 0, 200), 1) for cells in (background.observed, background.expected))
-    leaving, due = (each[45:50, 50:60].sum() + each[50:60, 60:65].sum() for each in (observed, expected))
-    pvalue = binom.cdf(leaving, leaving + observed[50:60, 50:60].sum(), due / (due + expected[50:60, 50:60].sum()))
+    leaving, predicted = (each[45:50, 50:60].sum() + each[50:60, 60:65].sum() for each in (observed, expected))
+    pvalue = binom.cdf(
+        leaving, leaving + observed[50:60, 50:60].sum(), predicted / (predicted + expected[50:60, 50:60].sum())
+    )
     assert span_tests(BlockSums.of(background), np.array([[50, 60]]))[0] == pytest.approx(pvalue, rel=1e-4)
 
 

@@ -61,8 +61,8 @@ def test_structure_is_the_correlation_of_neighbouring_steps_preferences(prepared
         within = (side * distance >= 2 * step) & (side * distance < 12 * step)
         return np.convolve((to_square(cells, 0, N) / prepared.unit * within).sum(axis=1), np.ones(step), "valid")
 
-    seen, due = (np.array([per_step(each, side) for side in (-1, 1)]) for each in prepared.background.cells(0, N))
-    preference = np.subtract(*np.log((seen + 1) / (due + 1))) * (due.min(axis=0) > 0)
+    seen, predicted = (np.array([per_step(each, side) for side in (-1, 1)]) for each in prepared.background.cells(0, N))
+    preference = np.subtract(*np.log((seen + 1) / (predicted + 1))) * (predicted.min(axis=0) > 0)
     wanted = preference[step:] @ preference[:-step] / (preference @ preference + 1)
     assert 0.1 < Profiles.of(prepared).structure[step] == pytest.approx(wanted, abs=1e-4)
 

@@ -2,19 +2,26 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+import numpy as np
 import pandas as pd
 
+from tadloom.band import Band
 from tadloom.calling.cells import map_or_cells, with_cells
-from tadloom.calling.methods import call_region, has_option, make_caller
-from tadloom.domains import DomainChoice, with_qvalues, without_tests
-from tadloom.genome import format_size
+from tadloom.calling.methods import has_option, make_caller
+from tadloom.domains import Caller, DomainChoice, call_columns, with_qvalues, without_tests
+from tadloom.genome import Region, format_size
+from tadloom.io.maps.contact_map import ContactMap
+from tadloom.parallel import Columns, Outcome, Tables
 from tadloom.results.result import Result
 from tadloom.runs.study import MapOptions, Study, check_options, with_resolution
-from tadloom.signal.insulation import window_in_bins
-from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, shallow_warning
+from tadloom.signal.background import Background, cut_distance, fit_background, segments
+from tadloom.signal.insulation import balancing_width, directionality, insulation, window_in_bins
+from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, depth_of, flaws_of, shallow_warning
+from tadloom.signal.strength import MIN_FLANK, Library, contacts, default_window, is_present, strengths
 
 log = logging.getLogger(__name__)
 
@@ -62,36 +69,89 @@ def call(
     check_options(options)
     choice = DomainChoice.of(min_size, max_size, flat)
     own = {"min_score": min_score, "model": model, "normalization": normalization, "thresholds": thresholds}
-    votes = has_option(method, "window")
-    caller = make_caller(method, seed=options.get("seed") or 0, window=window if votes else None, **own)
+    votes_window, insulation_window = (window, None) if has_option(method, "window") else (None, window)
+    caller = make_caller(method, seed=options.get("seed") or 0, window=votes_window, **own)
+
     source = map_or_cells(map, samples, options)
     study = Study.open([source], with_resolution(source, options))
-    bins = window_in_bins(None if votes else window, study.resolution)
+    bins = window_in_bins(insulation_window, study.resolution)
     tables = study.over_regions(call_region, study.maps[0], caller, choice, bins, doing="Calling").tables
-
-    quality = tables.pop("quality")
-    depth = Depth(*quality[list(Depth._fields)].sum()).per_bin
-    testable = warn_of_quality(study, quality, depth)
+    testable = _check_quality(study, tables.pop("quality"))
     tables = with_qvalues(tables, caller.band_width(study.resolution)) if testable else without_tests(tables)
-    domains, resolution = len(tables["domains"]), format_size(study.resolution)
-    if not domains and choice.describe():
-        study.record.warn("No domain of the wanted size was found.")
-    elif not domains and testable and depth >= ENOUGH:
-        study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
-    log.info("%s domains and %s boundaries at %s.", f"{domains:,}", f"{len(tables['boundaries']):,}", resolution)
-
+    _announce(study, tables, choice, testable)
     tables = with_cells(study, caller, choice, tables)
+
     parameters = caller.describe() | choice.describe() | {"insulation_window": bins * study.resolution}
-    study.record.facts |= {"model": parameters.pop("model"), "depth": depth}
+    study.record.facts["model"] = parameters.pop("model")
     parameters.pop("seed", None)
     return study.result("call", tables, method=method, **parameters)
+
+
+def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
+    """The tables of a call, and one row of `quality`. `window` is that of insulation and directionality, in bins."""
+    n_bins = -(-(region.end - region.start) // contact_map.resolution)
+    width = max(calling_width(caller, choice, contact_map.resolution), balancing_width(n_bins, window))
+    return call_band(contact_map.band(region, width), contact_map.name, caller, choice, window)
+
+
+def calling_width(caller: Caller, choice: DomainChoice, resolution: int) -> int:
+    """The diagonals on which the calls depend. Only insulation and directionality use any further ones."""
+    return max(caller.band_width(resolution), choice.band_width(resolution))
+
+
+def call_band(wide: Band, name: str, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
+    """The stages on one region of the named map: background, domains, strengths, the user's choice, and tables."""
+    band = wide.narrowed(calling_width(caller, choice, wide.resolution))
+    background = fit_background(band)
+    found = caller(band, background)
+
+    library = Library.fitted(background, default_window(band.resolution))
+    library = library.restricted(background.measurable, background.has_clean_first_diagonal)
+    strength, error = _boundary_strengths(library, found.boundaries)
+    # A loop anchor may score high and not insulate; it is then a boundary only if it ends a domain.
+    standing = np.concatenate([found.starts, found.ends, found.boundaries[is_present(strength, error)]])
+    calls = choice(band, replace(found, sure_edges=np.intersect1d(found.sure_edges, standing)))
+
+    on_wide = replace(background, band=wide)
+    curves = {"insulation": insulation(on_wide, window), "directionality": directionality(on_wide, window)}
+    tables = call_columns(band, replace(calls, edge_columns=calls.edge_columns | curves))
+    kept, order = np.searchsorted(found.boundaries, calls.boundaries), np.lexsort((calls.ends, calls.starts))
+    tables["boundaries"] |= {"strength": strength[kept], "standard_error": error[kept]}
+    tables["domains"] |= {"strength": contacts(library, calls.starts, calls.ends).value[order]}
+    return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(name))
+
+
+def _boundary_strengths(library: Library, edges: np.ndarray) -> np.ndarray:
+    """Strengths and their standard errors. As in a comparison, only a boundary that insulates ends a flank."""
+    band = library.background.band
+    stretches = np.ravel(segments(library.background.measurable, band.resolution)).astype(np.int64)
+    place = np.searchsorted(stretches, edges - MIN_FLANK, side="right")
+    inside = (place % 2 == 1) & (place == np.searchsorted(stretches, edges + MIN_FLANK))
+    measured, limits = np.full((2, len(edges)), np.nan), edges[inside]
+    for _ in range(2):
+        value, variance = strengths(
+            library, edges[inside], np.union1d(limits, stretches), default_window(band.resolution)
+        )
+        measured[:, inside] = value, np.sqrt(variance)
+        limits, assumed = edges[is_present(*measured)], limits
+        if len(limits) == len(assumed):  # All insulate, so the flanks stay as they are.
+            break
+    return measured
+
+
+def _quality(background: Background) -> Columns:
+    """One row: the region's depth, its flaws, and the distance at which its contacts are cut."""
+    flaws = flaws_of(background)
+    row = depth_of(background.band, background)._asdict() | {flaw.name: flaw in flaws for flaw in Flaw}
+    return {name: np.array([value]) for name, value in (row | {"cut": cut_distance(background.band)}).items()}
 
 
 WITHHELD = "The calls are not tested: p-values and q-values are left empty."
 
 
-def warn_of_quality(study: Study, quality: pd.DataFrame, depth: float) -> bool:
-    """Give the warnings that `quality`, a row for each region, calls for. Returns whether tests can be trusted."""
+def _check_quality(study: Study, quality: pd.DataFrame) -> bool:
+    """Record the depth, and warn of what `quality`, a row for each region, shows. Returns whether tests are valid."""
+    depth = study.record.facts["depth"] = Depth(*quality[list(Depth._fields)].sum()).per_bin
 
     def mostly(holds: pd.Series) -> bool:
         return bool(quality["bins"][holds].sum() > quality["bins"].sum() / 2)
@@ -110,3 +170,12 @@ def warn_of_quality(study: Study, quality: pd.DataFrame, depth: float) -> bool:
     for cause in causes:
         study.record.warn(f"{cause} {WITHHELD}")
     return not causes
+
+
+def _announce(study: Study, tables: Tables, choice: DomainChoice, testable: bool) -> None:
+    domains, resolution = len(tables["domains"]), format_size(study.resolution)
+    if not domains and choice.describe():
+        study.record.warn("No domain of the wanted size was found.")
+    elif not domains and testable and study.record.facts["depth"] >= ENOUGH:
+        study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
+    log.info("%s domains and %s boundaries at %s.", f"{domains:,}", f"{len(tables['boundaries']):,}", resolution)

@@ -26,7 +26,7 @@ _KEPT_COLUMNS = {
 def call_cell(cell: ContactMap, regions: Sequence[Region], caller: Caller, choice: DomainChoice) -> Outcome:
     """One cell's domains and boundaries, with `edges`: a row for each edge of each region in turn.
 
-    The rim of a stretch without contacts is not a scored edge: it says where reads were, not where domains end.
+    The end of a stretch without contacts is not a scored edge: it says where reads were, not where domains end.
     """
     pieces: dict[str, list[pd.DataFrame]] = {"domains": [], "boundaries": [], "edges": []}
     contacts, masked = 0.0, []
@@ -94,6 +94,7 @@ class Tally:
 
 
 FDR = 0.05
+"""A cell's calls are better than chance if their q-value is at most this."""
 
 
 def map_or_cells(source: Any, sheet: Any, options: MapOptions) -> Any:

@@ -16,7 +16,8 @@ from tadloom.biology.annotations import Intervals
 from tadloom.biology.convergence import convergence_tests, default_reach, doubt_strands, read_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
-from tadloom.calling.methods import call_band, calling_width, make_caller
+from tadloom.calling.call import call_band, calling_width
+from tadloom.calling.methods import make_caller
 from tadloom.domains import Caller, DomainChoice
 from tadloom.drawing import figure_files
 from tadloom.errors import InputError

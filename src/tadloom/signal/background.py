@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,11 +13,9 @@ FIRST_DIAGONAL = 2
 MIN_COVERAGE = 0.1
 """A bin with less than this share of the median coverage is not measurable."""
 STEEPEST_DECAY = 4
-"""From the first diagonal to the second. Contact that falls as 1 / distance gives about 2.5."""
+"""A clean first diagonal has at most this many times the contact of the second. A polymer gives about 2.5."""
 ITERATIONS = 40
 _NOTHING = 1e-30
-_FITTED: WeakKeyDictionary[Band, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
-"""The biases and decay of the bands in use, since calling and measuring each ask for them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +66,9 @@ class Background:
         return self._all_cells[1]
 
 
-def fit_background(band: Band, measurable: np.ndarray | None = None) -> Background:
-    """Fit biases and decay by Poisson maximum likelihood, leaving out the bins that `measurable` excludes."""
-    if measurable is not None:
-        return _fit(band, measurable)
-    if band not in _FITTED:
-        fitted = _fit(band, np.ones(band.n_bins, dtype=bool))
-        _FITTED[band] = fitted.bias, fitted.decay
-    return Background(band, *_FITTED[band])
-
-
-def _fit(band: Band, usable: np.ndarray) -> Background:
-    coverage, _ = _margins(band.counts, usable)
+def fit_background(band: Band) -> Background:
+    """Fit biases and decay by Poisson maximum likelihood."""
+    coverage, _ = _margins(band.counts, np.ones(band.n_bins, dtype=bool))
     if coverage.any():
         coverage, _ = _margins(band.counts, coverage >= MIN_COVERAGE * np.median(coverage[coverage > 0]))
     _, per_diagonal = _margins(band.counts, coverage > 0)
@@ -205,7 +193,7 @@ def segments(measurable: np.ndarray, resolution: int) -> list[tuple[int, int]]:
 
 
 MIN_WIDTH = 100
-"""Biases fitted on a narrower band would absorb the domains."""
+"""Biases fitted on fewer diagonals than this would absorb the domains."""
 
 
 def balanced(background: Background, width: int | None = None) -> np.ndarray:
@@ -228,8 +216,9 @@ def _divided(counts: np.ndarray, bias: np.ndarray) -> np.ndarray:
 
 
 NARROWEST = 16
+"""A band is never narrowed to fewer diagonals."""
 DENSE = 20
-"""With this many filled cells just inside it, contacts would not stop at a place by chance."""
+"""With this many filled cells just before it, contacts would not stop at a place by chance."""
 
 
 def recorded_width(band: Band) -> int:

@@ -11,7 +11,7 @@ from tadloom.signal.background import FIRST_DIAGONAL, Background, balanced, rati
 from tadloom.signal.normalization import band_product, toward_equal_sums
 
 DEFAULT_WINDOW, WINDOWS = 10, range(2, 1501)
-"""In bins."""
+"""The default window and the permitted ones, in bins."""
 LEAST_MEASURED = 0.5
 """An edge has no score if less than this share of its diamond can be measured."""
 _DEVIATIONS, _ALWAYS_KEPT = 5, 0.3

@@ -19,7 +19,7 @@ from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background
 from tadloom.signal.normalization import band_product
 
 FAR, NEAR = range(12, 60, 2), range(3, 7)
-"""Diagonals."""
+"""The diagonals on which noise is measured: far from the main one, and near it."""
 CELLS, FINEST, BLOCKS = (1, -1), (1, -2, 1), (1,) * 8 + (-1,) * 8
 """The weights of a contrast along one side of its square."""
 SMOOTH = 0.55
@@ -71,20 +71,20 @@ def _contrasts(
         for d in used:
             if i + d + len(side) > len(counts) or bias[i] == 0:
                 break
-            seen = due = seen_contrast = due_contrast = due_variance = 0.0
+            observed = expected = observed_contrast = expected_contrast = expected_variance = 0.0
             whole = True
             for row in range(len(side)):
                 for column in range(len(side)):
                     diagonal, weight = d + column - row, side[row] * side[column]
-                    expected = bias[i + row] * bias[i + d + column] * decay[diagonal]
-                    whole &= expected > 0 and not (len(missing) and missing[i + row, diagonal])
-                    seen, due = seen + counts[i + row, diagonal], due + expected
-                    seen_contrast += weight * counts[i + row, diagonal]
-                    due_contrast += weight * expected
-                    due_variance += weight**2 * expected
+                    cell = bias[i + row] * bias[i + d + column] * decay[diagonal]
+                    whole &= cell > 0 and not (len(missing) and missing[i + row, diagonal])
+                    observed, expected = observed + counts[i + row, diagonal], expected + cell
+                    observed_contrast += weight * counts[i + row, diagonal]
+                    expected_contrast += weight * cell
+                    expected_variance += weight**2 * cell
             if whole:
-                variance += ((seen_contrast - due_contrast * seen / due) / decay[d]) ** 2
-                mean += due_variance * seen / due / decay[d] ** 2
+                variance += ((observed_contrast - expected_contrast * observed / expected) / decay[d]) ** 2
+                mean += expected_variance * observed / expected / decay[d] ** 2
                 squares += 1
     return variance, mean, squares
 
@@ -101,23 +101,23 @@ FEWEST_BINS = 20
 """Advice on the bin size leaves the longest region at least this many."""
 _SAMPLE_BINS, _SAMPLE_WIDTH = 2000, 64
 _MARGIN = 1.1
-"""For maps whose depth grows a little more slowly than their bins."""
+"""Advice on the bin size has this margin, as depth may grow a little more slowly than the bins."""
 
 
 class Depth(NamedTuple):
     contacts: float
     bins: int
-    """Those that have any contact."""
+    """The number of bins that have any contact."""
 
     @property
     def per_bin(self) -> float:
         return self.contacts / max(self.bins, 1)
 
 
-def depth_of(band: Band) -> Depth:
+def depth_of(band: Band, background: Background | None = None) -> Depth:
     """For a normalised map, the number of contacts that would give it the noise that it has."""
     contacts = band_product(band.narrowed(REACH + 1).counts, np.ones(band.n_bins), FIRST_DIAGONAL)
-    unit = 1.0 if band.is_raw else count_unit(fit_background(band))
+    unit = 1.0 if band.is_raw else count_unit(background or fit_background(band))
     return Depth(float(contacts.sum() / unit), int(np.count_nonzero(contacts)))
 
 

@@ -26,9 +26,9 @@ class Style:
     """The smallest domain; never under 3 bins."""
     max_size: float = 2_200_000
     nesting: float = 0.6
-    """Chance that a large enough domain is divided into two or three."""
+    """The probability that a large enough domain is divided into two or three."""
     overlap: float = 0.0
-    """Chance that a domain divided into three has instead two children that cross."""
+    """The probability that a domain divided into three has instead two children that cross."""
     coverage: float = 1.0
     """Share of the outermost stretches that are domains."""
     strength: float = STRENGTH
@@ -75,7 +75,7 @@ class Chromosome:
 def draw_chromosome(
     name: str, n_bins: int, resolution: int, rng: np.random.Generator, style: Style | None = None
 ) -> Chromosome:
-    """Draw the structure of a chromosome. `simulation.contacts` turns it into counts."""
+    """Draw the structure of a chromosome. `sample_band` and `sample_pixels` turn it into counts."""
     style = style or Style()
     bias = rng.lognormal(0, style.bias, n_bins)
     if style.gaps:

@@ -44,7 +44,7 @@ def chromosome_bins(lengths: str | int | Sequence[str | int], resolution: int) -
 
 
 _MOST_IN_ENUM = 60_000
-"""Bytes. HDF5 keeps the names of an enumeration in a header of 64 kB."""
+"""The names of an enumeration may take this many bytes, as HDF5 keeps them in a header of 64 kB."""
 
 
 class _SparingFile(io.FileIO):
@@ -85,7 +85,7 @@ def write_cool(
 ) -> None:
     """Write a map of about `contacts` contacts, all within chromosomes. Memory does not grow with the depth.
 
-    Given a seed for `rng`, it writes the same map each time.
+    Given a seed for `rng`, it writes the same map each time. cooler's own writer would crash on a full disk.
     """
     rng = np.random.default_rng(rng)
     scale = contacts / sum(map(total_rate, chromosomes))
@@ -142,7 +142,7 @@ def _write_bins(file: h5py.File, chromosomes: Sequence[Chromosome]) -> None:
 
 
 CONTACTS_PER_MEGABASE = 330_000
-"""As in a human map of a billion contacts."""
+"""The default depth is that of a human map of a billion contacts."""
 MAX_CONTACTS_PER_BIN = 1e8
 
 

@@ -19,13 +19,13 @@ log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
 MIN_EDGES = 40
-"""On each side of the split, before augmenting."""
+"""Each side of the split needs this many edges, not counting thinned and mirrored copies."""
 MAX_EPOCHS = 60
 PATIENCE = 3
 """Epochs without a lower held-out loss, after which training stops and the best network is kept."""
 BATCH = 512
 SNAPSHOTS = 16
-"""Of the weights, in each epoch."""
+"""An epoch's network is the mean of the weights at this many moments."""
 
 
 def require_scikit_learn() -> None:

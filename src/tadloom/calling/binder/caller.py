@@ -15,7 +15,7 @@ from tadloom.compiled import kernel
 from tadloom.domains import Calls
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
-from tadloom.signal.background import runs
+from tadloom.signal.background import Background, runs
 from tadloom.signal.normalization import NORMALIZATIONS, normalization_name
 
 STEP = 10
@@ -166,8 +166,8 @@ class BinderCaller:
         ablation = {} if self.evidence == "both" else {"evidence": self.evidence}
         return options | ablation | {"seed": self.seed, "model": self.network.identity()}
 
-    def __call__(self, band: Band) -> Calls:
-        normalized = Normalized.of(band, str(self.normalization))
+    def __call__(self, band: Band, background: Background | None = None) -> Calls:
+        normalized = Normalized.of(band, str(self.normalization), background)
         scores, votes = self._scores(normalized), np.zeros(band.n_bins + 1, dtype=np.int64)
         for start, end in normalized.stretches:
             window = self._window_bins(band.resolution)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tadloom.band import Band
 from tadloom.compiled import kernel
-from tadloom.signal.background import fit_background, segments
+from tadloom.signal.background import Background, fit_background, segments
 from tadloom.signal.insulation import directionality_index
 from tadloom.signal.normalization import normalize
 
@@ -94,7 +94,7 @@ def _update(tree: np.ndarray, rank: int, change: int) -> int:
 
 
 WINDOWS = (5, 10, 20, 30, 50, 60, 70, 80, 90, 100)
-"""In bins, at any resolution."""
+"""The paper's widths, in bins at any resolution."""
 REACH = 5
 """An edge's features include those of the edges and bins this far on either side."""
 _DENSITIES, _INDICES = len(WINDOWS) * (2 * REACH + 1), len(WINDOWS) * 2 * REACH
@@ -172,7 +172,7 @@ def window_sums(cells: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.
 
 
 MIN_STRETCH = 8
-"""Bins; a shorter stretch between gaps is left out."""
+"""A stretch between gaps is left out if it has fewer bins."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,8 +183,8 @@ class Normalized:
     """The bins between centromeres and other long gaps. Each is treated as a chromosome of its own."""
 
     @classmethod
-    def of(cls, band: Band, normalization: str) -> "Normalized":
-        measurable = fit_background(band).measurable
+    def of(cls, band: Band, normalization: str, background: Background | None = None) -> "Normalized":
+        measurable = (background or fit_background(band)).measurable
         stretches = [(start, end) for start, end in segments(measurable, band.resolution) if end - start >= MIN_STRETCH]
         return cls(normalize(band.counts, measurable, normalization), measurable, stretches)
 

@@ -17,22 +17,24 @@ from tadloom.domains import best_flat
 from tadloom.signal.background import FIRST_DIAGONAL, ratio
 
 CLASSES = 20
-"""Of distance, in equal ratios."""
+"""The number of distance classes, which grow in equal ratios."""
 SCALE = 1.25
-"""Times the mean size of the spans, weighted by their chances and sizes."""
+"""A map's scale is this many times the mean size of its spans, weighted by their probabilities and sizes."""
 REACH = 2.5
-"""In units of the scale: farther diagonals have next to no weight."""
+"""Diagonals beyond this many times the scale have next to no weight, and are left out."""
 LEAST_SHARED = 0.02
-"""Of the variance: where less is shared, as in a map without domains, noise would be blown up."""
+"""At least this share of the variance counts as shared, or the noise of a map without domains would be blown up."""
 
 
 @dataclass(frozen=True, eq=False)
 class Explained:
+    """The sums from which follows the variance that any set of spans explains."""
+
     spans: np.ndarray
     inside: np.ndarray
     """`[span, excess of observed over expected or number of cells, distance class]`."""
     whole: np.ndarray
-    """The same for the band."""
+    """`[excess or number of cells, distance class]` for the whole band."""
     weights: np.ndarray
     """Per class. They make a gain of 1 all the variance of a stretch as long as the scale."""
     by_chance: np.ndarray
@@ -42,10 +44,10 @@ class Explained:
     set against, and the background was fitted to its own cells."""
 
     @classmethod
-    def of(cls, prepared: Prepared, spans: np.ndarray, chances: np.ndarray) -> "Explained":
+    def of(cls, prepared: Prepared, spans: np.ndarray, probabilities: np.ndarray) -> "Explained":
         """Diagonals count equally up to the scale: a little over the size of the likely span that holds a bin."""
         sizes = spans[:, 1] - spans[:, 0]
-        scale = SCALE * np.average(sizes, weights=chances * sizes) if len(spans) else 1.0
+        scale = SCALE * np.average(sizes, weights=probabilities * sizes) if len(spans) else 1.0
         background, band = prepared.background, prepared.band
         farthest = int(max(min(REACH * scale, band.width), FIRST_DIAGONAL))
         limits = _class_limits(farthest)
@@ -82,14 +84,14 @@ def _class_sums(
     for k in range(len(limits) - 1):
         for d in range(limits[k], min(limits[k + 1], n)):
             for i in range(n - d):
-                due = bias[i] * bias[i + d] * (decay[d] > 0) * (not (len(missing) and missing[i, d]))
-                excess = counts[i, d] / decay[d] - due if due else 0.0
-                cell[i + 2, 0], cell[i + 2, 1] = excess, due
-                running[i + 1, 0], running[i + 1, 1] = running[i, 0] + excess, running[i, 1] + due
+                expected = bias[i] * bias[i + d] * (decay[d] > 0) * (not (len(missing) and missing[i, d]))
+                excess = counts[i, d] / decay[d] - expected if expected else 0.0
+                cell[i + 2, 0], cell[i + 2, 1] = excess, expected
+                running[i + 1, 0], running[i + 1, 1] = running[i, 0] + excess, running[i, 1] + expected
                 whole[2, k] += excess * cell[i, 0]
-                whole[3, k] += due * cell[i, 1]
+                whole[3, k] += expected * cell[i, 1]
                 whole[4, k] += excess**2
-                whole[5, k] += due**2
+                whole[5, k] += expected**2
             for part in range(2):
                 whole[part, k] += running[n - d, part]
             for span in range(len(spans)):
@@ -158,37 +160,37 @@ def _add(total: np.ndarray, values: np.ndarray, factor: float) -> None:
 ALIKE = 0.92
 """Of two spans that share this much of their union, only one is a domain."""
 ROUNDS = 8
-"""Of adding domains for the variance that they explain. Each round can add one level."""
+"""Domains are added for the variance that they explain in at most this many rounds. Each can add one level."""
 
 
-class Bars(NamedTuple):
-    """What joins the evidence. The recipe fits these, and they are stored with the model."""
+class Thresholds(NamedTuple):
+    """The thresholds and weights that join the evidence. The recipe fits these nine, and the model file holds them."""
 
     offset: float
-    """Added to the log odds of every edge."""
-    rim: float
-    """The log odds that stand in for those of a gap's rim or the map's end, where no boundary can be seen."""
+    """This is added to the log odds of every edge."""
+    gap_edge: float
+    """The log odds of a gap's edge or the map's end, where no boundary can be measured."""
     support: float
     """A domain adds this to the log odds of its ends, times the amount by which its score exceeds `supporting`."""
     supporting: float
     nested: float
-    """The least chance at which the networks alone make a domain that crosses none."""
+    """The least probability at which the networks alone make a domain that crosses no other."""
     crossing: float
-    """The same for one that does."""
+    """The least probability of a domain that crosses another."""
     fit: float
-    """The weight of the variance that a span explains, beyond `price` times what it would explain by chance."""
-    price: float
+    """The weight of the variance that a span explains, beyond `penalty` times what it would explain by chance."""
+    penalty: float
     explaining: float
-    """The least score of a domain that is chosen with the help of that."""
+    """The least score of a domain that is chosen for the variance that it explains."""
 
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
-    """Spans, with the networks' chance for each and the variance that it would explain."""
+    """Spans, with the networks' probability for each and the variance that it would explain."""
 
     explained: Explained
-    chances: np.ndarray
-    bars: Bars
+    probabilities: np.ndarray
+    thresholds: Thresholds
 
     def edge_log_odds(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The edge network's log odds, raised by the best of the domains that end at each edge."""
@@ -201,7 +203,7 @@ class Assembly:
 
         Both ends must be `allowed` or, without that, have positive log odds once this or another domain raises them.
         """
-        explained, spans, bars = self.explained, self.explained.spans, self.bars
+        explained, spans, thresholds = self.explained, self.explained.spans, self.thresholds
         scores = np.full(len(spans), np.nan)
 
         def has_ends(offered: np.ndarray) -> np.ndarray:
@@ -214,27 +216,31 @@ class Assembly:
                 sound = np.where(alone[spans] == NO_EVIDENCE, by_itself, allowed[spans])
             return sound[:, 0] & sound[:, 1]
 
-        first = nested_set(spans, np.where(has_ends(self.chances), self.chances - bars.nested, 0))
-        scores[first] = self.chances[first]
+        first = nested_set(spans, np.where(has_ends(self.probabilities), self.probabilities - thresholds.nested, 0))
+        scores[first] = self.probabilities[first]
         scores[copies_of(spans, scores)] = np.nan
         for _ in range(ROUNDS):
-            beyond_chance = explained.outside * explained.gains(~np.isnan(scores)) - bars.price * explained.by_chance
+            beyond_chance = (
+                explained.outside * explained.gains(~np.isnan(scores)) - thresholds.penalty * explained.by_chance
+            )
             beyond_chance[copies_of(spans, scores)] = np.nan
-            offered = 1 - (1 - self.chances) * np.exp(-bars.fit * np.maximum(beyond_chance, 0))
+            offered = 1 - (1 - self.probabilities) * np.exp(-thresholds.fit * np.maximum(beyond_chance, 0))
             gains = np.where(
-                has_ends(offered) & (offered > bars.explaining), self.chances + bars.fit * beyond_chance, 0
+                has_ends(offered) & (offered > thresholds.explaining),
+                self.probabilities + thresholds.fit * beyond_chance,
+                0,
             )
             added = best_flat(spans[:, 0], spans[:, 1], gains)  # Spans that overlap would explain the same cells.
             if not added.any():
                 break
             scores[added] = offered[added]
-        crossing = np.isnan(scores) & (self.chances >= bars.crossing) & has_ends(self.chances)
+        crossing = np.isnan(scores) & (self.probabilities >= thresholds.crossing) & has_ends(self.probabilities)
         crossing &= ~copies_of(spans, scores)
-        return np.where(crossing, self.chances, scores)
+        return np.where(crossing, self.probabilities, scores)
 
     def _raised(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        own = np.where(alone == NO_EVIDENCE, self.bars.rim, alone + self.bars.offset)
-        return own + self.bars.support * np.maximum(scores - self.bars.supporting, 0)
+        own = np.where(alone == NO_EVIDENCE, self.thresholds.gap_edge, alone + self.thresholds.offset)
+        return own + self.thresholds.support * np.maximum(scores - self.thresholds.supporting, 0)
 
 
 def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -1,7 +1,4 @@
-"""The default method: its model, its options, and its stages in order.
-
-Given the contacts in two sets of cells, the number in the first is then binomial, with the share that is expected.
-"""
+"""The default method: its model, its tests, and its stages, which `evidence` and `TadloomCaller` list in order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +12,7 @@ from scipy.special import betainc, expit, logit
 from tadloom.band import Band
 from tadloom.calling.network import SHIPPED, Arrays, ModelFile, Network, identity
 from tadloom.calling.tadloom import format_1
-from tadloom.calling.tadloom.assembly import Assembly, Bars, Explained
+from tadloom.calling.tadloom.assembly import Assembly, Explained, Thresholds
 from tadloom.calling.tadloom.edges import EdgeReader, EdgeScorer, Prepared
 from tadloom.calling.tadloom.format_1 import BlockScorer
 from tadloom.calling.tadloom.spans import (
@@ -30,8 +27,11 @@ from tadloom.calling.tadloom.spans import (
 )
 from tadloom.domains import Calls
 from tadloom.errors import InputError
-from tadloom.signal.background import ratio
+from tadloom.signal.background import Background, ratio
 from tadloom.signal.blocks import BlockSums, in_batches
+
+STORED_THRESHOLDS = "bars"
+"""The name of the thresholds in a model file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Model:
     """Scores a span by the contacts in and around it."""
     rivals: Network
     """Scores it again, given the scores of the spans that compete with it."""
-    bars: Bars
+    thresholds: Thresholds
     card: dict[str, Any]
 
     def identity(self) -> dict[str, str]:
@@ -51,8 +51,8 @@ class Model:
         ModelFile(path, 2, self.card, self._arrays()).write()
 
     def _arrays(self) -> Arrays:
-        bars = {"bars": np.array(self.bars, dtype=np.float32)}
-        return self.edges.arrays() | self.spans.arrays("spans_") | self.rivals.arrays("rivals_") | bars
+        thresholds = {STORED_THRESHOLDS: np.array(self.thresholds, dtype=np.float32)}
+        return self.edges.arrays() | self.spans.arrays("spans_") | self.rivals.arrays("rivals_") | thresholds
 
 
 def load_model(path: str | Path) -> Model:
@@ -61,8 +61,8 @@ def load_model(path: str | Path) -> Model:
     if file.version == 1:
         return replace(shipped_model(), edges=format_1.BlockScorer(file.network(format_1.INPUTS)), card=file.card)
     spans, rivals = file.network(len(SPAN_MIRRORED), "spans_"), file.network(len(RIVALS_MIRRORED), "rivals_")
-    bars = Bars(*file.array("bars", len(Bars._fields)).tolist())
-    return Model(EdgeScorer.stored_in(file), spans, rivals, bars, file.card)
+    thresholds = Thresholds(*file.array(STORED_THRESHOLDS, len(Thresholds._fields)).tolist())
+    return Model(EdgeScorer.stored_in(file), spans, rivals, thresholds, file.card)
 
 
 @cache
@@ -77,7 +77,7 @@ def shipped_reader() -> EdgeReader:
 
 
 WINDOWS = (3, 8, 24, 72)
-"""In bins on either side of an edge. Those that the band cannot hold are not tried."""
+"""The bins on either side of an edge that are tested. Windows that the band cannot hold are not tried."""
 
 
 def edge_tests(sums: BlockSums, edges: np.ndarray) -> np.ndarray:
@@ -99,17 +99,21 @@ def span_tests(sums: BlockSums, spans: np.ndarray) -> np.ndarray:
     flank = np.minimum(np.maximum(size // 2, 2), sums.width - size)
     cuts = np.column_stack([spans[:, 0] - flank, spans, spans[:, 1] + flank])
     observed, expected = (each.astype(np.float64) for each in sums.grid(cuts, cuts))
-    leaving, due = (each[:, 0, 1] + each[:, 1, 2] for each in (observed, expected))
-    return _at_most(leaving, leaving + observed[:, 1, 1], ratio(due, due + expected[:, 1, 1]))
+    leaving, expected_leaving = (each[:, 0, 1] + each[:, 1, 2] for each in (observed, expected))
+    share = ratio(expected_leaving, expected_leaving + expected[:, 1, 1])
+    return _at_most(leaving, leaving + observed[:, 1, 1], share)
 
 
 def _at_most(count: np.ndarray, total: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """The binomial distribution function, for counts that need not be whole."""
+    """The binomial distribution function, for counts that need not be whole.
+
+    Under the null, given the contacts in two sets of cells, the number in one is binomial at the expected share.
+    """
     rest = total - count
     return np.where(rest > 0, betainc(np.maximum(rest, 1e-9), count + 1, np.clip(1 - share, 0, 1)), 1.0)
 
 
-HOPELESS = -4.2
+MIN_SPAN_LOG_ODDS = -4.2
 """A span with lower log odds is dropped."""
 
 
@@ -138,7 +142,7 @@ def surroundings(prepared: Prepared, spans: np.ndarray) -> Iterator[tuple[np.nda
 def score_spans(
     prepared: Prepared, log_odds: np.ndarray, candidates: np.ndarray, network: Network
 ) -> tuple[ScoredSpans, np.ndarray]:
-    """The spans that are not hopeless, by their contacts alone; and from the same sums, the edges' p-values."""
+    """Score the spans by their contacts alone, and drop the unlikely ones. The same sums give the edges' p-values."""
     spans = candidate_spans(prepared, candidates)
     first, pvalues, edge_pvalues = np.zeros(len(spans)), np.ones(len(spans)), np.ones(len(log_odds))
     for edges, rows, sums in surroundings(prepared, spans):
@@ -146,20 +150,21 @@ def score_spans(
         if len(rows):
             inputs = span_inputs(sums, spans[rows], edge_context(candidates, log_odds, spans[rows]))
             first[rows] = network.both_ways(inputs, SPAN_MIRRORED)
-            rows = rows[first[rows] > HOPELESS]
+            rows = rows[first[rows] > MIN_SPAN_LOG_ODDS]
             pvalues[rows] = span_tests(sums, spans[rows])
-    kept = first > HOPELESS
+    kept = first > MIN_SPAN_LOG_ODDS
     return ScoredSpans(spans[kept], first[kept], pvalues[kept]), np.where(log_odds == NO_EVIDENCE, 1, edge_pvalues)
 
 
 def among_rivals(scored: ScoredSpans, log_odds: np.ndarray, network: Network) -> tuple[ScoredSpans, np.ndarray]:
-    """The spans that are still not hopeless once they are set against each other, and their chances."""
+    """Score the spans again, given those that compete with them. Returns those that stay, and their probabilities."""
     second = network.both_ways(rival_inputs(scored.spans, scored.log_odds, log_odds), RIVALS_MIRRORED)
-    kept = second > HOPELESS
+    kept = second > MIN_SPAN_LOG_ODDS
     return ScoredSpans(*(values[kept] for values in scored)), expit(second[kept])
 
 
-EVEN = 0.5
+MIN_SCORE = 0.5
+"""The default threshold of a boundary's score, at which the assembly's own choice of edges stands."""
 
 
 def band_width(resolution: int) -> int:
@@ -168,7 +173,7 @@ def band_width(resolution: int) -> int:
 
 
 class Evidence(NamedTuple):
-    """All that is measured on a band before any bar is applied."""
+    """All that is measured on a band before any threshold is applied."""
 
     prepared: Prepared
     log_odds: np.ndarray
@@ -176,23 +181,23 @@ class Evidence(NamedTuple):
     candidates: np.ndarray
     edge_pvalues: np.ndarray
     spans: ScoredSpans
-    chances: np.ndarray
+    probabilities: np.ndarray
     explained: Explained
 
 
-def evidence(band: Band, model: Model) -> Evidence:
-    prepared = Prepared.of(band)
+def evidence(band: Band, model: Model, background: Background | None = None) -> Evidence:
+    prepared = Prepared.of(band, background)
     log_odds = score_edges(prepared, model.edges)
     candidates = candidate_edges(prepared, log_odds)
     scored, edge_pvalues = score_spans(prepared, log_odds, candidates, model.spans)
-    scored, chances = among_rivals(scored, log_odds, model.rivals)
-    explained = Explained.of(prepared, scored.spans, chances)
-    return Evidence(prepared, log_odds, candidates, edge_pvalues, scored, chances, explained)
+    scored, probabilities = among_rivals(scored, log_odds, model.rivals)
+    explained = Explained.of(prepared, scored.spans, probabilities)
+    return Evidence(prepared, log_odds, candidates, edge_pvalues, scored, probabilities, explained)
 
 
 @dataclass(frozen=True)
 class TadloomCaller:
-    min_score: float = EVEN
+    min_score: float = MIN_SCORE
     model: str | Path | Model | None = None
     """A path is read once, here, so that workers need not see it."""
 
@@ -212,22 +217,25 @@ class TadloomCaller:
     def describe(self) -> dict[str, Any]:
         return {"min_score": self.min_score, "model": self._model.identity()}
 
-    def __call__(self, band: Band) -> Calls:
-        prepared, alone, candidates, edge_pvalues, scored, chances, explained = evidence(band, self._model)
-        assembly = Assembly(explained, chances, self._model.bars)
+    def __call__(self, band: Band, background: Background | None = None) -> Calls:
+        found = evidence(band, self._model, background)
+        alone, scored = found.log_odds, found.spans
+        assembly = Assembly(found.explained, found.probabilities, self._model.thresholds)
         scores = assembly.domains(alone)
         log_odds = assembly.edge_log_odds(alone, scores)
         sure = (log_odds >= logit(self.min_score)) & (log_odds != NO_EVIDENCE)
-        if self.min_score != EVEN:  # The edges keep their scores, so a higher bar gives some of the same boundaries.
+        if (
+            self.min_score != MIN_SCORE
+        ):  # The edges keep their scores, so a higher threshold gives some of the same boundaries.
             scores = assembly.domains(alone, sure)
         chosen = ~np.isnan(scores)
         return Calls(
-            measurable=prepared.background.measurable,
+            measurable=found.prepared.background.measurable,
             edge_scores=np.where(log_odds == NO_EVIDENCE, np.nan, expit(log_odds)),
             starts=scored.spans[chosen, 0],
             ends=scored.spans[chosen, 1],
             domain_scores=scores[chosen],
-            edge_pvalues=edge_pvalues,
+            edge_pvalues=found.edge_pvalues,
             domain_pvalues=scored.pvalues[chosen],
-            sure_edges=candidates[sure[candidates]],
+            sure_edges=found.candidates[sure[found.candidates]],
         )

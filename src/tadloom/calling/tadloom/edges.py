@@ -18,6 +18,8 @@ from tadloom.signal.noise import count_unit
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """A band as the networks read it."""
+
     background: Background
     unit: float
     """The value of one independent contact."""
@@ -27,8 +29,10 @@ class Prepared:
     """The edges that can be scored: at least two bins inside a stretch."""
 
     @classmethod
-    def of(cls, band: Band) -> "Prepared":
-        background = fit_background(band.narrowed(recorded_width(band)))
+    def of(cls, band: Band, background: Background | None = None) -> "Prepared":
+        """A map whose contacts are cut at a distance is fitted again, on the diagonals that it records."""
+        if (width := recorded_width(band)) < band.width or background is None:
+            background = fit_background(band.narrowed(width))
         if not background.has_clean_first_diagonal:
             background = background.without_first_diagonal()
         stretches = segments(background.measurable, band.resolution)
@@ -41,13 +45,13 @@ class Prepared:
 
 
 DISTANCES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
-"""In steps: the limits of the distance classes."""
+"""The limits of the distance classes, in steps."""
 CLASSES = len(DISTANCES) - 1
 INPUTS = 2 * CLASSES + 5
 MIRRORED = np.r_[CLASSES : 2 * CLASSES, :CLASSES, 2 * CLASSES : INPUTS]
 """The order of the inputs on the reversed chromosome, where up- and downstream change places."""
 PSEUDOCOUNT = 2.0
-"""Pulls sums of few contacts toward no enrichment."""
+"""This many contacts, added to observed and expected, pull sums of few contacts toward no enrichment."""
 STEPS = (32, 16, 8, 4, 2, 1)
 _LIMITS = np.unique(np.outer(DISTANCES, STEPS))
 _TELLING = np.searchsorted(DISTANCES, [2, 12])
@@ -134,29 +138,29 @@ def _running_totals(
     n, width = counts.shape
     totals = np.zeros((n + 1, 2, 2, len(limits)))
     upstream = np.zeros((len(limits), 2, n + width), dtype=np.float32)
-    seen, due = np.zeros(width, dtype=np.float32), np.zeros(width, dtype=np.float32)
+    observed, expected = np.zeros(width, dtype=np.float32), np.zeros(width, dtype=np.float32)
     for i in range(n):
         stop = min(width, n - i)
         for d in range(stop):
-            due[d] = bias[i] * bias[i + d] * decay[d]
-            seen[d] = counts[i, d] if due[d] > 0 else 0
+            expected[d] = bias[i] * bias[i + d] * decay[d]
+            observed[d] = counts[i, d] if expected[d] > 0 else 0
         if len(missing):
             for d in range(stop):
                 if missing[i, d]:
-                    due[d] = 0
-        right_seen = right_due = left_seen = left_due = 0.0
+                    expected[d] = 0
+        right_observed = right_expected = left_observed = left_expected = 0.0
         for k in range(1, len(limits)):
             for d in range(limits[k - 1], min(limits[k], stop)):
-                right_seen += seen[d]
-                right_due += due[d]
-                upstream[k, 0, i + d] += seen[d]
-                upstream[k, 1, i + d] += due[d]
-            left_seen += upstream[k, 0, i]
-            left_due += upstream[k, 1, i]
-            totals[i + 1, 0, 0, k] = totals[i, 0, 0, k] + left_seen
-            totals[i + 1, 1, 0, k] = totals[i, 1, 0, k] + left_due
-            totals[i + 1, 0, 1, k] = totals[i, 0, 1, k] + right_seen
-            totals[i + 1, 1, 1, k] = totals[i, 1, 1, k] + right_due
+                right_observed += observed[d]
+                right_expected += expected[d]
+                upstream[k, 0, i + d] += observed[d]
+                upstream[k, 1, i + d] += expected[d]
+            left_observed += upstream[k, 0, i]
+            left_expected += upstream[k, 1, i]
+            totals[i + 1, 0, 0, k] = totals[i, 0, 0, k] + left_observed
+            totals[i + 1, 1, 0, k] = totals[i, 1, 0, k] + left_expected
+            totals[i + 1, 0, 1, k] = totals[i, 0, 1, k] + right_observed
+            totals[i + 1, 1, 1, k] = totals[i, 1, 1, k] + right_expected
     return totals
 
 
@@ -176,15 +180,15 @@ def _step_sums(
         for side in range(2):
             for k in range(CLASSES):
                 low, high = limits[k], limits[k + 1]
-                seen = (contacts[last, 0, side, high] - contacts[last, 0, side, low]) - (
+                observed = (contacts[last, 0, side, high] - contacts[last, 0, side, low]) - (
                     contacts[first, 0, side, high] - contacts[first, 0, side, low]
                 )
-                due = (contacts[last, 1, side, high] - contacts[last, 1, side, low]) - (
+                expected = (contacts[last, 1, side, high] - contacts[last, 1, side, low]) - (
                     contacts[first, 1, side, high] - contacts[first, 1, side, low]
                 )
-                values[row, side * CLASSES + k] = (seen + PSEUDOCOUNT) / (due + PSEUDOCOUNT)
-                near += due * (1 <= k <= 4)
-                far += due * (k >= 8)
+                values[row, side * CLASSES + k] = (observed + PSEUDOCOUNT) / (expected + PSEUDOCOUNT)
+                near += expected * (1 <= k <= 4)
+                far += expected * (k >= 8)
         # Past a few thousand contacts, more reads change nothing.
         values[row, -5] = (1 + near / (1 + near / 5000)) ** 0.25
         values[row, -4] = (1 + far / (1 + far / 5000)) ** 0.25

@@ -25,7 +25,10 @@ def candidate_edges(prepared: Prepared, log_odds: np.ndarray) -> np.ndarray:
 
 @kernel
 def prominences(values: np.ndarray) -> np.ndarray:
-    """For each place, how far one must descend from it to reach higher ground; 0 on a slope. Ties go to the left."""
+    """For each place, how far one must descend from it to reach higher ground; 0 on a slope. Ties go to the left.
+
+    scipy.signal has this too, but importing it takes longer than calling a chromosome.
+    """
     n = len(values)
     drops = np.full(n, np.inf)
     for direction in (1, -1):
@@ -69,17 +72,19 @@ def span_inputs(sums: BlockSums, spans: np.ndarray, context: np.ndarray) -> np.n
     start, end = spans[:, :1], spans[:, 1:]
     size = end - start
     step = 1 + size // 80
-    corner, corner_due = _enrichment(*sums.grid(start + CORNER_CUTS * step, end + CORNER_CUTS * step))
+    corner, corner_expected = _enrichment(*sums.grid(start + CORNER_CUTS * step, end + CORNER_CUTS * step))
     offsets = np.sign(BODY_CUTS) * np.maximum(np.rint(np.abs(BODY_CUTS) * size), [3, 2, 1, 0, 1, 1])
     offsets = np.column_stack([offsets.astype(np.int64), size // 2])
     cuts = np.hstack([start + offsets, end - offsets[:, ::-1]])
     # A span of an odd size has a middle bin, which belongs to neither half.
     kept = np.arange(13) != 6
-    body, body_due = (each[:, kept][:, :, kept] for each in _enrichment(*sums.grid(cuts, cuts)))
-    due = np.column_stack([corner_due[:, 2:4, 2:4].sum(axis=(1, 2)), body_due[:, 3:6, 6:9].sum(axis=(1, 2))])
-    shared = np.column_stack([np.log1p(due / (1 + due / 5000)) / 4, np.log(size) / 2])
-    flanks = np.column_stack([body_due[:, 1, 5:9].sum(axis=1), body_due[:, 3:7, 10].sum(axis=1)])
-    flanks = np.minimum(4 * flanks / (due[:, 1:] + 1e-9), 1)
+    body, body_expected = (each[:, kept][:, :, kept] for each in _enrichment(*sums.grid(cuts, cuts)))
+    expected = np.column_stack(
+        [corner_expected[:, 2:4, 2:4].sum(axis=(1, 2)), body_expected[:, 3:6, 6:9].sum(axis=(1, 2))]
+    )
+    shared = np.column_stack([np.log1p(expected / (1 + expected / 5000)) / 4, np.log(size) / 2])
+    flanks = np.column_stack([body_expected[:, 1, 5:9].sum(axis=1), body_expected[:, 3:7, 10].sum(axis=1)])
+    flanks = np.minimum(4 * flanks / (expected[:, 1:] + 1e-9), 1)
 
     return _in_one_row(corner, body, np.concatenate([context, flanks[:, :, None]], axis=2), shared)
 
@@ -112,7 +117,7 @@ def edge_context(edges: np.ndarray, log_odds: np.ndarray, spans: np.ndarray) -> 
 
 
 @kernel
-def _edge_context(edges: np.ndarray, log_odds: np.ndarray, chances: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _edge_context(edges: np.ndarray, log_odds: np.ndarray, probabilities: np.ndarray, ends: np.ndarray) -> np.ndarray:
     context = np.zeros((len(ends), 2, 8), dtype=np.float32)
     for span in range(len(ends)):
         size = edges[ends[span, 1]] - edges[ends[span, 0]]
@@ -123,16 +128,16 @@ def _edge_context(edges: np.ndarray, log_odds: np.ndarray, chances: np.ndarray, 
                 other = here + direction
                 while 0 <= other < len(edges) and 2 * abs(edges[other] - edges[here]) <= size:
                     nearness = max(1 - 4 * abs(edges[other] - edges[here]) / size, 0)
-                    values[first] = max(values[first], chances[other] * nearness)
+                    values[first] = max(values[first], probabilities[other] * nearness)
                     values[first + 1] = max(values[first + 1], (log_odds[other] - WEAKEST) / 4)
-                    values[first + 2] += chances[other]
+                    values[first + 2] += probabilities[other]
                     other += direction
                 values[first + 2] = np.log1p(values[first + 2])
     return context
 
 
 def rival_inputs(spans: np.ndarray, log_odds: np.ndarray, edge_log_odds: np.ndarray) -> np.ndarray:
-    """A span's first score and those of its ends, and the summed chances of other spans, by how they lie to it."""
+    """A span's first score and those of its ends, and other spans' summed probabilities, by how they lie to it."""
     sums = np.sqrt(_rivals(spans, expit(log_odds), int((spans[:, 1] - spans[:, 0]).max(initial=0))))
     ends = np.clip(edge_log_odds[spans], WEAKEST, STRONGEST)[:, :, None] / 2
     sides = np.concatenate([sums, ends], axis=2)
@@ -141,7 +146,7 @@ def rival_inputs(spans: np.ndarray, log_odds: np.ndarray, edge_log_odds: np.ndar
 
 
 @kernel
-def _rivals(spans: np.ndarray, chances: np.ndarray, longest: int) -> np.ndarray:
+def _rivals(spans: np.ndarray, probabilities: np.ndarray, longest: int) -> np.ndarray:
     """`[span, start or end]`, for sorted spans."""
     sums = np.zeros((len(spans), 2, 10))
     for one in range(len(spans)):
@@ -167,9 +172,9 @@ def _rivals(spans: np.ndarray, chances: np.ndarray, longest: int) -> np.ndarray:
                 else:
                     kind = 5 if a < c and d <= b else -1
                 if kind >= 0:
-                    sums[one, side, kind] += chances[other]
+                    sums[one, side, kind] += probabilities[other]
                 if 1 <= kind <= 3:
-                    sums[one, side, kind + 5] += chances[other] * alike
+                    sums[one, side, kind + 5] += probabilities[other] * alike
                 elif kind > 3:
-                    sums[one, side, 9] += chances[other] * alike
+                    sums[one, side, 9] += probabilities[other] * alike
     return sums

@@ -1,4 +1,4 @@
-"""Fitting the bars that join the evidence, by trying each in turn while the others stay."""
+"""Fitting the thresholds that join the evidence, by trying each in turn while the others stay."""
 
 import logging
 from dataclasses import replace
@@ -10,19 +10,19 @@ from span_networks import planted_spans
 from teacher import Teacher, nearest
 
 from tadloom.band import Band
-from tadloom.calling.tadloom.assembly import Assembly, Bars, nested_set
+from tadloom.calling.tadloom.assembly import Assembly, Thresholds, nested_set
 from tadloom.calling.tadloom.caller import Model, evidence
 from tadloom.calling.tadloom.spans import NO_EVIDENCE
 
-TRIED = Bars(
+TRIED = Thresholds(
     offset=(-0.6, -0.45, -0.3, -0.15, 0, 0.15, 0.3),
-    rim=(-3, -2, -1.5, -1, -0.5),
+    gap_edge=(-3, -2, -1.5, -1, -0.5),
     support=(3, 5, 8, 12, 18),
     supporting=(0.5, 0.6, 0.7, 0.8, 0.9),
     nested=(0.2, 0.25, 0.3, 0.35, 0.4),
     crossing=(0.4, 0.5, 0.6, 0.7, 0.8),
     fit=(5, 10, 15, 20, 30),
-    price=(0.02, 0.04, 0.055, 0.1, 0.25),
+    penalty=(0.02, 0.04, 0.055, 0.1, 0.25),
     explaining=(0.3, 0.4, 0.5, 0.6, 0.7),
 )
 STABILITY_WEIGHT, PLANTED_WEIGHT = 0.1, 0.1
@@ -47,9 +47,11 @@ class Trial:
         else:
             self.planted = planted_spans(example, self.spans)
 
-    def tally(self, bars: Bars) -> np.ndarray:
+    def tally(self, thresholds: Thresholds) -> np.ndarray:
         """Three pairs of numerator and denominator: the teacher's award, stability, and F1 against planted domains."""
-        scores = [Assembly(each.explained, each.chances, bars).domains(each.log_odds) for each in self.answers]
+        scores = [
+            Assembly(each.explained, each.probabilities, thresholds).domains(each.log_odds) for each in self.answers
+        ]
         chosen = ~np.isnan(scores[0])
         if self.example.domains is not None:
             return np.array([0, 0, 0, 0, 2 * (chosen & self.planted).sum(), chosen.sum() + len(self.example.domains)])
@@ -63,19 +65,19 @@ class Trial:
         )
 
 
-def fit_bars(examples: list[Example], model: Model, rng: np.random.Generator) -> Bars:
+def fit_thresholds(examples: list[Example], model: Model, rng: np.random.Generator) -> Thresholds:
     trials = [Trial(each, model, rng) for each in examples if each.band.is_raw]
-    merits: dict[Bars, float] = {}
+    merits: dict[Thresholds, float] = {}
 
-    def merit(bars: Bars) -> float:
-        if bars not in merits:
-            totals = np.sum([trial.tally(bars) for trial in trials], axis=0)
-            merits[bars] = totals[::2] / totals[1::2] @ [1, STABILITY_WEIGHT, PLANTED_WEIGHT]
-        return merits[bars]
+    def merit(thresholds: Thresholds) -> float:
+        if thresholds not in merits:
+            totals = np.sum([trial.tally(thresholds) for trial in trials], axis=0)
+            merits[thresholds] = totals[::2] / totals[1::2] @ [1, STABILITY_WEIGHT, PLANTED_WEIGHT]
+        return merits[thresholds]
 
-    bars = Bars(*(values[len(values) // 2] for values in TRIED))
+    thresholds = Thresholds(*(values[len(values) // 2] for values in TRIED))
     for _ in range(SWEEPS):
         for name, values in TRIED._asdict().items():
-            bars = max((bars._replace(**{name: value}) for value in values), key=merit)
-        logging.info("%s: merit %.4f", bars, merit(bars))
-    return bars
+            thresholds = max((thresholds._replace(**{name: value}) for value in values), key=merit)
+        logging.info("%s: merit %.4f", thresholds, merit(thresholds))
+    return thresholds
