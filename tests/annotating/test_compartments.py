@@ -1,6 +1,6 @@
 import numpy as np
 import pandas as pd
-import pybigtools
+import pyBigWig
 import pytest
 
 import tadloom
@@ -17,6 +17,7 @@ FILES = {
         f"1 {100_000 * a + 1} {100_000 * b} {name} 0.0 ."
         for a, b, name in ((0, 4, "A"), (4, 6, "B"), (6, 7, "A"), (8, 11, "B"), (11, 15, "A"))
     ],
+    "fanc.named.bed": [f"1 {a + 1} {b} {'AB'[int(value < 0)]} {np.nan_to_num(value)} ." for a, b, value in BINS],
     "pc1.bedgraph": [f"chr1 {a} {b} {value}" for a, b, value in BINS],
     "eigen_chr1.txt": [str(value).replace("nan", "NaN") for value in VALUES],
 }
@@ -39,7 +40,9 @@ def test_every_tool_gives_the_same_switches(calls, save, name):
 
 def test_a_bigwig_does_too(calls, tmp_path):
     values = [("chr1", a, b, value) for a, b, value in BINS if np.isfinite(value)]
-    pybigtools.open(str(tmp_path / "cis.bw"), "w").write({"chr1": 1_500_000}, iter(values))
+    with pyBigWig.open(str(tmp_path / "cis.bw"), "w") as file:
+        file.addHeader([("chr1", 1_500_000)])
+        file.addEntries(*map(list, zip(*values, strict=True)))
     assert marks(calls, tmp_path / "cis.bw") == EXPECTED
 
 

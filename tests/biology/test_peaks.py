@@ -3,7 +3,7 @@ import json
 import bioframe
 import numpy as np
 import pandas as pd
-import pybigtools
+import pyBigWig
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -153,8 +153,17 @@ def bigwig(calls, tmp_path_factory):
             size,
         ]
         records += [(chrom[3:], int(cuts[at]), int(cuts[at + 1]), 1.0 + 2 * (at % 2)) for at in range(len(cuts) - 1)]
-    pybigtools.open(str(path), "w").write({chrom[3:]: size for chrom, size in calls.run["chromsizes"].items()}, records)
+    with pyBigWig.open(str(path), "w") as file:
+        file.addHeader([(chrom[3:], size) for chrom, size in calls.run["chromsizes"].items()])
+        chroms, starts, ends, values = map(list, zip(*records, strict=True))
+        file.addEntries(chroms, starts, ends, values)
     return path
+
+
+def test_a_bigwig_that_is_cut_short_is_refused(calls, bigwig, tmp_path):
+    (tmp_path / "cut.bw").write_bytes(bigwig.read_bytes()[:-100])
+    with pytest.raises(tadloom.InputError, match="truncated or corrupt"):
+        tadloom.enrich_profile(calls, signal=tmp_path / "cut.bw")
 
 
 def test_the_profile_of_a_bigwig_is_exact(calls, bigwig):

@@ -1,5 +1,6 @@
 """Values along the genome: bigWig, bedGraph, and the eigenvectors of cooltools, FAN-C and Juicer."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from tadloom.io.formats import Format, read_as
 from tadloom.io.intervals import BED_OR_TABLE, read_intervals
 from tadloom.io.numbers import why_unreadable
 from tadloom.io.tables import describe, find_column, numbers, numbers_in, read_fields
-from tadloom.io.text import corrupt_on, first_bytes
+from tadloom.io.text import corrupt, corrupt_on, first_bytes
 
 _MAGIC = bytes.fromhex("26fc8f88")
 _CHUNK = 2**22
@@ -31,6 +32,11 @@ class BigWig:
         import pyBigWig
 
         self.path = path
+        with Path(path).open("rb") as file:  # pyBigWig may crash on a file that is cut short.
+            signature = file.read(4)
+            file.seek(-4, os.SEEK_END)
+            if file.read() != signature:
+                raise corrupt(path, "a bigWig ends as it begins")
         with corrupt_on(path, RuntimeError):
             self._file = pyBigWig.open(str(Path(path).absolute()))
             self.chromsizes: dict[str, int] = self._file.chroms()
