@@ -71,6 +71,7 @@ def test_it_names_files_without_their_folders_and_shows_every_warning(study, tmp
     study.truth.to_csv("secret/truth.bed", sep="\t", header=False, index=False)
     result = tadloom.compare(*maps, domains="secret/truth.bed", region="chr1:0-5Mb", nproc=1)
     result.run["warnings"].append(f"{home}/sheets/samples.tsv, line 2, and ../secret/x.bed: an A/B switch.")
+    result.run["parameters"]["sets"] = ["../Ada Lovelace/secret/calls"]
     folder = result.write(home / "changes")
     pages = [everything_in(tadloom.report(folder, map=maps, nproc=1))]
     pages.append(everything_in(tadloom.report(tadloom.info(maps[0]), home / "info.html")))
@@ -141,7 +142,7 @@ def test_enrichments_are_told_by_effect_with_the_floor_of_the_permutations():
             findings(tadloom.Result("enrich peaks", {"enrichment": each}, {"parameters": {"permutations": 999}}))
         )
         assert [sentence.split(":")[0] for sentence in told[:3]] == ["c", "b", "a"]
-        assert ["No permutation" in sentence for sentence in told] == [True, True, False, False]
+        assert ["floor" in sentence for sentence in told] == [True, True, False, False, True]
 
 
 def test_a_summary_names_what_was_skipped_and_explains_its_cautions(study, tmp_path, no_summaries):

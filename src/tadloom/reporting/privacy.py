@@ -14,6 +14,8 @@ _START = r"""(?<![^\s'"`(\[=,;])"""
 _FOLDERS = r"(?:[^\s/'\"`]+/)*"
 _RELATIVE = re.compile(rf"{_START}(?:[^\s/'\"`(\[=,;:]+/)+(?=[^\s/]+\.[A-Za-z])")
 """The folders of a relative path, which is told from such words as A/B by the ending of its file."""
+_SENTENCES = ("warnings", "reason")
+_NAMING = ("design", "contrast", "reference", "regions", "expression_columns", "gene", "biotype")
 
 
 class FileNames:
@@ -35,7 +37,7 @@ class FileNames:
 
     def _in_record(self, value: Any, key: str) -> Any:
         if isinstance(value, dict):
-            return {name: self._in_record(each, key if key == "parameters" else name) for name, each in value.items()}
+            return {name: self._in_record(each, _role(key, name)) for name, each in value.items()}
         if isinstance(value, list | tuple):
             return [self._in_record(each, key) for each in value]
         if not isinstance(value, str | Path):
@@ -45,8 +47,8 @@ class FileNames:
     def _in_value(self, text: str, key: str) -> str:
         if key == "path":
             file, separator, part = text.partition("::")
-            return Path(file).name + separator + part
-        return self.in_text(text) if key in ("parameters", "warnings", "reason") else self._absolute.sub("", text)
+            return Path(file).name + separator + part if "/" in file else text
+        return self.in_text(text) if key in _SENTENCES else self._absolute.sub("", text)
 
     def _columns(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         changed = {}
@@ -56,6 +58,11 @@ class FileNames:
             if short:
                 changed[str(name)] = column.astype(object).replace(short)
         return changed
+
+
+def _role(outer: str, key: str) -> str:
+    """A parameter with a slash is a path, unless it is one of the few that hold a formula or the user's names."""
+    return "path" if outer == "path" or (outer == "parameters" and key not in _NAMING) else key
 
 
 def _strings(value: Any) -> Iterator[str]:

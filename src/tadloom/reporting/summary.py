@@ -103,15 +103,16 @@ def _enrichment_findings(table: pd.DataFrame, permutations: int | None) -> Itera
     """The largest significant effects, those among all boundaries before those in a group of them."""
     rows = table[table.qvalue <= SIGNIFICANT]
     order = np.lexsort([-rows.fold_change.fillna(1), rows.group != "all"])
-    for row in rows.iloc[order[:MOST_TOLD]].to_dict("records"):
-        group = "" if row["group"] == "all" else f" ({row['group']})"
-        sentence = f"{row['annotation']}{group}: {row['fold_change']:.2f} times the expected, {_q(row['qvalue'])}."
-        # Folders from before `pvalue_is_floor` have the one-sided p-values that tell it.
-        least = min(row.get("pvalue_enrichment", 1), row.get("pvalue_depletion", 1))
-        if row.get("pvalue_is_floor", bool(permutations and least * (permutations + 1) < 1.5)) is True:
-            sentence += " No permutation was as extreme, so its p-value is the least that they can give."
-        yield sentence
+    rows = rows.iloc[order[:MOST_TOLD]]
+    # Folders from before `pvalue_is_floor` have the one-sided p-values that tell it.
+    least = rows.reindex(columns=["pvalue_enrichment", "pvalue_depletion"]).min(axis=1)
+    floors = rows.get("pvalue_is_floor", least * ((permutations or np.nan) + 1) < 1.5).fillna(False)
+    for row, is_floor in zip(rows.itertuples(), floors, strict=True):
+        group, floor = "" if row.group == "all" else f" ({row.group})", ", p at the floor" if is_floor else ""
+        yield f"{row.annotation}{group}: {row.fold_change:.2f} times the expected ({_q(row.qvalue)}{floor})."
     yield _tests_in_words(table)
+    if floors.any():
+        yield "A p-value is at the floor where no permutation was as extreme. It is the least that so many permutations can give."
 
 
 def _q(qvalue: float) -> str:

@@ -182,9 +182,10 @@ def _tags(name: str, table: pd.DataFrame, result: Result, presence: pd.DataFrame
     gained, lost = kind.str.contains("gained| appearing"), kind.str.contains("lost|deleted|disappearing")
     if name == "changes" and presence is not None:
         words = _presence_at(table, presence)
-        before, after = (words[_named(table, role, presence)] for role in ("reference", "condition"))
-        gained |= (before == "absent") & (after == "present")
-        lost |= (before == "present") & (after == "absent")
+        sides = [_named(table, role, presence) for role in ("reference", "condition")]
+        had, has = (((words == "present") & side).any(axis=1) for side in sides)
+        lacked, lacks = (((words == "absent") & side).any(axis=1) for side in sides)
+        gained, lost = gained | (lacked & has), lost | (had & lacks)
     tags = pd.Series("changed ", table.index)
     for word, holds in {"stronger": rise > 0, "weaker": rise < 0, "gained": gained, "lost": lost}.items():
         tags += np.where(holds, f"{word} ", "")

@@ -15,6 +15,7 @@ from tadloom.plots.maps import colour_range
 from tadloom.plots.region import MAX_MAPS
 from tadloom.plots.scene import LEVEL_COLOURS, MARKS, STEADY, Layer, Scene, kinds_of, showcase
 from tadloom.plots.tracks import whole_genes
+from tadloom.reporting.methods import skipped
 from tadloom.reporting.tables import pack_bytes, pack_json, stored_presence
 from tadloom.results.result import Result
 from tadloom.runs.revisit import sample_of
@@ -223,7 +224,9 @@ def pack_genome(
     if scene is None:
         return pack_json(data)
     calls = scene.calls
-    data["skipped"] = {each["chrom"]: each["reason"] for each in calls.run.get("skipped", []) if "chrom" in each}
+    data["skipped"] = {
+        place: why for why, places in skipped(result.run.get("calls", result.run)).items() for place in places
+    }
     for index, (region, part) in enumerate(zip(calls.regions, scene.measured, strict=True)):
         data["regions"].append(region._asdict() | {"index": index, "measured": part[1:]})
     if genes is not None:

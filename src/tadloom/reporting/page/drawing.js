@@ -1,7 +1,7 @@
 // Drawing a window of the genome: the maps, turned by 45 degrees, the tracks under them, and the legend.
 // All of it is drawn from a `frame`, which `Viewer.frame` makes.
 
-const [INK, SOFT, FRAME, CHOSEN, GENE, GAINED] = ["#1a1a1a", "#5c6470", "#8c8c8c", "#8a00e6", "#0072b2", "#009e73"];
+const [INK, SOFT, FRAME, CHOSEN, GENE, GAINED] = ["#1a1a1a", "#5c6470", "#8c8c8c", "#8a00e6", "#0072b2", "#00b4d8"];
 const FONT = "system-ui, sans-serif";
 // A row's `presence` has one of these letters for each condition.
 const [PRESENT, ABSENT, UNCLEAR] = "pau";

@@ -254,8 +254,13 @@ class Search {
     const others = found.slice(genes.length).map((gene) => gene.symbol);
     this.notes.push(`Rows that name or ${margin ? `lie within ${formatSize(margin)} of` : "overlap"} ${which}.`);
     if (others.length) this.notes.push(`Not analysed: ${listing(others, 8)}.`);
-    const isNear = (own) => own && genes.some((gene) => overlap(gene, { ...own, start: own.start - margin, end: own.end + margin }));
-    return (row) => isNear(table.locate(row)) || row.effects?.some((effect) => names.includes(effect.symbol));
+    const [reaches, symbols] = [new Map(), new Set(names)];
+    for (const { chrom, start, end } of genes) {
+      if (!reaches.has(chrom)) reaches.set(chrom, []);
+      reaches.get(chrom).push({ chrom, start: start - margin, end: end + margin });
+    }
+    const isNear = (own) => reaches.get(own?.chrom)?.some((reach) => overlap(reach, own));
+    return (row) => isNear(table.locate(row)) || row.effects?.some((effect) => symbols.has(effect.symbol));
   }
 
   unknown(word) {

@@ -22,12 +22,12 @@ function currentAddress(viewer, { table, chosen, page }) {
   return `#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`.replaceAll("%3A", ":");
 }
 
-// What the address leaves out, or names wrongly, is as at first.
+// What the address leaves out, or names wrongly, is as at first. The first variant, if any, is chosen at first.
 function followAddress(viewer, tables) {
   const parts = new URLSearchParams(location.hash.slice(1));
   const part = (name) => parts.get(name) ?? "";
   const table = tables.named(part("table")) ?? tables.all[0];
-  const [, chosenName, number] = /^(.*):(\d+)$/.exec(part("row")) ?? [];
+  const [, chosenName, number] = /^(.*):(\d+)$/.exec(part("row") || (parts.has("table") || parts.has("region") ? "" : "variants:1")) ?? [];
   table.filter = part("filter");
   table.order = part("sort") ? { name: part("sort").replace(/^-/, ""), sign: part("sort").startsWith("-") ? -1 : 1 } : null;
   table.picks = new Map(table.choices.map((name) => [name, part(PICK + name)]).filter(([, value]) => value));

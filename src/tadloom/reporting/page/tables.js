@@ -166,7 +166,8 @@ class Tables {
   choice(column) {
     const [{ name }, { table }] = [column, this];
     const label = { chrom: "chromosome", change: "type" }[name] ?? name;
-    const select = element("select", "", { name, ariaLabel: label });
+    const select = element("select", "", { name });
+    select.setAttribute("aria-label", label);
     const values = table.values(column).map((value) => String(value ?? "NA")).sort(alphabetical);
     const changed = column === table.kind && table.isTagged ? [["changed", "changed, in any way"]] : [];
     offer(select, [["", `any ${label}`], ...changed, ...values.map((each) => [each, each])], table.picks.get(name));

@@ -112,6 +112,7 @@ class Viewer {
 
   choose(chosen) {
     this.chosen = chosen ?? null;
+    byId("chosen").classList.toggle("filled", Boolean(chosen));
     byId("chosen-words").textContent = chosen ? `Chosen: ${chosen.words}.` : "";
     byId("chosen-facts").textContent = chosen?.facts ?? "";
     this.draw();
