@@ -112,7 +112,7 @@ def _enrichment_findings(table: pd.DataFrame, permutations: int | None) -> Itera
         yield f"{row.annotation}{group}: {row.fold_change:.2f} times the expected ({_q(row.qvalue)}{floor})."
     yield _tests_in_words(table)
     if floors.any():
-        yield "A p-value is at the floor where no permutation was as extreme. It is the least that so many permutations can give."
+        yield "At the floor, no permutation was as extreme: the p-value is the least that so many can give."
 
 
 def _q(qvalue: float) -> str:

@@ -64,7 +64,7 @@ const roughly = (number) => Number(number.toPrecision(2)).toLocaleString("en-US"
 const listing = (names, most) => names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 const chromKey = (name) => String(name).toLowerCase().replace(/^(chr)?(0+(?=\d))?/, "").replace(/^mt$/, "m");
 const sameChrom = (a, b) => chromKey(a) === chromKey(b);
-const overlap = (a, b) => a.chrom === b.chrom && a.end >= b.start && a.start <= b.end;
+const overlap = (a, b) => a.end >= b.start && a.start <= b.end && (a.chrom === b.chrom || sameChrom(a.chrom, b.chrom));
 
 function formatRegion({ chrom, start, end }) {
   return start === end ? `${chrom}:${withCommas(start)}` : `${chrom}:${withCommas(start)}-${withCommas(end)}`;
@@ -94,7 +94,8 @@ function parseNumber(text) {
 
 // Ensembl writes "Chromosome 20: 10,618,332-10,654,694 reverse strand."
 function fromEnsembl(text) {
-  return text.replace(/\bchromosome +(?:chr)?(?=\w+ *:|(\d+\w?|[xy]|mt)\b)/i, "chr").replace(/(?<=\d) +(forward|reverse) strand\.?/i, "");
+  const short = text.replace(/\bchromosome +(?:chr)?(?=\w+ *:|(\d+\w?|[xy]|mt)\b)/i, "chr");
+  return short.replace(/(?<=\d) +(forward|reverse) strand\.?/i, "");
 }
 
 // As on the command line: "chr2:8,000,000-48Mb", "chr2:8-48Mb", a BED line, or one position, whose start is its end.

@@ -181,7 +181,8 @@ function paint(pen, layout, frame) {
   for (const panel of layout.maps) drawMap(pen, layout, panel, frame);
   pen.within(left, tracksTop, width, axis.top - tracksTop, () => {
     const guides = ["boundary", "variant"].includes(chosen?.shape) ? [chosen.start, chosen.end] : [];
-    for (const x of guides.map((position) => layout.x(position))) pen.line([[x, tracksTop], [x, layout.genes ? layout.genes.top + 6 : axis.top]], CHOSEN, 1, [5, 4]);
+    const end = layout.genes ? layout.genes.top + 6 : axis.top;
+    for (const x of guides.map((position) => layout.x(position))) pen.line([[x, tracksTop], [x, end]], CHOSEN, 1, [5, 4]);
     for (const row of layout.marks) drawMarks(pen, layout, row, scene);
     if (layout.scores) drawScores(pen, layout, frame);
     for (const row of layout.peaks) drawPeaks(pen, layout, row);
@@ -192,7 +193,8 @@ function paint(pen, layout, frame) {
   if (frame.isSmall) return;
   const label = (words, y, colour = INK) => pen.text(words, left - 4, y, { align: "right", colour, font: "11px", room: left - 4 });
   for (const panel of layout.maps) {
-    for (const distance of ticks(1, layout.depth * 0.93, panel.height > 90 ? 3 : 2)) label(formatSize(distance, layout.depth), layout.y(panel, distance), SOFT);
+    const distances = ticks(1, layout.depth * 0.93, panel.height > 90 ? 3 : 2);
+    for (const distance of distances) label(formatSize(distance, layout.depth), layout.y(panel, distance), SOFT);
   }
   for (const [name, row] of [[scene.score_name, layout.scores], ["Variants", layout.variants], ["Genes", layout.genes]]) {
     if (row) label(name, row.top + row.height / 2);
@@ -230,7 +232,7 @@ function drawMap(pen, layout, panel, { scene, tile, view, chosen, outlined, isSm
     if (!chosen) return;
     const { shape, start, end } = chosen;
     const presence = chosen.presence?.[panel.layer] ?? PRESENT;
-    const upright = (position, from = 0) => [[layout.x(position), layout.y(panel, from)], [layout.x(position), layout.y(panel, depth)]];
+    const upright = (position, from = 0) => [from, depth].map((distance) => [layout.x(position), layout.y(panel, distance)]);
     // A small picture is there to show the cells, so its boundary is marked only at the far edge.
     if (isSmall && shape === "boundary") return emphasise(upright(start, 0.8 * depth), 2);
     for (const domain of chosen.domains.get(panel.layer) ?? []) emphasise(triangle(domain), 2);
@@ -336,13 +338,15 @@ function drawGenes(pen, layout, { genome, view, chosen, sought }) {
   const isNear = (gene) => chosen?.shape === "boundary" && gene.start - reach <= chosen.start && chosen.start <= gene.end + reach;
   const genes = genome.genesIn(view).map((gene) => {
     const label = { "+": `${gene.symbol} ›`, "-": `‹ ${gene.symbol}` }[gene.strand] ?? gene.symbol;
-    return { ...gene, label, colour: GENE, priority: first.indexOf(gene.symbol) + isNear(gene) / 2, isChosen: first.includes(gene.symbol) };
+    const place = first.indexOf(gene.symbol);
+    return { ...gene, label, colour: GENE, priority: place + isNear(gene) / 2, isChosen: place >= 0 };
   });
   layout.genes.drawn = drawFeatures(pen, layout, layout.genes, genes.sort((a, b) => b.priority - a.priority), "italic 11px");
 }
 
 function drawVariants(pen, layout, { variants, view, chosen }) {
-  const shown = variants.filter((each) => overlap(each, view)).map((each) => ({ ...each, colour: INK, isChosen: each.name === chosen?.variant }));
+  const inView = variants.filter((each) => overlap(each, view));
+  const shown = inView.map((each) => ({ ...each, colour: INK, isChosen: each.name === chosen?.variant }));
   layout.variants.drawn = drawFeatures(pen, layout, layout.variants, shown.sort((a, b) => b.isChosen - a.isChosen), "11px");
 }
 

@@ -140,7 +140,8 @@ class Search {
       if (/^([<>=≤≥≠]|!=)/.test(after) || /^\d[\d,]* \d/.test(after) || words === "na") return null;
       if (words.startsWith("chr") && this.genome.isChrom(words)) return null;
       const isLacking = this.table.kind && entryOf(this.terms, words);
-      return this.tagged(words) || this.matching(columns, (text) => text === words) || (isLacking && this.none(`No row is “${words}”.`));
+      const test = this.tagged(words) || this.matching(columns, (text) => text === words);
+      return test || (isLacking && this.none(`No row is “${words}”.`));
     });
   }
 
@@ -164,7 +165,11 @@ class Search {
   column(name) {
     const { columns } = this.table;
     const bare = (text) => text.replace(/[-_]/g, "");
-    const ways = [(each) => bare(each) === bare(name), (each) => entryOf(ALIASES, each)?.split(" ").includes(name), (each) => each.startsWith(name)];
+    const ways = [
+      (each) => bare(each) === bare(name),
+      (each) => entryOf(ALIASES, each)?.split(" ").includes(name),
+      (each) => each.startsWith(name),
+    ];
     const found = ways.map((fits) => columns.filter((each) => fits(each.name.toLowerCase()))).find((each) => each.length) ?? [];
     if (found.length === 1) return found[0];
     if (found.length) throw new Misunderstood(`“${name}” could be ${found.map((each) => each.name).join(" or ")}.`);
@@ -214,7 +219,7 @@ class Search {
     const { table, genome } = this;
     const { chrom, start, end } = place;
     const onChrom = this.matching([table.column(table.place[0])], (text) => sameChrom(text, chrom));
-    const isAnalysed = !genome.regions.length || genome.regionsOn(chrom).some((each) => overlap(each, { ...place, chrom: each.chrom }));
+    const isAnalysed = !genome.regions.length || genome.regionsOn(chrom).some((each) => overlap(each, place));
     if (!isAnalysed) this.notes.push(genome.notAnalysed(end === Infinity ? chrom : formatRegion(place), chrom));
     if (!onChrom) return isAnalysed ? this.none(`No row is on ${chrom}.`) : () => false;
     return (row) => {
@@ -232,7 +237,9 @@ class Search {
     if (/[<>=≤≥≠]/.test(word) && !this.matching(this.texts, (text) => text === word)) {
       throw new Misunderstood(`“${word}” is no comparison; write one like qvalue<0.01.`);
     }
-    if (this.table.shape && word.startsWith("chr") && this.genome.isChrom(word)) return this.touching({ chrom: word, start: 0, end: Infinity }, 0);
+    if (this.table.shape && word.startsWith("chr") && this.genome.isChrom(word)) {
+      return this.touching({ chrom: word, start: 0, end: Infinity }, 0);
+    }
     const inside = new RegExp(`(^|[\\s,;:._()/])${wildcard(word)}($|[\\s,;:._()/-])`);
     const named = this.matching(this.texts, (text) => inside.test(text));
     const number = parseNumber(word);
@@ -256,17 +263,18 @@ class Search {
     if (others.length) this.notes.push(`Not analysed: ${listing(others, 8)}.`);
     const [reaches, symbols] = [new Map(), new Set(names)];
     for (const { chrom, start, end } of genes) {
-      if (!reaches.has(chrom)) reaches.set(chrom, []);
-      reaches.get(chrom).push({ chrom, start: start - margin, end: end + margin });
+      if (!reaches.has(chromKey(chrom))) reaches.set(chromKey(chrom), []);
+      reaches.get(chromKey(chrom)).push({ chrom, start: start - margin, end: end + margin });
     }
-    const isNear = (own) => reaches.get(own?.chrom)?.some((reach) => overlap(reach, own));
+    const isNear = (own) => reaches.get(chromKey(own?.chrom))?.some((reach) => overlap(reach, own));
     return (row) => isNear(table.locate(row)) || row.effects?.some((effect) => symbols.has(effect.symbol));
   }
 
   unknown(word) {
     if (this.table.shape && /:\d/.test(word)) throw new Misunderstood(`“${word}” is no region; write one like chr2:10-12Mb.`);
     if (TAGS.includes(word)) throw new Misunderstood(`This table does not say what is “${word}”; a table of changes does.`);
-    const near = [...this.texts.flatMap((column) => this.values(column, (text) => text.includes(word))), ...this.genome.genesLike(word)];
+    const parts = this.texts.flatMap((column) => this.values(column, (text) => text.includes(word)));
+    const near = [...parts, ...this.genome.genesLike(word)];
     const hint = near.length ? ` Whole words match; try ${[...new Set(near)].slice(0, 3).join(", or ")}.` : "";
     return this.none(`No value${this.genome.hasGenes ? " or gene" : ""} is “${word}”.${hint}`);
   }

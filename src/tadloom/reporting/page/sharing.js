@@ -1,6 +1,8 @@
 // Taking things out of the page: its address, the filtered table as TSV or BED, a row by copying, and the view as a picture.
 
 const PICK = "only.";
+// The first of these columns that a row has names it in a BED file.
+const BED_NAMES = "change pattern symbol gene variant id name reason sample cell".split(" ");
 const PICTURE = { width: 1100, ratio: 3, head: 46 };
 
 // The address holds what the reader sees.
@@ -27,13 +29,16 @@ function followAddress(viewer, tables) {
   const parts = new URLSearchParams(location.hash.slice(1));
   const part = (name) => parts.get(name) ?? "";
   const table = tables.named(part("table")) ?? tables.all[0];
-  const [, chosenName, number] = /^(.*):(\d+)$/.exec(part("row") || (parts.has("table") || parts.has("region") ? "" : "variants:1")) ?? [];
+  const isFirstView = !["row", "table", "region"].some(part);
+  const [, chosenName, number] = /^(.*):(\d+)$/.exec(isFirstView ? "variants:1" : part("row")) ?? [];
   table.filter = part("filter");
   table.order = part("sort") ? { name: part("sort").replace(/^-/, ""), sign: part("sort").startsWith("-") ? -1 : 1 } : null;
   table.picks = new Map(table.choices.map((name) => [name, part(PICK + name)]).filter(([, value]) => value));
   tables.open(table);
   if (viewer) {
-    for (const id of ["contrast", "person"]) byId(id).value = [...byId(id).options].some(({ value }) => value === part(id)) ? part(id) : "";
+    for (const list of ["contrast", "person"].map(byId)) {
+      list.selectedIndex = Math.max([...list.options].findIndex(({ value }) => value === part(list.id)), 0);
+    }
     byId("outlines").checked = part("outlines") !== "off";
     readControls(viewer, tables);
     tables.open(table);
@@ -43,7 +48,7 @@ function followAddress(viewer, tables) {
   else tables.turnToChosen();
   if (!viewer) return;
   const [region, [gene]] = [parseRegion(part("region")), viewer.genome.genesCalled(part("gene")).filter((each) => !each.outside)];
-  const subject = viewer.chosen ? { ...viewer.chosen.window, shape: viewer.chosen.shape } : gene;
+  const subject = viewer.chosen?.window ?? gene;
   viewer.sought = gene ? [gene.symbol] : [];
   viewer.go((region && viewer.fit(region)) ?? (subject && viewer.around(subject)) ?? viewer.fit(viewer.scene.home));
 }
@@ -90,7 +95,7 @@ function asBed(table, rows, resolution, viewer) {
   const half = table.shape === "boundary" ? Math.floor(resolution / 2) : 0;
   const lines = rows.filter((row) => table.locate(row)).map((row) => {
     const [value, { chrom, start, end }] = [(name) => table.value(row, name), table.locate(row)];
-    const name = ["change", "pattern", "symbol", "gene", "variant", "id", "name", "reason", "sample", "cell"].map(value).find((each) => each != null) ?? ".";
+    const name = BED_NAMES.map(value).find((each) => each != null) ?? ".";
     const own = value("reference") && `${value("condition")} vs ${value("reference")}`;
     const contrast = viewer?.contrasts.length > 1 && (own || viewer.contrast?.name);
     const label = [name, ...(contrast ? [contrast] : [])].join("|").replace(/\s/g, "_");
@@ -104,15 +109,15 @@ function savePicture(frame) {
   const [canvas, layout] = [element("canvas"), new Layout(frame, PICTURE.width)];
   const legend = placeLegend(new Pen(canvas, 1, 1, 1), legendEntries(layout, frame), layout.left, layout.width);
   const pen = new Pen(canvas, PICTURE.width + 10, PICTURE.head + layout.height + (legend.at(-1)?.y ?? 0) + 16, PICTURE.ratio);
-  const caption = [formatRegion(frame.view), `${formatSize(frame.tile.grid.bin)} bins`, frame.contrast?.name, frame.chosen && `chosen: ${frame.chosen.words}`];
+  const { view, tile, contrast, chosen } = frame;
+  const caption = [formatRegion(view), `${formatSize(tile.grid.bin)} bins`, contrast?.name, chosen && `chosen: ${chosen.words}`];
   pen.text(document.querySelector("h1").textContent, layout.left, 15, { font: "600 15px", room: layout.width });
   pen.text(caption.filter(Boolean).join(" · "), layout.left, 34, { room: layout.width });
   pen.context.translate(0, PICTURE.head);
   paint(pen, layout, frame);
   pen.context.translate(0, layout.height);
   drawLegend(pen, legend);
-  const { chrom, start, end } = frame.view;
-  canvas.toBlob((blob) => download(blob, `${chrom}_${start}-${end}.png`));
+  canvas.toBlob((blob) => download(blob, `${view.chrom}_${view.start}-${view.end}.png`));
 }
 
 function listenForSaving(viewer, tables) {

@@ -124,7 +124,8 @@ class Tables {
       Object.assign(row, named.get(name));
     }
     for (const row of genes?.rows ?? []) {
-      const effect = { ...genes.locate(row), symbol: genes.value(row, "gene"), gains: genes.locate(row, ["new_chrom", "new_start", "new_end"]) };
+      const gains = genes.locate(row, ["new_chrom", "new_start", "new_end"]);
+      const effect = { ...genes.locate(row), symbol: genes.value(row, "gene"), gains };
       const variant = named.get(genes.value(row, "variant"));
       variant?.effects.push(effect);
       Object.assign(row, variant, { effects: [effect] });
@@ -142,7 +143,8 @@ class Tables {
   open(table) {
     this.table = table;
     for (const each of this.all) each.tab.setAttribute("aria-pressed", each === table);
-    const examples = ["words", table.shape && this.genome.hasGenes && "a gene", table.shape && "chr2:10-12Mb", table.column("qvalue") && "q<0.01"];
+    const places = table.shape ? [this.genome.hasGenes && "a gene", "chr2:10-12Mb"] : [];
+    const examples = ["words", ...places, table.column("qvalue") && "q<0.01"];
     Object.assign(byId("search"), { value: table.filter, placeholder: `Search: ${examples.filter(Boolean).join(", ")}` });
     byId("save-bed").hidden = !table.shape;
     const cut = ` Only the first ${withCommas(table.rows.length)} of its ${withCommas(table.total)} rows are in this page.`;
@@ -195,8 +197,10 @@ class Tables {
   select() {
     const [{ table }, contrast] = [this, this.viewer?.contrast];
     const search = new Search(table, this.genome, this.terms);
-    const isPicked = (row, [name, wanted]) =>
-      wanted === "changed" && name === table.kind?.name ? row.tags?.includes(wanted) : String(table.value(row, name) ?? "NA") === wanted;
+    const isPicked = (row, [name, wanted]) => {
+      if (wanted === "changed" && name === table.kind?.name) return row.tags?.includes(wanted);
+      return String(table.value(row, name) ?? "NA") === wanted;
+    };
     const picks = [...table.picks].filter(([name]) => table.column(name));
     const passes = (row) => search.test(row) && picks.every((pick) => isPicked(row, pick)) && table.inContrast(row, contrast);
     this.rows = table.sorted(table.rows.filter(passes));

@@ -7,31 +7,38 @@ const KEYS = { ArrowLeft: "left", ArrowRight: "right", "+": "closer", "=": "clos
 const GENES_IN_VIEW = 6;
 
 // What a chosen row is on the map: its place and `shape`, the `window` that shows it, its `presence` in each layer,
-// the `domains`, `genes` and gained sequence that it names, and `words` for it.
+// the `domains`, `genes` and gained sequence that it names, and `words` and `facts` for it. Null if it lies nowhere.
 function describeChoice(table, row, { scene, genome }) {
   const value = (name) => table.value(row, name);
-  const { presence, breakpoints = [], effects = [] } = row;
-  const analysed = breakpoints.filter((each) => genome.regionsOn(each.chrom).length);
-  const place = analysed.find((each) => each.chrom === effects[0]?.chrom) ?? analysed[0] ?? table.locate(row);
-  if (!place) return null;
-  const shape = breakpoints.length ? "variant" : table.shape;
-  const affected = effects.filter((effect) => effect.chrom === place.chrom).slice(0, GENES_IN_VIEW);
-  const gains = affected.slice(0, 1).flatMap((effect) => (effect.gains?.chrom === place.chrom ? effect.gains : []));
-  const parts = [place, ...affected, ...gains];
-  const window = { chrom: place.chrom, start: Math.min(...parts.map((each) => each.start)), end: Math.max(...parts.map((each) => each.end)) };
+  const subject = row.breakpoints?.length ? placeVariant(row, genome) : table.locate(row);
+  if (!subject) return null;
+  const chosen = { shape: table.shape, window: subject, gains: [], genes: [value("symbol") ?? String(value("genes")).split(",")[0]], ...subject };
   const domains = new Map();
   for (const side of ["reference", "condition"]) {
     const spans = value(`domains_${side}`)?.split(";").map(parseRegion).filter(Boolean);
     if (spans) domains.set(scene.layers.findIndex((layer) => layer.name === value(side)), spans);
   }
-  const genes = shape === "variant" ? affected.map((effect) => effect.symbol) : [value("symbol") ?? String(value("genes")).split(",")[0]];
-  const where = (letter) => scene.layers.filter((_, i) => presence?.[i] === letter).map((layer) => layer.name);
-  const owner = value("cell") != null ? `cell ${value("cell")}` : (value("sample") ?? (where(PRESENT).length < scene.layers.length && listing(where(PRESENT), 6)));
-  const noun = shape === "variant" ? `variant ${value("variant")},` : table.name === "gaps" ? "gap" : shape;
-  const kind = value("change") ?? value("pattern") ?? value("type") ?? (value("gene") && `${value("gene")} ${value("effect")}`) ?? value("reason");
+  const where = (letter) => scene.layers.filter((_, i) => row.presence?.[i] === letter).map((layer) => layer.name);
+  const some = where(PRESENT).length < scene.layers.length && listing(where(PRESENT), 6);
+  const owner = value("cell") != null ? `cell ${value("cell")}` : (value("sample") ?? some);
+  const noun = chosen.shape === "variant" ? `${value("variant")},` : table.name === "gaps" ? "gap" : chosen.shape;
+  const effect = value("effect") && `${value("gene")} ${value("effect")}`;
+  const kind = value("change") ?? value("pattern") ?? effect ?? value("reason");
   const doubt = where(UNCLEAR).length && `unclear in ${listing(where(UNCLEAR), 6)}`;
-  const words = [`${noun} ${formatRegion(place)}`, kind, owner && `in ${owner}`, doubt].filter(Boolean).join(", ");
-  return { ...place, shape, window, presence, domains, genes, gains, words, variant: value("variant"), facts: row.sentence ?? table.facts(row) };
+  const words = [`${noun} ${formatRegion(chosen)}`, kind, owner && `in ${owner}`, doubt].filter(Boolean).join(", ");
+  return { ...chosen, presence: row.presence, domains, words, variant: value("variant"), facts: row.sentence ?? table.facts(row) };
+}
+
+// A variant with its first genes, and the sequence that the very first gains. Of a translocation, the end at that gene.
+function placeVariant({ breakpoints, effects }, genome) {
+  const analysed = breakpoints.filter((each) => genome.regionsOn(each.chrom).length);
+  const place = analysed.find((each) => sameChrom(each.chrom, effects[0]?.chrom)) ?? analysed[0] ?? breakpoints[0];
+  const chrom = genome.regionsOn(place.chrom)[0]?.chrom ?? place.chrom;
+  const affected = effects.filter((effect) => sameChrom(effect.chrom, chrom)).slice(0, GENES_IN_VIEW);
+  const gains = sameChrom(affected[0]?.gains?.chrom, chrom) ? [affected[0].gains] : [];
+  const ends = [place, ...affected, ...gains].flatMap(({ start, end }) => [start, end]);
+  const window = { chrom, start: Math.min(...ends), end: Math.max(...ends), margin: 0.175 };
+  return { ...place, chrom, shape: "variant", window, gains, genes: affected.map((effect) => effect.symbol) };
 }
 
 class Viewer {
@@ -48,7 +55,9 @@ class Viewer {
     const { scene } = this;
     const grid = person ? scene.people_grid : scene.grid;
     // Only the last region is held unpacked.
-    if (this.held?.region !== view.region || this.held.grid !== grid) this.held = { grid, region: view.region, tile: Tile.unpack(grid, view.region, scene) };
+    if (this.held?.region !== view.region || this.held.grid !== grid) {
+      this.held = { grid, region: view.region, tile: Tile.unpack(grid, view.region, scene) };
+    }
     const layers = contrast?.layers ?? scene.layers.flatMap((layer, i) => (layer.domains ? [i] : []));
     const maps = person?.maps ?? layers.map((layer) => ({ name: scene.layers[layer].name, layer, map: layer }));
     const own = scene.tracks.filter((track) => !track.layers);
@@ -74,12 +83,12 @@ class Viewer {
     return Math.round(Math.min(Math.max(span, 16 * this.scene.grid.bin), region.end - region.start));
   }
 
-  // A window of at least `least` bases with room around a place, as far as there are contacts.
-  around({ chrom, start, end, shape }, least = this.homeSpan) {
+  // A window of at least `least` bases with a `margin` of so many lengths around a place, as far as there are contacts.
+  around({ chrom, start, end, margin = 0.75 }, least = this.homeSpan) {
     const [first, last] = this.fit({ chrom, start, end })?.region.measured ?? [];
     if (first === undefined) return null;
     const [low, high] = [Math.min(first, start), Math.max(last, end)];
-    const span = Math.min(Math.max(least, (shape === "variant" ? 1.35 : 2.5) * (end - start)), high - low);
+    const span = Math.min(Math.max(least, (1 + 2 * margin) * (end - start)), high - low);
     const left = clamp((start + end - span) / 2, low, high - span);
     return this.fit({ chrom, start: left, end: left + span });
   }
@@ -120,8 +129,8 @@ class Viewer {
 
   showChosen() {
     if (!this.chosen) return;
-    const { window, shape, chrom } = this.chosen;
-    if (!this.go(this.around({ ...window, shape }))) this.say(this.genome.notAnalysed(formatRegion(this.chosen), chrom));
+    const { window, chrom } = this.chosen;
+    if (!this.go(this.around(window))) this.say(this.genome.notAnalysed(formatRegion(this.chosen), chrom));
     byId("stage").scrollIntoView({ block: "nearest" });
   }
 
@@ -151,9 +160,14 @@ class Viewer {
     } else if (genes.length) this.say(genome.geneNotAnalysed(genes[0]));
     else if (region) this.go(this.fit(region)) || this.say(genome.notAnalysed(text, region.chrom));
     else if (genome.isChrom(text)) this.say(genome.notAnalysed(text, text));
-    else if (text.includes(":") || !text) this.say(`“${text}” is no region. Write one like ${formatRegion(this.view)}.`);
-    else if (!genome.hasGenes) this.say(`Write a region like ${formatRegion(this.view)}. To search by gene, make the report with --genes.`);
-    else this.say(`There is no gene “${text}”.${genome.genesLike(text).length ? ` Try ${listing(genome.genesLike(text), 5)}.` : ""}`);
+    else this.say(this.advice(text));
+  }
+
+  advice(text) {
+    const [example, near] = [formatRegion(this.view), this.genome.genesLike(text)];
+    if (text.includes(":") || !text) return `“${text}” is no region. Write one like ${example}.`;
+    if (!this.genome.hasGenes) return `Write a region like ${example}. To search by gene, make the report with --genes.`;
+    return `There is no gene “${text}”.${near.length ? ` Try ${listing(near, 5)}.` : ""}`;
   }
 }
 
@@ -168,7 +182,8 @@ class Pointing {
     if (!layout || x < layout.left || x > layout.left + layout.width) return null;
     const holds = (part) => part && y >= part.top && y < part.top + part.height;
     const feature = (row) => row?.drawn?.find((each) => holds(each) && x >= each.left && x <= each.right)?.feature;
-    const [position, panel, marks, peaks] = [layout.position(x), ...[layout.maps, layout.marks, layout.peaks].map((parts) => parts.find(holds))];
+    const position = layout.position(x);
+    const [panel, marks, peaks] = [layout.maps, layout.marks, layout.peaks].map((parts) => parts.find(holds));
     if (panel) return this.onMap(panel, position, y);
     if (marks) return this.boundary([marks.track], position);
     if (peaks) return this.peak(peaks.peaks, position);
@@ -298,7 +313,8 @@ function listenOnMap(viewer, tables) {
     restart(true);
   };
   // The browser may take one finger to scroll the page, but not two.
-  canvas.addEventListener("touchmove", (event) => event.touches.length > 1 && event.cancelable && event.preventDefault(), { passive: false });
+  const keepPinch = (event) => event.touches.length > 1 && event.cancelable && event.preventDefault();
+  canvas.addEventListener("touchmove", keepPinch, { passive: false });
   canvas.onwheel = (event) => {
     const [across, down] = [event.deltaX, event.deltaY].map((delta) => clamp(delta * (event.deltaMode ? 40 : 1), -300, 300));
     if (event.ctrlKey || event.metaKey) viewer.move(0, Math.exp(clamp(down, -40, 40) / 100), share(event.clientX));
@@ -359,9 +375,10 @@ async function drawGallery(cards, viewer, tables) {
     const [card, table] = [byId("gallery").children[i], tables.named(name)];
     const chosen = describeChoice(table, table.rows[index], viewer);
     const least = Math.max(viewer.homeSpan / 2.2, 40 * viewer.scene.grid.bin);
-    const view = viewer.around({ ...chosen.window, shape: chosen.shape }, least) ?? viewer.view;
+    const view = viewer.around(chosen.window, least) ?? viewer.view;
     const frame = await viewer.frame(view, { contrast: layers && { layers }, chosen });
-    const small = { ...frame, tracks: [], peaks: chosen.shape === "variant" ? frame.peaks : [], variants: [], sought: [], outlined: !frame.tile.range, isSmall: true };
+    const peaks = chosen.shape === "variant" ? frame.peaks : [];
+    const small = { ...frame, tracks: [], peaks, variants: [], sought: [], outlined: !frame.tile.range, isSmall: true };
     paintOn(card.querySelector("canvas"), small, card.clientWidth, Math.max(devicePixelRatio, 2));
     card.querySelector("button").onclick = () => {
       const own = viewer.contrasts.find((each) => String(each.layers) === String(layers));
