@@ -78,6 +78,13 @@ def find_chrom(name: str, known: Collection[str]) -> str | None:
     return name if name in known else pair_chroms([name], known).get(name)
 
 
+def in_natural_order(chromsizes: Mapping[str, int]) -> dict[str, int]:
+    """chr2 before chr10, for files that state no order."""
+    return dict(
+        sorted(chromsizes.items(), key=lambda item: re.sub(r"\d+", lambda digits: digits[0].zfill(12), item[0]))
+    )
+
+
 def chroms_in_name(file_name: str) -> list[str]:
     """The chromosomes that a file is named for, as `wt_chr1.txt.gz` and `1.matrix` are."""
     named = r"(?i)(?<![a-z])(?:chr(?:\d+[a-z]?|[xyzwm]|mt|[ivx]+)|(?:scaffold|contig)_?\d+)(?![a-z\d])"

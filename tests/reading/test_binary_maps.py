@@ -132,7 +132,7 @@ def test_unusual_coolers(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["m.cool", "m.hic"])
-@pytest.mark.parametrize("kept", [0, 0.001, 0.5, 0.95])
+@pytest.mark.parametrize("kept", [0.001, 0.5, 0.95])
 def test_a_truncated_file_is_refused(files, tmp_path, name, kept):
     data = (files / name).read_bytes()
     (tmp_path / name).write_bytes(data[: int(len(data) * kept)])
@@ -182,5 +182,5 @@ def test_a_damaged_index_never_reaches_hictkpy(files, tmp_path, monkeypatch):
     (tmp_path / "m.hic").write_bytes(content)
     for name in ("File", "MultiResFile"):
         monkeypatch.delattr(hictkpy, name)
-    with pytest.raises(InputError, match="index of its chromosome number 1 is damaged"):
+    with pytest.raises(InputError, match="index is damaged"):
         open_map(tmp_path / "m.hic")

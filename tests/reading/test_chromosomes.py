@@ -61,8 +61,7 @@ def test_the_cells_of_a_renamed_map_are_renamed(tmp_path):
 
 @pytest.mark.parametrize("kind", ["cool", "hic", "pairs"])
 def test_a_task_carries_only_its_own_scaffold(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("tadloom.io.maps.contact_map.MANY_CHROMOSOMES", 2)
-    monkeypatch.setattr("tadloom.io.maps.contact_map.MANY_CHROMOSOMES", 2)
+    monkeypatch.setattr("tadloom.io.maps.contact_map._MANY_CHROMOSOMES", 2)
     monkeypatch.setattr("tadloom.io.maps.coolers._STRETCH", 4)
     genome = {f"scaffold_{n}": np.full((2, 2), n + 1) for n in range(4 if kind == "hic" else 100)}
     if kind == "pairs":

@@ -1,5 +1,8 @@
 """Coolers against their schema, and damage to binary maps."""
 
+import subprocess
+import sys
+
 import cooler
 import h5py
 import numpy as np
@@ -9,7 +12,8 @@ from map_files import BIN, CHROM, bins_and_pixels, counts, matrix_of, write_cool
 
 import tadloom
 from tadloom import InputError
-from tadloom.io.maps import coolers, hdf5
+from tadloom.io.maps import coolers
+from tadloom.io.maps.agreement import pool
 from tadloom.io.maps.opener import open_map, resolutions_of
 
 MATRIX = counts()
@@ -74,10 +78,22 @@ def test_valid_variants_are_read(tmp_path):
         open_map(tmp_path / "linked.mcool")
 
 
-@pytest.mark.parametrize("error", [KeyError, MemoryError])
-def test_our_own_error_is_not_blamed_on_the_file(tmp_path, error):
-    with pytest.raises(error), hdf5.open_hdf5(create(tmp_path / "m.cool", PIXELS)):
-        raise error
+def test_damage_that_makes_hdf5_loop_is_refused(tmp_path):
+    data = bytearray(create(tmp_path / "m.cool", PIXELS).read_bytes())
+    data[(at := data.index(b"GCOL") + 16) : at + 16] = bytes(16)
+    (tmp_path / "m.cool").write_bytes(data)
+    done = subprocess.run(
+        [sys.executable, "-m", "tadloom", "info", tmp_path / "m.cool"], capture_output=True, timeout=300
+    )
+    assert done.returncode == 2 and b"m.cool is truncated or corrupt" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["Homo_sapiens_assembly38", "GCA_000001405.15", "GRCh38.p13", "hg19_to_hg38", "ref2"])
+def test_only_assemblies_that_are_known_to_differ_are_refused(tmp_path, name):
+    ucsc, other = open_map(create(tmp_path / "a.cool", PIXELS, assembly="hg38")), tmp_path / "b.cool"
+    assert pool([ucsc, open_map(create(other, PIXELS, assembly=name))]).total_contacts == 2 * PIXELS["count"].sum()
+    with pytest.raises(InputError, match=r"on hg38 but .* on human_g1k_v37"):
+        pool([ucsc, open_map(create(other, PIXELS, assembly="human_g1k_v37"))])
 
 
 def test_zeroed_bytes_in_a_hic_file_never_lose_contacts(tmp_path):

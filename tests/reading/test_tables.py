@@ -53,6 +53,11 @@ def test_track_lines_and_other_spellings_of_positions(tmp_path):
     assert read_intervals(save(tmp_path / "x.bed", "track name=empty\n")).empty
 
 
+def test_a_stray_quote_joins_no_lines(tmp_path):
+    rows = [("1", 0, 9, '"a'), ("1", 9, 20, 'b"'), ("1", 20, 30, "c")]
+    assert read_intervals(save(tmp_path / "x.bed", text(rows)))["end"].tolist() == [9, 20, 30]
+
+
 def test_arrowhead(tmp_path):
     content = "#chr1\tx1\tx2\tchr2\ty1\ty2\tcolor\n# juicer_tools version 1.22\n1\t10\t90\t1\t10\t90\t255,255,0\n"
     assert read_intervals(save(tmp_path / "x.bedpe", content)).iloc[0].tolist()[:3] == ["1", 10, 90]

@@ -1,7 +1,9 @@
 import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from map_files import (
@@ -145,6 +147,38 @@ def test_hic_pro(tmp_path):
         open_map(save(matrix, text([triplets[0], (9, 4430, 1)])), bins=table)
 
 
+def hic_pro(folder, sizes, kept, table_bin):
+    """The triplets of the first chromosomes of a genome, and a table of all of them in bins of any size."""
+    matrix = scipy.linalg.block_diag(*(counts(n, edges=(0, n // 2, n)) for n in sizes[:kept]))
+    spans = [(f"chr{c}", at, at + table_bin) for c, n in enumerate(sizes) for at in range(0, n * BIN, table_bin)]
+    table = save(folder / "abs.bed", text((*span, k) for k, span in enumerate(spans, 1)))
+    return save(folder / "x.matrix", text((i + 1, j + 1, v) for i, j, v in cells(matrix))), table
+
+
+@pytest.mark.parametrize("table_bin", [10_000, 25_000, 40_000, 100_000])
+@pytest.mark.parametrize("sizes", [(60,), (40, 40), (72, 48, 24)])
+def test_a_table_of_another_resolution_is_refused(tmp_path, sizes, table_bin):
+    matrix, table = hic_pro(tmp_path, sizes, len(sizes), table_bin)
+    with pytest.raises(InputError, match="the table made with this matrix"):
+        open_map(matrix, bins=table)
+
+
+@pytest.mark.parametrize("kept", [1, 2])
+def test_a_matrix_may_lack_the_last_chromosomes_of_its_table(tmp_path, kept):
+    matrix, table = hic_pro(tmp_path, (72, 48, 24), kept, BIN)
+    np.testing.assert_array_equal(matrix_of(open_map(matrix, bins=table), "chr0"), counts(72, edges=(0, 36, 72)))
+
+
+@pytest.mark.parametrize("codec", ["lz4", "zstd", "bz2"])
+@pytest.mark.parametrize("empty", [(), ("", "")])
+def test_compressed_pairs_with_a_late_tag(tmp_path, codec, empty):
+    rows = [(*row, *empty) for row in TEXT_FORMATS["pairs, no header"][0](MATRIX)]
+    rows[200] = (*rows[200][:7], "UU", "chr2,+5,9M,0;")
+    with pa.CompressedOutputStream(str(tmp_path / "wt.pairs"), codec) as file:
+        file.write(text(rows).encode())
+    np.testing.assert_array_equal(matrix_of(open_map(tmp_path / "wt.pairs", resolution=BIN)), MATRIX)
+
+
 def test_a_folder_of_chromosomes(tmp_path):
     other = counts(seed=1)
     save(tmp_path / "wt_chr10_50kb.RAWobserved", text(TEXT_FORMATS["juicer dump"][0](other)))
@@ -170,11 +204,15 @@ def test_what_cannot_be_known_is_asked_for(tmp_path, name, asked_for):
     assert [option for option in ("--chrom", "-r/") if option in str(refusal.value)] == asked_for
 
 
-def test_bin_numbers_without_a_zero_are_not_guessed_silently(tmp_path):
+def test_bin_numbers_without_a_zero_are_not_guessed(tmp_path):
     path = save(tmp_path / "m.txt", text(TEXT_FORMATS["triplets from 1"][0](MATRIX)))
-    assert not open_map(path, **UNLABELLED, first_bin=0).warnings
-    np.testing.assert_array_equal(matrix_of(open_map(path, **UNLABELLED))[1:, 1:], MATRIX)
-    assert "--first-bin" in open_map(path, **UNLABELLED).warnings[0]
+    np.testing.assert_array_equal(matrix_of(open_map(path, **UNLABELLED, first_bin=0))[1:, 1:], MATRIX)
+    bins = save(tmp_path / "bins.bed", text(map(interval, range(61))))
+    np.testing.assert_array_equal(matrix_of(open_map(path, bins=bins, first_bin=1))[:60, :60], MATRIX)
+    region = save(tmp_path / "region.txt", text(labelled(MATRIX, range(20, 80))))
+    for source, options in ((path, UNLABELLED), (path, {"bins": bins}), (region, UNLABELLED)):
+        with pytest.raises(InputError, match="say which with --first-bin"):
+            open_map(source, **options)
 
 
 @pytest.mark.parametrize("line", [1, 700])

@@ -1,17 +1,19 @@
-"""Lines of text split into fields. Every table, list and matrix is split here, by Arrow, in bounded pieces."""
+"""Lines of text split into fields: regular blocks by Arrow's CSV reader, and single lines by Python's."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from tadloom.errors import InputError
 from tadloom.io.numbers import is_number, is_value
@@ -22,12 +24,9 @@ TableSource: TypeAlias = str | Path | pd.DataFrame
 HEAD_LINES, HEAD_FIELDS = 50, 40
 """The rows, and the fields of each, from which a file's format is told."""
 ANY_SEPARATOR = ',;\t"'
-_COMMENT = r'[ "]*(#|%|track[ \t]|browser |sep=)'
-_FENCE = r"```\w*\s*$"
-"""What surrounds a table that was copied from Markdown."""
+_COMMENT = r'[ "]*(?:#|track[ \t]|browser |sep=)'
 _TOTALS = [style(word) for word in ("total", "totals", "grand total", "sum") for style in (str, str.title, str.upper)]
-_SHIELDED, _EMPTY = "\x01", "\x02"
-"""Stand for a separator inside quotes, and for an empty pair of quotes, while a line is split."""
+_MOST_PADDED_FIELDS = 2**26
 
 
 class Row(NamedTuple):
@@ -38,6 +37,13 @@ class Row(NamedTuple):
     """With them."""
     text: str = ""
 
+    @classmethod
+    def of(cls, line: int, text: str, separator: str) -> "Row":
+        width = len(fields := split_line(text, separator))
+        while fields and not fields[-1]:
+            fields.pop()
+        return cls(line, fields, width, text)
+
     @property
     def kinds(self) -> str:
         """A letter for each of the first fields: n a number or NA, s a strand, e empty and t other text."""
@@ -47,30 +53,6 @@ class Row(NamedTuple):
 @lru_cache(4 * HEAD_LINES)  # The test of every format asks.
 def _kinds(*fields: str) -> str:
     return "".join("e" if not f else "s" if f in ("+", "-", ".") else "n" if is_value(f) else "t" for f in fields)
-
-
-class Fields(NamedTuple):
-    """The fields of many rows, end to end, without quotes or padding."""
-
-    lines: np.ndarray
-    texts: pa.Array
-    starts: np.ndarray
-    widths: np.ndarray
-
-    def filled_widths(self) -> np.ndarray:
-        """The widths without empty fields at a row's end."""
-        filled = np.append(-1, np.flatnonzero(pc.binary_length(self.texts).to_numpy()))
-        return (filled[np.searchsorted(filled, self.starts + self.widths) - 1] + 1 - self.starts).clip(0)
-
-    def column(self, at: int) -> pd.Series:
-        """A field of every row, indexed by line. It is empty where a row is too short."""
-        texts = self.texts.take(pa.array(self.starts + at, mask=self.widths <= at)).fill_null("")
-        return texts.to_pandas().set_axis(self.lines)
-
-    def rows(self) -> Iterator[Row]:
-        texts = self.texts.to_pylist()
-        spans = (each.tolist() for each in (self.lines, self.starts, self.filled_widths(), self.widths))
-        return (Row(line, texts[at : at + filled], width) for line, at, filled, width in zip(*spans, strict=True))
 
 
 @dataclass(frozen=True)
@@ -87,62 +69,117 @@ class Preview:
     """What follows `::` in the file's address, where a format has several parts to choose from."""
 
     @classmethod
-    def of(cls, source: TableSource, separator: str | None = None) -> "Preview":
+    def of(cls, source: TableSource, separator: str | None = None, expected: str = "a table in text") -> "Preview":
         if isinstance(source, pd.DataFrame):
             corner = source.iloc[:HEAD_LINES, :HEAD_FIELDS]
             header = [corner.columns] if any(isinstance(name, str) for name in corner.columns) else []
             cells = [*header, *corner.itertuples(index=False)]
             rows = [Row(at, list(map(str, row)), len(row)) for at, row in enumerate(cells)]
             return cls(source, rows, [], "", len(source) <= HEAD_LINES)
-        head: dict[int, str] = {}
-        data = []
-        for number, line in numbered_lines(source):
-            head[number] = line
-            data += [] if is_comment(line) or re.match(_FENCE, line) else [line]
+        data, notes = dict[int, str](), dict[int, str]()
+        for number, line in numbered_lines(source, expected):
+            (notes if is_comment(line) else data)[number] = line
             if len(data) == HEAD_LINES:
                 break
-        separator = separator or _separator_of(data or list(head.values())[-HEAD_LINES:])
-        numbered, split = list(head.items()), _split("\n".join(head.values()), separator, 0, comments=True)
-        rows = [Row(numbered[at][0], fields, width, numbered[at][1]) for at, fields, width, _ in split.rows() if fields]
-        comments = [row for row in rows if is_comment(row.text)]
-        return cls(
-            source, [row for row in rows if not is_comment(row.text)], comments, separator, len(data) < HEAD_LINES
-        )
+        separator = separator or _separator_of(list((data or notes).values())[-HEAD_LINES:])
+        rows, comments = ([Row.of(*each, separator) for each in lines.items()] for lines in (data, notes))
+        return cls(source, [row for row in rows if row.fields], comments, separator, len(data) < HEAD_LINES)
 
     @cached_property
     def lines(self) -> list[Row]:
         """The rows and the comments, in order."""
         return sorted(self.rows + self.comments)
 
-    def usual(self) -> "Preview":
-        """Without the odd rows. If a format fits only this, its reader can say what is wrong with them."""
-        kinds = Counter(row.kinds for row in self.rows if "n" in row.kinds).most_common(1)
-        return replace(self, rows=[row for row in self.rows if "n" not in row.kinds or row.kinds == kinds[0][0]])
+    def all_rows(self, *, comments: bool = False) -> Iterator[Row]:
+        """Every row of a file whose rows differ in length."""
+        for number, line in numbered_lines(str(self.source)):
+            if comments or not is_comment(line):
+                refuse_totals(self.source, number, (row := Row.of(number, line, self.separator)).fields)
+                yield row
 
-    def pieces(self, first_line: int = 1, *, most: int | None = None, comments: bool = False) -> Iterator[Fields]:
-        """All of a file from a line on. With `most`, the fields after so many stay joined."""
-        assert not isinstance(self.source, pd.DataFrame)
-        for number, text in text_pieces(self.source, first_line):
-            if len((fields := _split(text, self.separator, number, most=most, comments=comments)).lines):
-                _refuse_totals(fields, self.source)
-                yield fields
+    def pieces(self, first_line: int = 1, *, comments: bool = False, absent: str | None = "") -> Iterator[pd.DataFrame]:
+        """A file from a line on, as text in numbered columns, indexed by line. Short rows end in `absent` fields."""
+        no_data = re.compile(rf"\n(?:[{BLANKS}]+(?=\n)" + (")" if comments else f"|{_COMMENT}.*)"))
+        for lines, text in text_pieces(str(self.source), first_line):
+            text = no_data.sub("\n", "\n" + text)[1:]  # The lines are emptied and stay, so that the others keep count.
+            if (piece := _regular_table(text, self.separator, lines)) is None:
+                piece = self._ragged_table(text, lines, absent)
+            if len(piece):
+                for line in piece.index[piece[0].isin(_TOTALS)]:
+                    refuse_totals(self.source, line, piece.loc[line].dropna().tolist())
+                yield piece
 
-
-def _refuse_totals(fields: Fields, source: object) -> None:
-    """A spreadsheet's row of sums would pass for a chromosome or a gene."""
-    named = pc.is_in(fields.texts.take(fields.starts), pa.array(_TOTALS)).to_numpy(zero_copy_only=False)
-    for at in np.flatnonzero(named):
-        rest = fields.texts.slice(fields.starts[at] + 1, fields.widths[at] - 1).to_pylist()
-        if all(map(is_value, rest)) and any(map(is_number, rest)):
-            raise InputError(f"{source}, line {fields.lines[at]}: this is a row of totals, not of data; remove it.")
+    def _ragged_table(self, text: str, lines: range, absent: str | None) -> pd.DataFrame:
+        numbered = zip(lines, text.split("\n"), strict=False)
+        rows = {number: fields for number, line in numbered if any(fields := split_line(line, self.separator))}
+        if len(rows) * (width := max(map(len, rows.values()), default=0)) > _MOST_PADDED_FIELDS:
+            widest = max(rows, key=lambda number: len(rows[number]))
+            raise InputError(f"{self.source}, line {widest}: far more fields than the other rows have; mend the line.")
+        return pd.DataFrame([row + [absent] * (width - len(row)) for row in rows.values()], list(rows), dtype=str)
 
 
 def is_comment(line: str) -> bool:
     return re.match(_COMMENT, line) is not None
 
 
+def refuse_totals(source: object, line: int, fields: Sequence[str]) -> None:
+    """A spreadsheet's row of sums would pass for a chromosome or a gene."""
+    if fields and fields[0] in _TOTALS and all(map(is_value, fields[1:])) and any(map(is_number, fields[1:])):
+        raise InputError(f"{source}, line {line}: this is a row of totals, not of data; remove it.")
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The fields, without quotes or padding. A space stands for any run of blanks."""
+    if separator in (" ", ANY_SEPARATOR):
+        line, separator = line.translate(dict.fromkeys(map(ord, separator + "\t"), " ")).strip(), " "
+    if '"' in line:
+        with suppress(csv.Error):  # A stray quote shields nothing.
+            return list(
+                map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)))
+            )
+        line = line.replace('"', "")
+    return list(map(str.strip, filter(None, line.split(" ")) if separator == " " else line.split(separator)))
+
+
+def split_values(line: str, separator: str, n_labels: int) -> pa.Array:
+    """The fields after the labels of a line of thousands of numbers, which Arrow splits faster than Python."""
+    quoted = re.match(rf'(?:"[^"]*"{separator}){{0,{n_labels}}}', line)
+    if quoted is None or '"' in (rest := line[quoted.end() :]):
+        return pa.array(split_line(line, separator)[n_labels:], pa.string())
+    fields = pc.ascii_split_whitespace([rest.strip()]) if separator == " " else pc.split_pattern([rest], separator)
+    return fields.values[n_labels - quoted[0].count('"') // 2 :]
+
+
+def _regular_table(text: str, separator: str, lines: range) -> pd.DataFrame | None:
+    """The rows, if all have the same number of fields and their quotes are as CSV has them."""
+    if separator == ANY_SEPARATOR:
+        text, separator = text.translate(dict.fromkeys(map(ord, separator), " ")), " "
+    if separator == " " and any(blanks in f"\n{text}" for blanks in ("\t", "  ", "\n ", " \n")):
+        if '"' in text:
+            return None
+        text = re.sub("  +", " ", f"\n{text}".replace("\t", " ")).replace("\n ", "\n").replace(" \n", "\n")[1:]
+    if not (first := re.search(".+", text)) or ('"' in text and f'{separator} "' in text):
+        return None
+    types = dict.fromkeys(map(str, range(len(split_line(first[0], separator)))), pa.large_string())
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content := text.encode()),
+            arrow_csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != len(lines):  # A stray quote has joined lines.
+        return None
+    is_padded = not text.isascii() or any(blank in text for blank in '" \t' if blank != separator)
+    columns = map(pc.utf8_trim_whitespace, table.columns) if is_padded else table.columns
+    piece = pa.table(list(columns), list(types)).to_pandas().set_axis(lines).set_axis(range(len(types)), axis=1)
+    return piece[(piece != "").any(axis=1)] if (piece[0] == "").any() else piece
+
+
 def _separator_of(lines: Sequence[str]) -> str:
-    """The tab, semicolon, comma or space that divides these lines. A space stands for any run of blanks."""
+    """The tab, semicolon, comma or space that divides these lines."""
 
     def is_usual(separator: str) -> bool:
         holding = [separator in line.strip() for line in lines]
@@ -150,8 +187,8 @@ def _separator_of(lines: Sequence[str]) -> str:
 
     def evidence(separator: str) -> tuple[int, int]:
         """How many lines it divides into the same number of fields, and that number."""
-        divided = "\n".join(line for line in lines if separator != " " or ", " not in line)
-        widths = Counter(_split(divided, separator, 0, comments=True).filled_widths().tolist())
+        divided = (Row.of(0, line, separator) for line in lines if separator != " " or ", " not in line)
+        widths = Counter(len(row.fields) for row in divided)
         return max(((times, width) for width, times in widths.items() if width > 1), default=(0, 0))
 
     if is_usual("\t"):
@@ -159,32 +196,3 @@ def _separator_of(lines: Sequence[str]) -> str:
     other = max(", ", key=evidence)
     # Semicolons also divide lists within a field, as featureCounts writes them, but then not every line alike.
     return ";" if is_usual(";") and not evidence(";")[0] < evidence(other)[0] == len(lines) > 2 else other
-
-
-def _split(text: str, separator: str, first_line: int, *, most: int | None = None, comments: bool = False) -> Fields:
-    if separator == ANY_SEPARATOR:
-        text, separator = text.translate(str.maketrans(separator, " " * len(separator))), " "
-    if quoted := '"' in text:
-        text = _unquoted(text, separator)
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
-    not_data = f"^[{BLANKS}{_EMPTY}]*$|^{_FENCE}" + ("" if comments else f"|^{_COMMENT}")
-    kept = pc.invert(pc.match_substring_regex(lines, not_data))
-    if separator == " ":
-        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines.filter(kept)), max_splits=most)
-    else:
-        rows = pc.split_pattern(lines.filter(kept), separator, max_splits=most)
-    texts, offsets = rows.values, rows.offsets.to_numpy()
-    if quoted:
-        texts = pc.replace_substring(pc.replace_substring(texts, _SHIELDED, separator), _EMPTY, "")
-    if quoted or not text.isascii() or (separator != " " and any(pad in text for pad in " \t" if pad != separator)):
-        texts = pc.utf8_trim_whitespace(texts)
-    numbers = first_line + np.flatnonzero(kept.to_numpy(zero_copy_only=False))
-    return Fields(numbers, texts, offsets[:-1], np.diff(offsets))
-
-
-def _unquoted(text: str, separator: str) -> str:
-    """Take the quotes from fields that are wholly in quotes. A stray quote never joins two lines."""
-    between = r" \t" if separator == " " else separator
-    opening = rf'"(?:(?<![^\n{between}]")|(?<=[\n {between}] "))'
-    field = re.compile(rf'{opening}((?:[^"\n]++|"")*+)"(?= *(?:[\n{between}]|$))')
-    return field.sub(lambda match: match[1].replace('""', '"').replace(separator, _SHIELDED) or _EMPTY, text)

@@ -48,6 +48,13 @@ def named(formats: Sequence[Entry], name: str) -> Entry:
     return found
 
 
+def split_address(address: str | Path) -> tuple[str, str]:
+    """The file and the part of it that `FILE::PART` names. A path that exists as written has no part."""
+    text = str(address)
+    ends = [] if Path(text).exists() else [match.start() for match in re.finditer("::", text)]
+    return next(((text[:end], text[end + 2 :]) for end in ends[::-1] if Path(text[:end]).is_file()), (text, ""))
+
+
 class Annotated(NamedTuple, Generic[Entry]):
     table: pd.DataFrame
     format: Entry
@@ -57,10 +64,8 @@ class Annotated(NamedTuple, Generic[Entry]):
 
 def read_as(formats: Sequence[Entry], source: TableSource, expected: str) -> Annotated[Entry]:
     """A number after `::` is left to the format's reader. `expected` says what a file of no format lacks."""
-    part = ""
-    if not isinstance(source, pd.DataFrame) and "::" in str(source) and not Path(source).exists():
-        source, _, part = str(source).rpartition("::")
-    preview = replace(Preview.of(source), part=part)
+    source, part = (source, "") if isinstance(source, pd.DataFrame) else split_address(source)
+    preview = replace(Preview.of(source, expected=expected), part=part)
     stated = bool(part) and not part[0].isdigit()
     chosen = (
         named(formats, part) if stated else fitting(formats, preview, describe(source), f"{describe(source)}::NAME")

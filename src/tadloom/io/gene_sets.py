@@ -21,7 +21,7 @@ def read_gene_list(source: str | Path | Iterable[str]) -> list[str]:
     if not isinstance(source, str | Path):
         names = [str(name).strip() for name in source]
     else:
-        rows = _below_titles([row for piece in Preview.of(source).pieces() for row in piece.rows() if row.fields])
+        rows = _below_titles([row for row in Preview.of(source).all_rows() if row.fields])
         if rows and (header := find_column(rows[0], *_HEADERS)):
             column = rows[0].index(header)
             names = [fields[column] for fields in rows[1:] if column < len(fields)]
@@ -53,9 +53,7 @@ def _below_titles(rows: list[Row]) -> list[list[str]]:
 def read_gmt(path: str | Path) -> dict[str, list[str]]:
     """Each set's genes. A line holds a name, a description and the genes, separated by tabs."""
     sets: dict[str, list[str]] = {}
-    for number, fields, width, _ in (
-        row for piece in Preview.of(path, "\t").pieces(comments=True) for row in piece.rows()
-    ):
+    for number, fields, width, _ in Preview.of(path, "\t").all_rows(comments=True):
         name, *rest = fields or [""]
         if name.startswith("#"):
             continue

@@ -276,15 +276,17 @@ def _first_feature(preview: Preview) -> Row | None:
 def _features(preview: Preview, lowest: int) -> Iterator[pd.DataFrame]:
     """The rows up to any sequences in FASTA format, which may end a GFF3 file."""
     first = _first_feature(preview)
-    for fields in preview.pieces(first.line if first else 1, most=8):
-        table = pd.DataFrame({name: fields.column(at) for name, at in _FIELDS.items()})
+    for piece in preview.pieces(first.line if first else 1, absent=None):
+        table = piece.reindex(columns=list(_FIELDS.values())).astype(str).set_axis(list(_FIELDS), axis=1)
+        for further in piece.columns[9:]:  # The attributes hold the separator, unless that is a tab.
+            table["attributes"] += (preview.separator + piece[further]).fillna("")
         table = table[~table["chrom"].str.startswith(">").cummax()]
         expected = f"expected GTF's nine fields, with a start from {lowest} and an end."
-        refuse(preview.source, table.index, fields.widths[: len(table)] < 9, expected)
+        refuse(preview.source, table.index, table["attributes"].isna(), expected)
         start, end = (positions(table[name], preview.source) for name in ("start", "end"))
         refuse(preview.source, table.index, (start < lowest) | (end < start), expected)
         yield table.assign(chrom=chrom_names(table["chrom"]), start=start - lowest, end=end)
-        if len(table) < len(fields.lines):
+        if len(table) < len(piece):
             return
 
 

@@ -53,11 +53,12 @@ def to_numbers(texts: pa.Array, *, whole: bool = False) -> tuple[np.ndarray, np.
         if not (whole and pc.match_substring_regex(texts.filter(values < 1000), r"^[1-9]\d*\.\d{3}$").true_count):
             return values, np.zeros(len(values), dtype=bool)
     encoded = texts.fill_null("nan").dictionary_encode()
-    readings = {text: _readings(text) for text in encoded.dictionary.to_pylist()}
+    distinct = [text.strip() for text in encoded.dictionary.to_pylist()]
+    readings = {text: _readings("nan" if text in MISSING else text) for text in distinct}
     # Only a text with a comma shows what a comma means, but any text with one reading shows what a point means.
     shown = {("," in text, next(iter(each))) for text, each in readings.items() if len(each) == 1}
     marks = {False: {mark for _, mark in shown}, True: {mark for comma, mark in shown if comma}}
-    chosen = [_settle(each, marks["," in text], ("," in text) == whole) for text, each in readings.items()]
+    chosen = [_settle(readings[text], marks["," in text], ("," in text) == whole) for text in distinct]
     codes = encoded.indices.to_numpy()
     return np.array(chosen, dtype=np.float64)[codes], np.array([each is None for each in chosen])[codes]
 

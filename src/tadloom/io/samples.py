@@ -32,7 +32,7 @@ def read_samples(sheet: TableSource, *, need_condition: bool = True) -> pd.DataF
     The other columns keep their names and are not checked; those of a file are text, and empty where it is.
     """
     required = ["sample", "condition", "path"] if need_condition else ["sample", "path"]
-    preview = Preview.of(sheet)
+    preview = Preview.of(sheet, expected="a sample sheet in text, with the columns sample, condition and path")
     header = find_header(preview, *([name] for name in required)) or first_full_row(preview)
     table = read_below(preview, header, comments=True)
     found = {name: find_column(table, name) for name in _COLUMNS}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from os import PathLike
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def describe(source: object) -> str:
 
 def locate(source: object, label: object) -> str:
     """How messages name the row of a table that has the given index label."""
-    return f"{describe(source)}, {'row' if isinstance(source, pd.DataFrame) else 'line'} {label}"
+    return f"{describe(source)}, {'line' if isinstance(source, str | PathLike) else 'row'} {label}"
 
 
 def refuse_at(where: Callable[[int], str], faulty: object, why: str | Callable[[int], str]) -> None:
@@ -79,11 +80,12 @@ def read_fields(preview: Preview, first_line: int, *, comments: bool = False) ->
     """The fields from a line on, as text in numbered columns. Short rows end in empty fields."""
     if isinstance(preview.source, pd.DataFrame):
         return preview.source.set_axis(range(preview.source.shape[1]), axis=1)
-    parts = [
-        pd.DataFrame({at: fields.column(at) for at in range(fields.filled_widths().max())})
-        for fields in preview.pieces(first_line, comments=comments)
-    ]
-    return pd.concat(parts).fillna("") if parts else pd.DataFrame()
+    parts = list(preview.pieces(first_line, comments=comments))
+    return _without_empty_end(pd.concat(parts).fillna("")) if parts else pd.DataFrame()
+
+
+def _without_empty_end(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, : next((at for at in table.columns[::-1] if (table[at] != "").any()), 0)]
 
 
 def read_columns(preview: Preview, first: Row | None, names: Sequence[str]) -> pd.DataFrame:
@@ -119,8 +121,8 @@ def read_below(preview: Preview, header: Row, *, comments: bool = False) -> pd.D
 
 
 def _without_comments(table: pd.DataFrame, width: int, source: object) -> pd.DataFrame:
-    """Names may begin as comments do: `#2`, `%5 serum`, `track 1`. So a row as wide as the header is looked at."""
-    marked = table[table[0].str.match("#|%|track|browser|sep=")]
+    """Names may begin as comments do: `#2`, `track 1`. So a row as wide as the header is looked at."""
+    marked = table[table[0].str.match("#|track|browser|sep=")]
     dropped, warnings = [], []
     for line, fields in zip(marked.index, marked.to_numpy().tolist(), strict=True):
         filled = sum(map(bool, fields))
@@ -129,8 +131,7 @@ def _without_comments(table: pd.DataFrame, width: int, source: object) -> pd.Dat
         dropped.append(line)
         if filled == width > 1:
             warnings.append(f"{locate(source, line)} begins with #, so it is taken for a comment and left out.")
-    table = warned(table.drop(index=dropped), *warnings)
-    return table.loc[:, : max((at for at in table if (table[at] != "").any()), default=0)]
+    return warned(_without_empty_end(table.drop(index=dropped)), *warnings)
 
 
 def numbers_in(column: pd.Series, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:

@@ -17,9 +17,13 @@ from tadloom.io.tables import TableSource, describe
 from tadloom.io.text import listing
 
 _SYNONYMS = {
-    "grch37": "hg19", "b37": "hg19", "hs37d5": "hg19", "grch38": "hg38", "ncbim37": "mm9", "grcm38": "mm10",
-    "grcm39": "mm39", "bdgp6": "dm6", "wbcel235": "ce11", "grcz11": "danrer11",
+    "hg18": "ncbi36|assembly18", "hg19": "grch37|b37|hs37d5|g1k_v37|assembly19", "hg38": "grch38|hs38dh?|assembly38",
+    "hs1": "chm13v2", "mm9": "ncbim37|mgscv37", "mm10": "grcm38", "mm39": "grcm39", "dm3": "bdgp5", "dm6": "bdgp6",
+    "ce11": "wbcel235", "danrer10": "grcz10", "danrer11": "grcz11",
 }  # fmt: skip
+_UCSC_NAME = r"(?:hg|mm|dm|ce|rn|danrer|galgal|saccer|susscr|bostau|xentro|pantro|rhemac|canfam)\d\d?|hs1"
+MIN_BINS = 10
+"""A region of fewer bins cannot hold a boundary with a domain on either side."""
 
 
 def stated_assembly(text: str | None) -> str | None:
@@ -30,17 +34,20 @@ def stated_assembly(text: str | None) -> str | None:
     return text if is_name else None
 
 
-def assembly_key(name: str) -> str:
-    """A spelling that is equal for `hg38`, `GRCh38.p13` and `hg38_no_alt`."""
-    key = re.split(r"[._ -]", name.lower())[0]
-    return _SYNONYMS.get(key, key)
+def assembly_key(text: str | None) -> str | None:
+    """UCSC's name for the one known assembly that a text names: `hg38` for `GRCh38.p13` and `hg38_no_alt`."""
+    text = (text or "").lower()
+    for name, others in _SYNONYMS.items():
+        text = re.sub(others, name, text)
+    names = set(re.findall(rf"(?<![a-z\d])(?:{_UCSC_NAME})(?![a-z\d])", text))
+    return names.pop() if len(names) == 1 else None
 
 
 def check_agreement(maps: Sequence[ContactMap]) -> None:
-    """Refuse maps of different resolutions or stated assemblies."""
-    named = [each for each in maps if each.assembly]
+    """Refuse maps of different resolutions, or of assemblies that are known to differ. The name is free text."""
+    named = [each for each in maps if assembly_key(each.assembly)]
     for other in named[1:]:
-        if assembly_key(other.assembly or "") != assembly_key(named[0].assembly or ""):
+        if assembly_key(other.assembly) != assembly_key(named[0].assembly):
             raise InputError(
                 f"{named[0]} is on {named[0].assembly} but {other} is on {other.assembly}; give maps of one assembly."
             )
@@ -120,10 +127,6 @@ def _summed(maps: Sequence[ContactMap]) -> ContactMap:
     options = {key: value for each in maps for key, value in each.options.items()}
     known, warnings = all(each.sizes_known for each in maps), tuple(text for each in maps for text in each.warnings)
     return ContactMap(Pooled.of(maps), maps[0].resolution, joint_chromsizes(maps), assembly, known, options, warnings)
-
-
-MIN_BINS = 10
-"""A region of fewer bins cannot hold a boundary with a domain on either side."""
 
 
 class ChosenRegions(NamedTuple):

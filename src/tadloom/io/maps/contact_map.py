@@ -14,8 +14,8 @@ import pandas as pd
 
 from tadloom.band import Band
 from tadloom.errors import InputError
-from tadloom.genome import Region, find_chrom, format_size, parse_size
-from tadloom.io.limits import MAX_POSITION, check_band, unusable_counts, why_unusable
+from tadloom.genome import Region, find_chrom, format_size
+from tadloom.io.limits import check_band, unusable_counts, why_unusable
 
 
 class ReadOptions(TypedDict, total=False):
@@ -25,7 +25,7 @@ class ReadOptions(TypedDict, total=False):
         resolution: The bin size, such as 25000 or 25kb.
         chrom: The chromosome of a matrix that names none, or its locus: chr3:33.9Mb-35.4Mb.
         bins: The table of bins for a HiC-Pro matrix.
-        first_bin: The number of a chromosome's first bin, in triplets of bin numbers (0).
+        first_bin: The number of a chromosome's first bin, 0 or 1, in text that gives bins by their numbers.
         format: The format of the maps, such as `dense` or `pairs`. By default it is told from the contents.
         rename_chroms: Rename chromosomes so that maps pair up: I=chr1, '*_mat=*', or a file of two columns.
             In Python also a dictionary.
@@ -37,14 +37,6 @@ class ReadOptions(TypedDict, total=False):
     first_bin: int | None
     format: str | None
     rename_chroms: Mapping[str, str] | str | Path | Sequence[str] | None
-
-
-def asked_resolution(options: ReadOptions) -> int | None:
-    if (asked := options.get("resolution")) is None:
-        return None
-    if not 0 < (resolution := parse_size(asked)) <= MAX_POSITION:
-        raise InputError(f"{asked} cannot be a resolution; give a bin size such as 25kb.")
-    return resolution
 
 
 def stored_resolution(stored: Sequence[int], asked: int | None, owner: object) -> int:
@@ -63,6 +55,7 @@ def stored_resolution(stored: Sequence[int], asked: int | None, owner: object) -
 
 NEAR = 1024
 """Diagonals that hold any usual band."""
+_MANY_CHROMOSOMES = 200
 
 
 class Pixels(NamedTuple):
@@ -79,6 +72,8 @@ class PixelSource(ABC):
     resolution: int
     checksum: str
     """Of the counts. It is stored with a result and compared by later releases, so how it is made must not change."""
+    total: float | None
+    """The sum of all counts, if it is known without reading them."""
 
     @abstractmethod
     def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
@@ -91,10 +86,6 @@ class PixelSource(ABC):
     def fingerprint(self) -> Any:
         """A JSON value that changes when the contents do, so that a resumed run knows its input."""
         return [self.checksum, self.resolution]
-
-    def total(self) -> float | None:
-        """The sum of all counts, if it is known without reading them."""
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +117,7 @@ class ContactMap:
     @property
     def total_contacts(self) -> float | None:
         """The sum of all counts, those between chromosomes included, if the file states it."""
-        return self.source.total()
+        return self.source.total
 
     def warned(self, *warnings: str) -> "ContactMap":
         return replace(self, warnings=(*self.warnings, *warnings))
@@ -207,20 +198,13 @@ class ContactMap:
             with np.errstate(over="ignore"):
                 value = value.astype(np.float32, copy=False)  # The same numbers, however the format stored them.
             pixels = Pixels(row, col, value) if keep.all() else Pixels(row[keep], col[keep], value[keep])
-            self._refuse_unusable(pixels, region)
+            if (unusable := unusable_counts(pixels.value)).any():
+                position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
+                raise InputError(f"{self}, at {region.chrom}:{position:,}: {why_unusable(pixels.value[at])}")
             yield pixels
 
     def _n_bins(self, region: Region) -> int:
         return -(-(region.end - region.start) // self.resolution)
-
-    def _refuse_unusable(self, pixels: Pixels, region: Region) -> None:
-        if (unusable := unusable_counts(pixels.value)).any():
-            position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
-            raise InputError(f"{self}, at {region.chrom}:{position:,}: {why_unusable(pixels.value[at])}")
-
-
-MANY_CHROMOSOMES = 200
-"""With more, as in a draft assembly, opening the file for each would cost more than reading it."""
 
 
 def checksum_of(parts: Iterable[bytes]) -> str:
@@ -245,23 +229,37 @@ class FileStamp(NamedTuple):
     @contextmanager
     def unchanged(self) -> Iterator[None]:
         """Refuse what the block reads, unless the file is still the same. A change also explains a failure to read."""
-        self._check()
         try:
             yield
-        except InputError:
-            self._check()
-            raise
-        self._check()
+        finally:
+            if not Path(self.path).exists():
+                raise InputError(f"{self.path} was removed during the run, or a worker cannot see it; put it back.")
+            if FileStamp.of(self.path)[1:] != self[1:]:
+                raise InputError(f"{self.path} was changed or replaced during the run; run again once it is complete.")
 
-    def _check(self) -> None:
-        try:
-            status = Path(self.path).stat()
-        except OSError:
-            raise InputError(
-                f"{self.path} was removed during the run, or a worker cannot see it; put it back."
-            ) from None
-        if (status.st_size, status.st_mtime_ns) != self[1:]:
-            raise InputError(f"{self.path} was changed or replaced during the run; run again once it is complete.")
+
+@dataclass(frozen=True, eq=False)
+class FileSource(PixelSource):
+    """A file with an index, from which each worker reads its own region."""
+
+    stamp: FileStamp
+    resolution: int
+    spans: dict[str, tuple[int, int]]
+    """Where the file has each chromosome."""
+    checksum: str
+    total: float | None
+    n_chromosomes: int
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether there are so many scaffolds that opening the file for each would cost more than reading it."""
+        return self.n_chromosomes > _MANY_CHROMOSOMES
+
+    def on(self, chrom: str) -> "FileSource":
+        return replace(self, spans={chrom: self.spans[chrom]})
+
+    def fingerprint(self) -> Any:
+        return [*self.stamp, *super().fingerprint()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,10 +269,13 @@ class Pooled(PixelSource):
     maps: tuple[ContactMap, ...]
     resolution: int
     checksum: str
+    total: float | None
 
     @classmethod
     def of(cls, maps: Sequence[ContactMap]) -> "Pooled":
-        return cls(tuple(maps), maps[0].resolution, checksum_of(each.source.checksum.encode() for each in maps))
+        checksum = checksum_of(each.source.checksum.encode() for each in maps)
+        totals = [total for each in maps if (total := each.total_contacts) is not None]
+        return cls(tuple(maps), maps[0].resolution, checksum, sum(totals) if len(totals) == len(maps) else None)
 
     @cached_property
     def _holders(self) -> dict[str, list[ContactMap]]:
@@ -295,10 +296,6 @@ class Pooled(PixelSource):
     def fingerprint(self) -> Any:
         return [each.source.fingerprint() for each in self.maps]
 
-    def total(self) -> float | None:
-        totals = [total for each in self.maps if (total := each.total_contacts) is not None]
-        return sum(totals) if len(totals) == len(self.maps) else None
-
 
 @dataclass(frozen=True, eq=False)
 class Rebinned(PixelSource):
@@ -309,10 +306,11 @@ class Rebinned(PixelSource):
     """By chromosome, the bin of the grid that each stored bin falls in. They never descend."""
     resolution: int
     checksum: str
+    total: float | None
 
     @classmethod
     def of(cls, stored: PixelSource, bins: dict[str, np.ndarray], resolution: int) -> "Rebinned":
-        return cls(stored, bins, resolution, stored.checksum)
+        return cls(stored, bins, resolution, stored.checksum, stored.total)
 
     def pixels(self, chrom: str, first: int, last: int, width: int | None) -> Iterator[Pixels]:
         bins = self.bins[chrom]
@@ -329,6 +327,3 @@ class Rebinned(PixelSource):
 
     def fingerprint(self) -> Any:
         return [self.stored.fingerprint(), self.resolution, checksum_of(each.tobytes() for each in self.bins.values())]
-
-    def total(self) -> float | None:
-        return self.stored.total()

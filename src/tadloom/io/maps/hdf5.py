@@ -1,7 +1,11 @@
-"""HDF5 files, which hold coolers and HiCExplorer's matrices."""
+"""HDF5 files, which hold coolers and HiCExplorer's matrices, opened so that damage gives a message."""
 
+import os
+import signal
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,56 +14,79 @@ import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_ALL_BINS
-from tadloom.io.maps.contact_map import Pixels
-from tadloom.io.text import corrupt, listing
+from tadloom.io.maps.contact_map import FileStamp, Pixels
+from tadloom.io.text import corrupt, corrupt_on, listing
 
 _FIRST_PIECE, _LARGEST_PIECE = 2**14, 2**20
 """Cells read at once. Pieces start small, for a caller that only wants to know whether there are any."""
+_CPU_SECONDS = 2
+"""For the attributes of one group, which take under a millisecond."""
 
 
 @contextmanager
-def open_hdf5(path: str | Path) -> Iterator[h5py.File]:
-    """Errors that h5py raises within the block are the file's. Any other is passed on."""
-    try:
-        with h5py.File(path, "r") as file:
-            yield file
-    except BlockingIOError:
-        raise InputError(f"{path} is being written by another program; wait until that has finished.") from None
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        last = error.__traceback__
-        while last and last.tb_next:
-            last = last.tb_next
-        if last and last.tb_frame.f_globals.get("__name__", "").startswith("h5py"):
-            raise corrupt(path, error) from None
-        raise
+def open_hdf5(path: str | Path, inside: str = "") -> Iterator[h5py.Group]:
+    """The group at an address in the file. Within the block, the kinds of error that h5py raises are the file's."""
+    with corrupt_on(path, OSError, KeyError, ValueError, TypeError, RuntimeError):
+        try:
+            file = h5py.File(path, "r")
+        except BlockingIOError:
+            raise InputError(f"{path} is being written by another program; wait until that has finished.") from None
+        with file:
+            if not isinstance(group := file.get(inside) if inside else file, h5py.Group):
+                parts = [f"{kind}/{name}" for kind in ("resolutions", "cells") for name in file.get(kind, ())]
+                has = f"It has {listing(parts or file)}." if "pixels" not in file else "Leave that out."
+                raise InputError(f"{path} has no {inside}. {has}")
+            yield group
 
 
-def group_at(file: h5py.File, inside: str) -> h5py.Group:
-    if inside and not isinstance(file.get(inside), h5py.Group):
-        parts = [f"{kind}/{name}" for kind in ("resolutions", "cells") for name in file.get(kind, ())]
-        has = f"It has {listing(parts or file)}." if "pixels" not in file else "Leave that out."
-        raise InputError(f"{file.filename} has no {inside}. {has}")
-    return file[inside or "/"]
+@cache
+def refuse_endless(stamp: FileStamp) -> None:
+    """Damage to the heap that holds a file's texts makes HDF5 loop for ever, where no thread or handler can stop it.
+
+    So a forked process reads the texts first, and the system ends it if it uses too much processor time.
+    """
+    with warnings.catch_warnings(action="ignore"):  # Python and hictkpy warn of threads, which the child does not use.
+        child = os.fork()
+    if not child:
+        try:
+            _read_texts(h5py.File(stamp.path, "r"), depth=4)
+        finally:
+            os._exit(0)
+    if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (-signal.SIGVTALRM, -signal.SIGSEGV, -signal.SIGABRT):
+        raise corrupt(stamp.path, "HDF5 cannot finish reading its attributes")
+
+
+def _read_texts(group: h5py.Group, depth: int) -> None:
+    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
+    for name in group.attrs:
+        with suppress(OSError):
+            group.attrs[name]
+    for name in ("chroms/name", "intervals/chr_list"):
+        if name in group and group[name].dtype.hasobject:
+            group[name][: 2**16]
+    for name in set(group) - {"bins", "chroms", "indexes", "pixels"} if depth else ():
+        if isinstance(inner := group.get(name), h5py.Group):
+            _read_texts(inner, depth - 1)
 
 
 def column(group: h5py.Group, name: str, kinds: str = "iuf", most: float = MAX_ALL_BINS + 1) -> h5py.Dataset:
     """A list of at most `most` values, of one of NumPy's `kinds` of type."""
-    found = group[name]
+    found, path = group[name], group.file.filename
     if not isinstance(found, h5py.Dataset) or found.ndim != 1 or found.dtype.kind not in kinds:
-        raise corrupt(group.file.filename, f"{name} is not a list of the right type")
+        raise corrupt(path, f"{name} is not a list of the right type")
     if len(found) > most:
-        raise InputError(
-            f"{group.file.filename} has {len(found):,} rows in {name}, beyond the limit of {MAX_ALL_BINS:,}."
-        )
+        raise InputError(f"{path} has {len(found):,} rows in {name}, beyond the limit of {MAX_ALL_BINS:,}.")
     return found
+
+
+def integers(group: h5py.Group, name: str) -> np.ndarray:
+    return column(group, name)[:].astype(np.int64)
 
 
 def row_index(group: h5py.Group, name: str, n_bins: int, n_cells: int) -> np.ndarray:
     """Where the cells of each row of a sparse matrix start, and where the last end."""
-    offsets = column(group, name)[:].astype(np.int64)
-    steps = np.diff(offsets)
-    fits = len(steps) == n_bins and offsets[0] == 0 and offsets[-1] == n_cells
-    if not fits or ((steps < 0) | (steps > MAX_ALL_BINS)).any():
+    steps = np.diff(offsets := integers(group, name))
+    if len(steps) != n_bins or offsets[0] or offsets[-1] != n_cells or ((steps < 0) | (steps > MAX_ALL_BINS)).any():
         raise corrupt(group.file.filename, "its index does not fit its pixels, which may not be sorted")
     return offsets
 
