@@ -24,7 +24,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, Normalize, is_color_like, to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.gridspec import GridSpec
+from matplotlib.gridspec import GridSpec, GridSpecBase
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
@@ -79,7 +79,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Creator": "tadloom", "Date": None},
     "pdf": {"Creator": "tadloom", "CreationDate": None},
 }
-"""No date, and the mark by which `--force` knows a figure of ours."""
+"""Without a date, so that the same figure gives the same bytes."""
 DRAWING = threading.RLock()
 """Matplotlib's settings belong to the whole process, so one thread draws at a time."""
 
@@ -239,16 +239,21 @@ def label_width(labels: Sequence[str]) -> float:
     return 0.058 * max(map(len, labels), default=0)
 
 
-def divide(ax: Axes, heights: Sequence[float], columns: int = 1, gap: float = 0.0, sharey: bool = False) -> list[Axes]:
-    """Axes that share x and fill the place of `ax`, row by row; the first is `ax` itself."""
-    if len(heights) * columns == 1:
-        return [ax]
+def split_place(ax: Axes, heights: Sequence[float], columns: int, gap: float) -> GridSpecBase:
+    """A grid in the place of `ax`, which moves to its first cell."""
     if (place := ax.get_subplotspec()) is None:
         left, bottom, right, top = ax.get_position().extents
         place = GridSpec(1, 1, ax.figure, left, bottom, right, top)[0]  # type: ignore[arg-type]
     grid = place.subgridspec(len(heights), columns, height_ratios=heights, hspace=gap, wspace=gap)
     ax.set_subplotspec(grid[0])
-    others = range(1, len(heights) * columns)
+    return grid
+
+
+def divide(ax: Axes, heights: Sequence[float], columns: int = 1, gap: float = 0.0, sharey: bool = False) -> list[Axes]:
+    """Axes that share x and fill the place of `ax`, row by row; the first is `ax` itself."""
+    if len(heights) * columns == 1:
+        return [ax]
+    grid, others = split_place(ax, heights, columns, gap), range(1, len(heights) * columns)
     return [ax, *(ax.figure.add_subplot(grid[i], sharex=ax, sharey=ax if sharey else None) for i in others)]
 
 

@@ -1,4 +1,4 @@
-"""Pictures of regions: one with its maps and aligned tracks, or a gallery of the best changes."""
+"""The picture of a region: its maps stacked, mirrored, square or divided, with aligned tracks below."""
 
 import logging
 from collections.abc import Mapping, Sequence
