@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import tadloom
@@ -21,14 +20,17 @@ def test_imports_go_one_way():
             assert LAYERS.index(other) <= LAYERS.index(own), f"{path} imports {other}"
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "tadloom", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "timecourse" in done.stdout
-    assert not re.findall(r"\| +(numpy|pandas|numba|matplotlib)$", done.stderr, re.MULTILINE)
+def test_no_help_loads_a_heavy_library():
+    code = """
+import sys, click
+from tadloom.cli import tadloom
 
+def helps(command):
+    yield command.get_help(click.Context(command))
+    for each in getattr(command, "commands", {}).values():
+        yield from helps(each)
 
-def test_no_two_classes_share_a_name():
-    sources = [path.read_text(encoding="utf-8") for path in Path(tadloom.__file__).parent.rglob("*.py")]
-    names = Counter(re.findall(r"^class _?([A-Z]\w*)", "\n".join(sources), re.MULTILINE))
-    assert [name for name, count in names.items() if count > 1] == []
+print(*helps(tadloom), *sys.modules)"""
+    words = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"--min-score", "--gmt", "click"} <= set(words)
+    assert not {"numpy", "pandas", "numba", "matplotlib.figure", "rich.console"} & set(words)

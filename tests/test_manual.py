@@ -109,9 +109,13 @@ def test_every_function_documents_its_arguments_and_has_an_example_that_runs(nam
     assert f".{name}(" in example
     monkeypatch.chdir(desk)
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
-    if name == "train":  # These maps are too small to learn from, so only its arguments are checked.
-        monkeypatch.setitem(vars(tadloom), name, inspect.signature(function).bind)
+    if name == "train":  # The desk's maps are too small to learn from.
+        monkeypatch.chdir(tadloom.simulate(length=["20Mb"] * 2, contacts=1e6).write("training"))
+        Path("map.cool").rename("sample.mcool")
+        ends = tadloom.load(".").truth
+        ends.assign(start=ends.end - 100).to_csv("CTCF.narrowPeak", sep="\t", header=False, index=False)
     exec(textwrap.dedent(example), {"tadloom": tadloom})
+    assert name != "train" or tadloom.call("sample.mcool", model="sample.npz").run["model"]["name"] == "sample"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
