@@ -1,23 +1,30 @@
 """`tadloom.compare`, `tadloom.timecourse` and `tadloom.consensus`."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+import numpy as np
 import pandas as pd
 
 from tadloom.comparing.design import all_alike, between_conditions, by_formula, over_time
+from tadloom.comparing.findings import best_lines, findings
 from tadloom.comparing.formula import variables_of
 from tadloom.comparing.methods import make_method, recorded
-from tadloom.comparing.patterns import NO_CHANGE, UNCLEAR
 from tadloom.comparing.series import open_series
+from tadloom.intervals import by_chrom, overlapping
+from tadloom.io.intervals import read_genes
+from tadloom.io.tables import TableSource
 from tadloom.parallel import Tables
+from tadloom.results.call_set import calls_of
 from tadloom.results.result import Result
-from tadloom.runs.arguments import Inputs, as_list, refuse
-from tadloom.runs.study import MapOptions
+from tadloom.runs.arguments import Inputs, as_list, label, refuse
+from tadloom.runs.matching import match_intervals
+from tadloom.runs.study import MapOptions, Study
+from tadloom.signal.strength import default_window
 
-log = logging.getLogger(__name__)
+NAMED_GENES = 10
+"""The most genes that a row names."""
 
 
 def compare(
@@ -25,10 +32,12 @@ def compare(
     b: Any = None,
     *,
     samples: Any = None,
+    names: Sequence[str] | None = None,
     method: Literal["tadloom", "tadcompare"] = "tadloom",
     design: str | None = None,
     contrast: str | Sequence[str] | None = None,
     domains: Sequence[Any] | Any = None,
+    genes: TableSource | None = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
     fdr: float | None = None,
@@ -44,13 +53,15 @@ def compare(
     """Find the boundaries and domains that change from the reference `a` to `b`.
 
     Args:
-        a, b: A map each. In Python each may be a list of replicates.
+        a, b: A map each. In Python each may be a list of replicates, or `a` a dictionary of conditions.
         samples: In their place, a sample sheet (a path or DataFrame). Its first condition is the reference.
+        names: What to call the maps, in their order (their file names).
         method: `tadloom`, or `tadcompare` as published.
         design: A formula over the sheet's columns, such as `~ sex + condition` (tadloom; condition and batch).
         contrast: What to test, one or a list: `condition:PUR:CHS` with the reference last, or a term such as `age`
             (tadloom; each condition against the first, or else the formula's last term).
         domains: Test the ends of these domains: a BED file, DataFrame or result, or a list with one for each condition.
+        genes: A BED, GTF or GFF file of genes: each row names the nearest.
         sets: BED files or tables of sites, or a dictionary that names them: test whether the boundaries at each set
             change more than the rest (tadloom).
         set_distance: How far from a site its boundaries may lie (tadloom; 3.5 bins).
@@ -66,7 +77,8 @@ def compare(
 
     Returns:
         `changes`, `summary`, `boundaries`, `strengths` and `scores`; by default also `domain_changes`, `domains`,
-        `own_domains`, `stretches` and `gaps`, with `sets` if asked for and `variance` for a cohort.
+        `own_domains`, `presence`, `libraries`, `decay`, `stretches` and `gaps`, with
+        `sets` if asked for and `variance` for a cohort.
 
     Example:
         changes = tadloom.compare("control.mcool", "knockout.mcool", resolution="25kb").changes
@@ -91,21 +103,21 @@ def compare(
         refuse("without --samples", design=design)
     by_condition = design is None or "condition" in map(str.lower, variables_of(design))
     arrange, columns = between_conditions if by_condition else by_formula, chosen.columns("compare")
-    groups = [as_list(a), as_list(b)]
-    study, arranged = open_series(groups, samples, arrange, options, columns, need_condition=by_condition)
-    tables = chosen.compare(study, arranged, as_list(domains))
-    log_summary(tables["summary"])
-    log_sets(tables)
+    listed = None if genes is None else read_genes(genes)
+    study, arranged = open_series([a, b], names, samples, arrange, options, columns, need_condition=by_condition)
+    tables = _with_genes(study, chosen.compare(study, arranged, as_list(domains)), genes, listed)
     lists = [str(source) if isinstance(source, str | Path) else "in memory" for source in as_list(domains)]
     used = recorded(chosen, "compare", study.resolution, settings)
-    return study.result("compare", tables, method=method, **used, domains=lists or None)
+    return _result(study, "compare", tables, method=method, **used, domains=lists or None)
 
 
 def timecourse(
     *maps: Any,
     samples: Any = None,
+    names: Sequence[str] | None = None,
     method: Literal["tadloom", "tadcompare"] = "tadloom",
     design: str | None = None,
+    genes: TableSource | None = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
     fdr: float | None = None,
@@ -119,11 +131,11 @@ def timecourse(
     """Follow boundaries over two or more time points, and name their patterns.
 
     Args:
-        maps: One map for each time point, in order, or a list of them.
+        maps: One map for each time point, in order. In Python also a list or a dictionary of them.
         samples: In their place, a sample sheet (a path or DataFrame), ordered by `time` or else by its conditions.
         method: `tadloom`, or `tadcompare` as published.
         design: A formula over the sheet's columns, in which `time` stands for the time points (tadloom).
-        sets, set_distance, fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
+        names, genes, sets, set_distance, fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
@@ -147,21 +159,19 @@ def timecourse(
         "log_gaps": log_gaps,
     }
     chosen = make_method(method, **settings)
-    groups = [[source] for given in maps for source in as_list(given)]
     if samples is None:
         refuse("without --samples", design=design)
-    columns = chosen.columns("timecourse")
-    study, arranged = open_series(groups, samples, over_time, options, columns, need_condition=False)
-    tables = chosen.timecourse(study, arranged)
-    log_patterns(tables["boundaries"])
-    log_sets(tables)
+    columns, listed = chosen.columns("timecourse"), None if genes is None else read_genes(genes)
+    study, arranged = open_series(one_by_one(maps), names, samples, over_time, options, columns, need_condition=False)
+    tables = _with_genes(study, chosen.timecourse(study, arranged), genes, listed)
     used = recorded(chosen, "timecourse", study.resolution, settings)
-    return study.result("timecourse", tables, method=method, **used)
+    return _result(study, "timecourse", {"boundaries": tables["boundaries"]} | tables, method=method, **used)
 
 
 def consensus(
     *maps: Any,
     samples: Any = None,
+    names: Sequence[str] | None = None,
     method: Literal["tadloom", "tadcompare"] = "tadloom",
     union: bool = False,
     window: int | None = None,
@@ -173,11 +183,11 @@ def consensus(
     """Find the boundaries that most maps support.
 
     Args:
-        maps: Two or more maps, or a list of them.
+        maps: Two or more maps. In Python also a list or a dictionary of them.
         samples: In their place, a sample sheet (a path or DataFrame); it needs no conditions.
         method: `tadloom`, or `tadcompare` as published.
         union: Keep the boundaries that any map supports.
-        window, gap_threshold, log_gaps: As in `compare`.
+        names, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
@@ -196,30 +206,40 @@ def consensus(
         "log_gaps": log_gaps,
     }
     chosen = make_method(method, **settings)
-    groups = [[source] for given in maps for source in as_list(given)]
-    study, design = open_series(groups, samples, all_alike, options, chosen.columns("consensus"), need_condition=False)
+    columns = chosen.columns("consensus")
+    study, design = open_series(one_by_one(maps), names, samples, all_alike, options, columns, need_condition=False)
     used = recorded(chosen, "consensus", study.resolution, settings)
-    return study.result("consensus", chosen.consensus(study, design, union), method=method, **used, union=union)
+    return _result(study, "consensus", chosen.consensus(study, design, union), method=method, **used, union=union)
 
 
-def log_summary(summary: pd.DataFrame) -> None:
-    for row in summary.itertuples():
-        message = f"{row.reference} to {row.condition}: {row.changed:,} of {row.tested:,} boundaries change, "
-        message += f"{row.stronger:,} stronger and {row.weaker:,} weaker."
-        if row.trend in ("weaker", "stronger"):
-            message += f" Boundaries are {row.trend} overall ({row.log2_change:+.2f} log2)."
-        log.info("%s", message)
+def one_by_one(maps: Sequence[Any]) -> list[Any]:
+    return [source for given in maps for source in as_list(given)]
 
 
-def log_patterns(boundaries: pd.DataFrame) -> None:
-    counts = [f"{count:,} {pattern}" for pattern, count in boundaries.pattern.value_counts().items()]
-    log.info("Boundaries: %s.", ", ".join(counts) or "none")
-    if "verdict" in boundaries and len(verdicts := boundaries.verdict[boundaries.pattern == "unresolved"]):
-        parts = (f'{(verdicts == each).sum():,} are "{each}"' for each in (NO_CHANGE, UNCLEAR))
-        log.info("Of the unresolved, %s.", " and ".join(parts))
+def _result(study: Study, kind: str, tables: Tables, /, **parameters: Any) -> Result:
+    best = best_lines(tables["changes"]) if "changes" in tables else []
+    study.record.facts["findings"] = findings(tables, study.record.facts) + best
+    return study.result(kind, tables, **parameters)
 
 
-def log_sets(tables: Tables) -> None:
-    for row in tables["sets"].dropna().itertuples() if "sets" in tables else ():
-        changes = f"{row.log2_change:+.2f} log2, and the others by {row.log2_change_others:+.2f} (q = {row.qvalue:.2g})"
-        log.info("%s to %s: the %s boundaries at %s change by %s.", *row[-2:], row.boundaries, row.set, changes)
+def _with_genes(study: Study, tables: Tables, source: TableSource | None, genes: pd.DataFrame | None) -> Tables:
+    """With the column `genes` in the boundaries and their changes: those within the longest flank, the nearest first."""
+    if genes is None:
+        return tables
+    study.record.uses(source, name := label(source, "the genes"), "genes")
+    if len(tables["boundaries"]):
+        calls = calls_of(
+            Result("compare", tables, {"resolution": study.resolution, "chromsizes": study.chromsizes}), "the maps"
+        )
+        genes = match_intervals(genes, calls, name, study.record)
+    genes_on, reach = by_chrom(genes.sort_values("start")), default_window(study.resolution) * study.resolution
+    named = [tables["boundaries"][["chrom", "position"]].head(0).assign(genes="")]
+    for chrom, rows in by_chrom(tables["boundaries"]).items():
+        at, here = rows.position.to_numpy(), genes_on.get(chrom, genes.head(0))
+        own, other = overlapping(at - reach, at + reach, here.start.to_numpy(), here.end.to_numpy())
+        near = here.iloc[other].assign(position=at[own])
+        near = near.iloc[np.argsort(np.maximum(near.start - near.position, near.position - near.end), kind="stable")]
+        near = near.drop_duplicates(["position", "symbol"]).groupby("position").head(NAMED_GENES)
+        named.append(near.groupby(["chrom", "position"], as_index=False).agg(genes=("symbol", ",".join)))
+    found = pd.concat(named).astype({"genes": "str"})
+    return tables | {name: tables[name].merge(found, "left") for name in ("changes", "boundaries") if name in tables}

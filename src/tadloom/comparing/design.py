@@ -20,6 +20,10 @@ class Contrast(NamedTuple):
     """For a continuous column: its highest value minus its lowest."""
     interaction: bool = False
 
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.reference, self.condition
+
 
 @dataclass(frozen=True, eq=False)
 class Design:

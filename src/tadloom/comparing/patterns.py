@@ -1,12 +1,9 @@
 """The six patterns of a boundary over time, for any number of time points."""
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike
-
-from tadloom.signal.strength import PRESENT, SURE, is_present
 
 PATTERNS = (
     "highly common",
@@ -17,7 +14,7 @@ PATTERNS = (
     "dynamic",
     "unresolved",
 )
-NO_CHANGE, UNCLEAR = "no change shown", "changes, with an unclear pattern"
+NO_CHANGE = "no change shown"
 
 
 def pattern_of(present: Sequence[bool]) -> str:
@@ -36,32 +33,19 @@ def pattern_of(present: Sequence[bool]) -> str:
     return f"{'early' if early else 'late'} {'appearing' if present[-1] else 'disappearing'}"
 
 
-def supported_pattern(strength: np.ndarray, error: np.ndarray, changed: bool) -> str:
-    """The pattern of one boundary's trajectory, or `unresolved` where noise could have made it.
+def course_of(presence: np.ndarray) -> tuple[str, int, int]:
+    """The pattern of a boundary that is present (1), absent (-1) or unclear (0) at each time, and when it first turns.
 
-    A boundary is present where it has half of its peak strength. Any pattern but highly common needs a significant
-    change, a clear step at each switch, and no time point so noisy that it fits both no boundary and the full one.
+    That is after one time point and by a later one; both are -1 if it does not turn. A boundary appears where it is
+    first present, and goes where it is first absent. It has no pattern if it is unclear before or after all presence.
     """
-    shown = is_present(strength, error)
-    present = strength >= max(PRESENT, strength.max() / 2)
-    if pattern_of((present & shown).tolist()) == "highly common":
-        return "highly common"
-    if not changed or pattern_of(present.tolist()) == "highly common":
-        return "unresolved"
-    vague = ~shown & (strength + SURE * error > strength[shown].mean()) if shown.any() else ~shown
-    if vague.any() or not _steps_are_clear(strength, error, present):
-        return "unresolved"
-    return pattern_of(present.tolist())
-
-
-def verdicts(patterns: ArrayLike, changed: np.ndarray) -> np.ndarray:
-    """Whether each boundary changes at all, which `unresolved` leaves open."""
-    unclear = np.asarray(patterns) == "unresolved"
-    return np.where(changed, np.where(unclear, UNCLEAR, "changes"), NO_CHANGE)
-
-
-def _steps_are_clear(strength: np.ndarray, error: np.ndarray, present: np.ndarray) -> bool:
-    """Whether each run of presence or absence differs from the next by more than twice the error."""
-    runs = [list(run) for _, run in groupby(range(len(present)), key=present.__getitem__)]
-    levels = [(np.average(strength[run], weights=error[run] ** -2.0), 1 / np.sum(error[run] ** -2.0)) for run in runs]
-    return all((one - other) ** 2 > 4 * (spread + more) for (one, spread), (other, more) in pairwise(levels))
+    known = np.flatnonzero(presence).tolist()
+    turns = [(one, other) for one, other in pairwise(known) if presence[one] != presence[other]]
+    if pattern_of((presence > 0).tolist()) == "highly common":
+        return "highly common", -1, -1
+    if not turns:
+        return "unresolved", -1, -1
+    if (presence[0] == 0 and presence[known[0]] > 0) or (presence[-1] == 0 and presence[known[-1]] > 0):
+        return "unresolved", *turns[0]
+    latest = np.maximum.accumulate(np.where(presence != 0, np.arange(len(presence)), 0))
+    return pattern_of((presence[latest] > 0).tolist()), *turns[0]

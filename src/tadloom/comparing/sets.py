@@ -42,7 +42,7 @@ def set_table(
     """One row for each set and contrast."""
     rows = []
     for (reference, condition), contrast in changes.groupby(["reference", "condition"], sort=False):
-        tested = contrast[contrast.change != "untested"]
+        tested = contrast.dropna(subset="pvalue")
         for name, sites in sets.items():
             found = set_test(tested, sites, distance)
             rows.append({"set": name, **found, "reference": reference, "condition": condition})

@@ -1,13 +1,14 @@
 """The tables that every method writes: changes, their genome-wide summary, and a consensus."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.change_types import CHANGES, DELETED
 from tadloom.comparing.design import Design
+from tadloom.comparing.findings import is_changed
 from tadloom.parallel import Tables
 
 _NUMBERS = ("log2_change", "pvalue", "qvalue", "strength_reference", "strength_condition")
@@ -23,54 +24,60 @@ def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **col
     return table.astype(dict.fromkeys(("change", *_WORDS), "str")).mask(table.isna())
 
 
-def summary_table(
-    changes: pd.DataFrame, pairs: pd.DataFrame, library_errors: list[tuple[float, float]] | None
-) -> pd.DataFrame:
-    """One row for each contrast: each of the `pairs` of `reference` and `condition`.
+def ranked(changes: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """With `rank`: by the kind of row, and then by the size that its change surely has."""
+    changed, sound = is_changed(changes), changes.caution.isna()
+    specific = (changes.relative_qvalue < fdr) & (changes.relative_change * changes.log2_change > 0)
+    kinds = [changed & sound & specific, changes.change == DELETED, changed & sound, changed, changes.pvalue.notna()]
+    size = np.minimum(changes.log2_change.abs(), changes.relative_change.abs().where(specific, np.inf))
+    surely = (size - 2 * changes.standard_error).fillna(changes[_MEANS[:2]].max(axis=1))
+    order = np.lexsort((-surely, np.select(kinds, range(len(kinds)), len(kinds))))
+    return changes.assign(verdict=changes.verdict.fillna("inconclusive"), rank=np.argsort(order) + 1)
 
-    `library_errors` are the standard errors of the mean change that come from whole libraries, with their degrees of
-    freedom; or None for a method without an absolute scale.
-    """
+
+def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, overall: Sequence[Any] | None = None) -> pd.DataFrame:
+    """One row for each of the `pairs` of `reference` and `condition`, with its `Overall` change if the method has one."""
     rows = []
     for place, reference, condition in pairs.itertuples():
         contrast = changes[(changes.reference == reference) & (changes.condition == condition)]
-        tested = contrast[contrast.change != "untested"]
-        changed = tested[tested.change.isin(CHANGES)]
-        if library_errors is None or tested.empty:
-            overall = {**tested[_MEANS].mean(), "standard_error": np.nan, "trend": None}
-        else:
-            overall = _overall(tested, *library_errors[place])
-        gain = -changed.differential_score if library_errors is None else changed.log2_change
-        rows.append(
+        tested, changed = contrast[contrast.change != "untested"], contrast[is_changed(contrast)]
+        gain = -changed.differential_score if overall is None else changed.log2_change
+        row = (
             {"reference": reference, "condition": condition, "boundaries": len(contrast), "tested": len(tested)}
             | {"changed": len(changed), "stronger": (gain > 0).sum(), "weaker": (gain < 0).sum()}
             | {kind: (changed.change == kind).sum() for kind in CHANGES}
-            | overall
+            | {**tested[_MEANS].mean(), "standard_error": np.nan, "trend": None}
         )
+        rows.append(row if overall is None else row | _overall(contrast, overall[place]))
     return pd.DataFrame(rows)
 
 
-def _overall(tested: pd.DataFrame, library_error: float, freedom: float) -> dict[str, Any]:
-    """Means weighted by precision.
-
-    A trend is a mean change beyond its 95% confidence limits, and of more than a tenth of the mean strength.
-    """
-    weights = 1 / tested.standard_error**2
-    weights /= weights.sum()
+def _overall(contrast: pd.DataFrame, overall: Any) -> dict[str, Any]:
+    """The means are weighted by precision. Their error allows for libraries that differ everywhere."""
+    counts = {verdict: (contrast.verdict == verdict).sum() for verdict in ("stable", "inconclusive")}
+    row = {"deleted": (contrast.change == DELETED).sum(), **counts, "ratio": np.nan, "share_stronger": np.nan}
+    if (tested := contrast.dropna(subset="pvalue")).empty:
+        return row | {"beyond_quality": False}
+    weights = tested.standard_error**-2 / (tested.standard_error**-2).sum()
     reference, condition, change = means = weights @ tested[_MEANS]
-    error = max(float(np.linalg.norm(weights * (tested.log2_change - change))), library_error)
-    notable = max(2 * error, special.stdtrit(freedom, 0.975) * library_error, 0.1 * max(reference, condition), 1e-9)
-    notable = notable if len(tested) > 2 else np.inf
-    trend = "stronger" if change > notable else "weaker" if change < -notable else "none"
-    return {**means, "standard_error": error, "trend": trend}
+    error = np.fmax(
+        np.linalg.norm(weights * (tested.log2_change - change)), overall.log_error * (reference + condition) / 2
+    )
+    return row | {
+        **means,
+        "standard_error": error,
+        "trend": overall.trend,
+        "ratio": overall.ratio,
+        "share_stronger": (tested.log2_change > 0).mean(),
+        "beyond_quality": overall.beyond_quality,
+    }
 
 
 def consensus_tables(
-    design: Design, boundaries: pd.DataFrame, present: np.ndarray, positions: np.ndarray, scores: np.ndarray, chrom: str
+    design: Design, boundaries: pd.DataFrame, present: np.ndarray, edges: pd.DataFrame, scores: np.ndarray
 ) -> Tables:
-    """`present` is boundaries x maps, and `scores` is `positions` x maps."""
+    """`present` is boundaries x maps, and `scores` is `edges` x maps."""
     names = np.array(design.names)
-    edges = pd.DataFrame({"chrom": chrom, "position": positions})
     supporters = pd.array([",".join(names[row]) for row in present], dtype="str")
     return {
         "boundaries": boundaries.assign(support=present.mean(axis=1), samples=supporters),

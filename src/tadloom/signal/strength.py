@@ -145,36 +145,62 @@ def contacts(library: Library, starts: np.ndarray, ends: np.ndarray) -> Measured
     Balancing takes much of a gain inside a domain for bias of its bins. That enters the first rate twice and the
     second once, and so cancels.
     """
+    totals = _running_totals(library)
+    inside, leaving = _inside(totals, starts, ends), _leaving(totals, starts, ends)
+    own, other = (_log_rate(sums, sums[0]) for sums in (inside, leaving))
+    return _in_log2(own.value - 2 * other.value, own.variance + 4 * other.variance)
+
+
+def separations(library: Library, starts: np.ndarray, ends: np.ndarray) -> Measured:
+    """Contact within each domain and within its two flanks, over that between them, at equal distances.
+
+    A flank is as long as the domain. Like a boundary's strength, and unlike `contacts`, this follows neither the biases
+    of the bins nor the compaction of the region, so it can be compared between libraries.
+    """
+    totals, sizes = _running_totals(library), ends - starts
+    inside, leaving = _inside(totals, starts, ends), _leaving(totals, starts, ends)
+    flanks = _inside(totals, starts - sizes, starts) + _inside(totals, ends, ends + sizes)
+    cells = ratio(inside[0] * leaving[0] * (flanks[0] > 0), inside[0] + leaving[0])
+    own, beside, between = (_log_rate(sums, cells) for sums in (inside, flanks, leaving))
+    value = (own.value + beside.value) / 2 - between.value
+    return _in_log2(value, (own.variance + beside.variance) / 4 + between.variance)
+
+
+def _running_totals(library: Library) -> np.ndarray:
+    """Edges x (cells, observed reads, expected reads) x diagonals: the sums over all earlier rows of the band."""
     observed, expected = library.cells()
-    d = np.arange(FIRST_DIAGONAL, observed.shape[1])
-    totals = np.zeros((3, len(observed) + 1, observed.shape[1]))
-    np.cumsum([expected > 0, observed, expected], axis=1, dtype=np.float64, out=totals[:, 1:])
+    totals = np.zeros((len(observed) + 1, 3, observed.shape[1]))
+    totals[1:, 0], totals[1:, 1], totals[1:, 2] = expected > 0, observed, expected
+    return np.cumsum(totals, axis=0, out=totals)
 
-    def rows(first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """Cells, observed and expected reads x domains x diagonals."""
-        return totals[:, np.maximum(last, first).clip(0), d] - totals[:, first.clip(0), d]
 
-    starts, ends = starts[:, None], ends[:, None]
-    inside = rows(starts, ends - d)
-    leaving = rows(starts, ends) + rows(starts - d, ends - d) - 2 * inside
-    value = variance = np.zeros(len(starts))
-    for (cells, seen, usual), factor in ((inside, 1), (leaving, -2)):
-        weights = cells / np.sqrt(d)
-        weights /= np.where(cells.any(axis=1), weights.sum(axis=1), np.nan)[:, None]
-        per_read = weights / np.maximum(usual, 1e-30)
-        rate = (per_read * (seen + weights / 2)).sum(axis=1)
-        value, variance = value + factor * np.log(rate), variance + factor**2 * (per_read * weights).sum(axis=1) / rate
-    return _in_log2(value, variance)
+def _rows(totals: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The three sums x domains x diagonals, over rows that may differ by diagonal."""
+    d, first = np.arange(FIRST_DIAGONAL, totals.shape[2]), starts.clip(0, len(totals) - 1)
+    return np.moveaxis(totals[ends.clip(first, len(totals) - 1), :, d] - totals[first, :, d], -1, 0)
+
+
+def _inside(totals: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    return _rows(totals, starts[:, None], ends[:, None] - np.arange(FIRST_DIAGONAL, totals.shape[2]))
+
+
+def _leaving(totals: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    starts, ends, d = starts[:, None], ends[:, None], np.arange(FIRST_DIAGONAL, totals.shape[2])
+    return _rows(totals, starts - d, np.minimum(starts, ends - d)) + _rows(totals, np.maximum(starts, ends - d), ends)
+
+
+def _log_rate(sums: np.ndarray, cells: np.ndarray) -> Measured:
+    """The log of `_rate` for each domain, with its counting variance. Diagonal d weighs its `cells` over sqrt(d)."""
+    weights = cells / np.sqrt(np.arange(cells.shape[1]) + FIRST_DIAGONAL)
+    weights /= np.where(weights.any(axis=1), weights.sum(axis=1), np.nan)[:, None]
+    per_read = weights / np.maximum(sums[2], 1e-30)
+    rate = (per_read * (sums[1] + weights / 2)).sum(axis=1)
+    return Measured(np.log(rate), (per_read * weights).sum(axis=1) / rate)
 
 
 def is_present(strength: np.ndarray, error: np.ndarray) -> np.ndarray:
     """Whether the data show a boundary."""
     return (strength >= PRESENT) & (strength > SURE * error)
-
-
-def is_gone(strength: np.ndarray, error: np.ndarray, elsewhere: np.ndarray) -> np.ndarray:
-    """Whether a boundary of strength `elsewhere` in another condition is absent here, and not merely unsure."""
-    return (strength < PRESENT) | (~is_present(strength, error) & (strength < elsewhere / 3))
 
 
 def _in_log2(value: np.ndarray, variance: np.ndarray) -> Measured:

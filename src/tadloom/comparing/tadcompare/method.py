@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tadloom.comparing.change_types import name_spans
 from tadloom.comparing.design import Design
 from tadloom.comparing.given import account_for_all, edges_within, read_given
 from tadloom.comparing.patterns import pattern_of
@@ -73,7 +72,7 @@ class TADCompare:
         as_pair, tables_of = len(study.maps) == 2, partial(self._compared, given)
         tables = self._over(study, design, as_pair, tables_of, doing="Comparing")
         changes = account_for_all(tables["changes"], given, design, study.resolution)
-        return tables | {"changes": changes, "summary": summary_table(changes, design.pairs, None)}
+        return tables | {"changes": changes, "summary": summary_table(changes, design.pairs)}
 
     def consensus(self, study: Study, design: Design, union: bool) -> Tables:
         return self._over(study, design, False, partial(self._agreed, union), doing="Scoring")
@@ -174,7 +173,7 @@ class TADCompare:
         kept = present.any(axis=1) if union else median >= self._cutoff("consensus")
         boundaries = bins.boundaries(edges[kept], median[kept])
         strengths = design.strength_table(boundaries, scores[kept], np.nan).assign(present=present[kept].ravel())
-        tables = consensus_tables(design, boundaries, present[kept], bins.positions(edges), scores, bins.region.chrom)
+        tables = consensus_tables(design, boundaries, present[kept], bins.edges(edges), scores)
         return tables | {"strengths": strengths}
 
     def _followed(self, bins: _Bins, design: Design, edges: np.ndarray, gaps: np.ndarray) -> Tables:
@@ -210,7 +209,7 @@ def _families(chrom: str, positions: pd.Series, change: np.ndarray) -> dict[str,
     reference, condition = {}, {}
     for place in np.flatnonzero(np.isin(change, ("split", "merge"))):
         before, here, after = positions.iloc[place - 1 : place + 2]
-        whole, parts = name_spans(chrom, [(before, after)]), name_spans(chrom, [(before, here), (here, after)])
+        whole, parts = f"{chrom}:{before}-{after}", f"{chrom}:{before}-{here};{chrom}:{here}-{after}"
         row = positions.index[place]
         reference[row], condition[row] = (whole, parts) if change[place] == "split" else (parts, whole)
     return {

@@ -1,8 +1,9 @@
-"""The default method's options, and its three analyses."""
+"""The default method's options, and the stages of its analyses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,24 +11,27 @@ import pandas as pd
 
 from tadloom.calling.methods import make_caller
 from tadloom.comparing.design import Design
-from tadloom.comparing.formula import variables_of, with_formula
+from tadloom.comparing.findings import is_changed
+from tadloom.comparing.formula import Terms, variables_of, with_formula
 from tadloom.comparing.given import account_for_all, edges_within, read_given
-from tadloom.comparing.series import warn_if_shallow
+from tadloom.comparing.series import warn_if_empty, warn_if_shallow
 from tadloom.comparing.sets import NEAR_BINS, read_sets, set_table
-from tadloom.comparing.tables import summary_table
+from tadloom.comparing.tables import ranked, summary_table
 from tadloom.comparing.tadloom.consensus import consensus_of
-from tadloom.comparing.tadloom.measuring import Measuring, measured_in
-from tadloom.comparing.tadloom.notes import note_cautions, note_design, note_maps, note_noise
-from tadloom.comparing.tadloom.planning import plan_comparison
-from tadloom.comparing.tadloom.strata import Strata
-from tadloom.comparing.tadloom.testing import Tests
-from tadloom.comparing.tadloom.variance import variance_tables
+from tadloom.comparing.tadloom.decisions import Decisions, spans_of
+from tadloom.comparing.tadloom.features import Axis, Features, choose_features
+from tadloom.comparing.tadloom.libraries import Libraries
+from tadloom.comparing.tadloom.measuring import Reading, measure
+from tadloom.comparing.tadloom.model import Model, Strata
+from tadloom.comparing.tadloom.regression import variance_components
+from tadloom.comparing.tadloom.survey import Survey
 from tadloom.domains import Caller
 from tadloom.genome import Region
-from tadloom.parallel import Outcome, Tables
+from tadloom.io.text import listing
+from tadloom.parallel import Tables
 from tadloom.runs.arguments import as_list, by_name, refuse, size_option
 from tadloom.runs.study import Study
-from tadloom.signal.strength import default_window
+from tadloom.signal.strength import Measured, default_window
 
 
 @dataclass(frozen=True)
@@ -66,20 +70,89 @@ class Tadloom:
         return ["individual", *terms, *(["condition", "time"] if analysis == "timecourse" else [])]
 
     def compare(self, study: Study, design: Design, domains: Sequence[Any]) -> Tables:
-        return self._compared(study, design, domains)[1]
+        design, terms = with_formula(design, self.design, as_list(self.contrast))
+        Strata.of(terms, design.individuals).check(design)
+        sets = read_sets(self.sets or {}, study)
+        given = read_given(domains, design, study) if domains else None
 
-    def consensus(self, study: Study, design: Design, union: bool) -> Tables:
-        warn_if_shallow(study, design)
-        agreed = consensus_of(study, design, self._caller(study), self._window(study.resolution), union)
-        withheld = note_maps(study, agreed)
-        tables = {name: table for name, table in agreed.tables.items() if name != "maps"}
-        strengths, no_terms = measured_in(agreed, "strengths"), np.ones((len(design.names), 1))
-        individuals = None if withheld else design.individuals
-        return tables | variance_tables(tables["boundaries"], strengths, individuals, no_terms)
+        caller, survey, reading = self._surveyed(study)
+        features = _features(study, design, caller, reading, given)
+        libraries = Libraries(study, design, survey, features.strengths, terms)
+        libraries.refuse_misfits()
+        libraries.warn()
+        if not libraries.kept.all():  # Those that are left out must not shape their condition's calls either.
+            design = replace(design, members=design.members & libraries.kept)
+            features = _features(study, design, caller, reading, given)
+        warn_if_shallow(study, design, survey.table["depth"].to_numpy())
+
+        model = self._model(design, terms, libraries)
+        decisions = Decisions(features, model.fit(features.strengths), self.shift)
+        own = decisions.domains()
+        boundaries = decisions.boundaries(np.max([features.axis.levels(spans_of(e), features.edges) for e in own], 0))
+
+        tables = decisions.tables(boundaries) | decisions.domain_tables(own)
+        tables["changes"] = changes = ranked(
+            account_for_all(tables["changes"], given, design, study.resolution), self.fdr
+        )
+        overall = [model.overall(*each.pair) for each in design.contrasts]
+        tables["summary"] = summary_table(changes, design.pairs, overall)
+        tables |= libraries.tables(decisions.strengths.weights)
+        _note(study, decisions, tables, libraries.doubt)
+        if model.withheld:
+            return tables
+        if sets:
+            tables["sets"] = set_table(changes, sets, self._set_distance(study.resolution), study)
+        people = None if design.individuals is None else design.individuals[model.kept]
+        return tables | _variance(boundaries, model.scaled(features.strengths), people, model.terms.matrix)
 
     def timecourse(self, study: Study, design: Design) -> Tables:
-        tests, tables = self._compared(study, design, [])
-        return tables | {"boundaries": tests.with_patterns()}
+        return self.compare(study, design, [])
+
+    def consensus(self, study: Study, design: Design, union: bool) -> Tables:
+        caller, survey, reading = self._surveyed(study)
+        tables, strengths = consensus_of(study, design, caller, reading, union)
+        libraries = Libraries(study, design, survey, strengths)
+        libraries.refuse_misfits()
+        libraries.warn()
+        warn_if_shallow(study, design, survey.table["depth"].to_numpy())
+        warn_if_empty(study, tables["boundaries"])
+        people, no_terms = None if survey.untestable else design.individuals, np.ones((len(design.names), 1))
+        return tables | libraries.tables() | _variance(tables["boundaries"], strengths, people, no_terms)
+
+    def libraries(self, study: Study, design: Design) -> Tables:
+        """The tables `libraries` and `decay` as a comparison would give them, with nothing refused."""
+        caller, survey, reading = self._surveyed(study)
+        if 1 < len(design.conditions) < len(design.names):
+            design, terms = with_formula(design, None, [])
+            libraries = Libraries(study, design, survey, _features(study, design, caller, reading).strengths, terms)
+            weights = self._model(design, terms, libraries).fit(libraries.strengths).weights
+        else:  # Without replicates there is nothing to weigh, and one call of the sum of all maps is enough.
+            pooled = replace(design, members=design.members.any(axis=0, keepdims=True), contrasts=[])
+            libraries = Libraries(study, design, survey, _features(study, pooled, caller, reading).strengths)
+            weights = np.ones(len(design.names))
+        libraries.warn()
+        return libraries.tables(weights)
+
+    def _surveyed(self, study: Study) -> tuple[Caller, Survey, Reading]:
+        caller = make_caller("tadloom")
+        study.record.facts["model"] = caller.describe()["model"]
+        survey = Survey.of(study, width := caller.band_width(study.resolution))
+        return caller, survey, Reading.of(study, survey, width, self._window(study.resolution))
+
+    def _model(self, design: Design, terms: Terms, libraries: Libraries) -> Model:
+        kept, survey = libraries.kept, libraries.survey
+        return Model(
+            design,
+            terms.of_maps(kept),
+            libraries.strata(kept),
+            kept,
+            libraries.scales,
+            survey.random_share,
+            self.fdr,
+            self.min_change,
+            trusted=not libraries.doubt,
+            withheld=survey.untestable,
+        )
 
     def _window(self, resolution: int) -> int:
         return self.window or default_window(resolution)
@@ -89,37 +162,49 @@ class Tadloom:
             return int(NEAR_BINS * resolution)
         return size_option("set_distance", self.set_distance)
 
-    def _caller(self, study: Study) -> Caller:
-        caller = make_caller("tadloom")
-        study.record.facts["model"] = caller.describe()["model"]
-        return caller
 
-    def _compared(self, study: Study, design: Design, domains: Sequence[Any]) -> tuple[Tests, Tables]:
-        design, terms = with_formula(design, self.design, as_list(self.contrast))
-        strata, sets = Strata.of(design, terms), read_sets(self.sets or {}, study)
-        given = read_given(domains, design, study) if domains else None
-        note_design(study, design)
-        plans = self._measure(study, design, given)
-        withheld = note_maps(study, plans)
-        tests = Tests(plans, strata, study.resolution, self.fdr, self.min_change, self.shift, withheld)
-        note_noise(study, tests)
-        tables = tests.tables()
-        tables["changes"] = changes = account_for_all(tables["changes"], given, design, study.resolution)
-        tables["summary"] = summary_table(changes, design.pairs, tests.fits.library_errors())
-        if withheld:
-            return tests, tables
-        if sets:
-            tables["sets"] = set_table(changes, sets, self._set_distance(study.resolution), study)
-        note_cautions(study, changes, tables["stretches"])
-        return tests, tables | variance_tables(tests.boundaries, tests.fits.measured, design.individuals, terms.matrix)
+def _features(
+    study: Study, design: Design, caller: Caller, reading: Reading, given: pd.DataFrame | None = None
+) -> Features:
+    def lists(region: Region) -> list[np.ndarray]:
+        if given is None:
+            return []
+        edges, names = (
+            edges_within(given, region, study.resolution),
+            design.conditions[: None if given.own.any() else 1],
+        )
+        return [edges.loc[edges.condition == name, ["start", "end"]].to_numpy() for name in names]
 
-    def _measure(self, study: Study, design: Design, given: pd.DataFrame | None) -> Outcome:
-        caller, resolution = self._caller(study), study.resolution
+    choose = partial(choose_features, caller, reading.window, design.contrasts)
+    regions = measure(study, reading, design.members, {each: partial(choose, lists(each)) for each in study.regions})
+    return Features.of(Axis(study.regions, study.resolution), regions)
 
-        def planner(region: Region) -> partial[Outcome]:
-            edges = None if given is None else edges_within(given, region, resolution)
-            return partial(plan_comparison, caller, design.conditions, design.contrasts, edges)
 
-        warn_if_shallow(study, design)
-        measuring = Measuring(study, design.members, caller.band_width(resolution), self._window(resolution))
-        return study.joined(measuring.run({region: planner(region) for region in study.regions}))
+def _variance(boundaries: pd.DataFrame, strengths: Measured, people: np.ndarray | None, matrix: np.ndarray) -> Tables:
+    found = None if people is None else variance_components(strengths, people, matrix)
+    return {} if found is None else {"variance": boundaries[["chrom", "start", "end", "position"]].join(found)}
+
+
+def _note(study: Study, decisions: Decisions, tables: Tables, doubt: str | None) -> None:
+    """Record the facts of the run, and warn of changes that may not be folding."""
+    design, (noise, *further), changes = decisions.design, decisions.strengths.noise(), tables["changes"]
+    members = (list(compress(design.names, row)) for row in design.members)
+    study.record.facts |= {
+        "conditions": design.conditions,
+        "members": dict(zip(design.conditions, members, strict=True)),
+        "labels_in_doubt": doubt,
+        "noise": noise,
+    } | ({"further_noise": further[0]} if further else {})
+    warn_if_empty(study, tables["boundaries"])
+    if withheld := decisions.strengths.model.withheld:
+        study.record.warn(f"Nothing is tested, as {withheld}.")
+        tables["stretches"] = tables["stretches"].head(0)
+    if len(stretches := tables["stretches"]):
+        longest = stretches.iloc[(stretches.start - stretches.end).argsort(kind="stable")]
+        named = [f"{Region(r.chrom, r.start, r.end)} is {r.change} in {r.condition}" for r in longest.itertuples()]
+        study.record.warn(f"By its coverage, {listing(named, 3)}; see the table `stretches`.")
+    if count := (changes.caution.notna() & is_changed(changes) & changes.pvalue.notna()).sum():
+        study.record.warn(
+            f"{count:,} of the changes may be a rearrangement or a step in copy number rather than a change of "
+            "folding; see the column `caution`."
+        )

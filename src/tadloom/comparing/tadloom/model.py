@@ -1,208 +1,270 @@
-"""A linear model for each boundary, with the variance between replicates shared among all boundaries."""
+"""One model for every kind of feature: a scale and a weight for each library, and a linear model for each feature.
+
+The variance between replicates is shared among the features, as in limma; the scales are found as in DESeq2.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
-from tadloom.signal.strength import Measured
+from tadloom.comparing.design import Design
+from tadloom.comparing.formula import Terms
+from tadloom.comparing.tadloom.regression import Fit, Regression, between_libraries, fit_rows, solve, usable_rows
+from tadloom.errors import InputError
+from tadloom.fdr import qvalues
+from tadloom.signal.strength import PRESENT, SURE, Measured
 
-FLOOR = 0.05
-"""Without replicates: the standard deviation, in log2, allowed for each library beyond counting noise."""
-MANY = 1e6
-"""Degrees of freedom of a variance that is taken as known."""
-PRIOR_FREEDOM = 2, 1000
-"""The range of the weight, in degrees of freedom, that all rows together have against a row's own scatter."""
-_ENOUGH_VALUES = 300_000
-"""The variance between libraries is estimated from evenly spaced rows that hold about so many values."""
-_WITH_REPLICATES = "Tested against the variance between replicates: {:.3f} log2 per library beyond counting noise."
-_WITH_FLOOR = (
-    f"No replicates to estimate variance from: the test allows for counting noise plus a floor of {FLOOR} log2 per "
-    "library, so it shows that these libraries differ, not that the conditions do."
-)
-_WITHOUT_FLOOR = (
-    f"No replicates to estimate variance from: the test allows for counting noise. Its floor of {FLOOR} log2 per "
-    "library is not needed, as the maps differ no more than random parts of one library."
-)
+FEWEST_BOUNDARIES = 8
+"""With fewer that insulate, an overall change cannot be told from changes of single boundaries."""
+LEAST_SCALE = 0.2
+SCALE_SD, SCALE_PRIOR = 0.08, 4
+"""The standard deviation of the log scale between libraries, and the degrees of freedom that it counts for."""
+TREND = 1.1
+"""Boundaries are stronger or weaker overall from this ratio, if it is beyond its 95% confidence limits."""
+QUALITY = 4 / 3
+"""Libraries of the same cells from different batches differ in scale by up to this ratio."""
+WEIGHT_PRIOR = 10
+"""A library's weight is drawn toward that of the others as if by so many features."""
+VERDICTS = CHANGED, STABLE, INCONCLUSIVE = "changed", "stable", "inconclusive"
 
 
-class Effect(NamedTuple):
-    change: np.ndarray
-    error: np.ndarray
-    pvalue: np.ndarray
+def scales_of(strengths: Measured) -> Measured:
+    """Each library's median ratio to the mean strengths, as a natural logarithm. NaN with too few boundaries."""
+    weights = np.nan_to_num(1 / (strengths.variance + 0.1**2))
+    means = np.nansum(weights * strengths.value, axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+    found, insulating = np.full((2, weights.shape[1]), np.nan), means >= PRESENT
+    precision = weights[insulating].sum(axis=1)
+    for library, ratios in enumerate(strengths.value[insulating].T / means[insulating]):
+        if (known := np.isfinite(ratios)).sum() >= FEWEST_BOUNDARIES:
+            low, scale, high = np.quantile(ratios[known], [0.25, 0.5, 0.75], weights=precision[known], method="inverted_cdf")
+            count = precision[known].sum() ** 2 / (precision[known] ** 2).sum()
+            found[:, library] = np.log(max(scale, LEAST_SCALE)), (0.93 * (high - low) / max(scale, 1)) ** 2 / count
+    return Measured(*found)
+
+
+class Stratum(NamedTuple):
+    """What counts as a replicate: a library, an individual, or an individual in one condition."""
+
+    units: np.ndarray
+    """Replicates x kinds of library: the weights that average the kinds into independent replicates."""
+    regression: Regression
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """Rows are boundaries or domains; those that some map cannot measure are NaN throughout."""
-
-    means: np.ndarray
-    """Rows x conditions, averaged over the other terms."""
-    covariance: np.ndarray
-    """Rows x conditions x conditions."""
-    freedom: float
-    noise: dict[str, Any]
-    """How the variance was found, for `run.json`."""
-
-    @property
-    def errors(self) -> np.ndarray:
-        return np.sqrt(np.einsum("gkk->gk", self.covariance))
-
-    def contrast(self, condition: int, min_change: float, reference: int = 0) -> Effect:
-        """One condition against another. The null hypothesis is a change of at most `min_change` either way."""
-        change = self.means[:, condition] - self.means[:, reference]
-        own, other = self.covariance[:, condition, condition], self.covariance[:, reference, reference]
-        error = np.sqrt(own + other - 2 * self.covariance[:, condition, reference])
-        tails = (special.stdtr(self.freedom, (limit - np.abs(change)) / error) for limit in (min_change, -min_change))
-        return Effect(change, error, np.minimum(np.add(*tails), 1))
-
-    def f_test(self) -> np.ndarray:
-        """P-values for the null hypothesis that all conditions are equal."""
-        others = self.means.shape[1] - 1
-        pvalues, known = np.full(len(self.means), np.nan), np.isfinite(self.means[:, 0])
-        against_first = np.column_stack([-np.ones(others), np.eye(others)])
-        changes = self.means[known] @ against_first.T
-        covariance = against_first @ self.covariance[known] @ against_first.T
-        statistic = (changes * np.linalg.solve(covariance, changes[..., None])[..., 0]).sum(axis=1) / others
-        pvalues[known] = special.fdtrc(others, self.freedom, statistic)
-        return pvalues
-
-
-def simes(pvalues: np.ndarray) -> np.ndarray:
-    """Of tests x rows, the p-value that all of a row's null hypotheses hold."""
-    return (np.sort(pvalues, axis=0).T * len(pvalues) / np.arange(1, len(pvalues) + 1)).min(axis=1)
-
-
-class Regression(NamedTuple):
-    """A linear model in which each block of values has a level of its own: an individual, or all values as one."""
-
-    blocks: np.ndarray
-    """Values x blocks, 1 where the value is in the block."""
-    matrix: np.ndarray
-    """Values x coefficients, centred within blocks and of full rank."""
-    means: np.ndarray
-    """Conditions x coefficients: how far each condition lies from the mean block."""
-    unknown: np.ndarray
-    """Conditions x terms: the part of their rows that the values say nothing about."""
+class Strata:
+    kinds: np.ndarray
+    """Per library, a number that it shares with those of the same individual and the same values in every term."""
+    by_name: dict[str, Stratum]
+    libraries: Regression
+    """Its residuals are the differences between libraries that should be alike."""
 
     @classmethod
-    def of(cls, matrix: np.ndarray, means: np.ndarray, blocks: np.ndarray | None = None) -> "Regression":
-        """From values x terms, conditions x terms, and each value's block. Terms may be redundant."""
-        member = np.ones((len(matrix), 1)) if blocks is None else np.equal.outer(blocks, np.unique(blocks)) * 1.0
-        centres = member.T @ matrix / member.sum(axis=0)[:, None]
-        scale = np.maximum(np.abs(matrix).max(axis=0, initial=0), 1e-300)
-        centred, means = (matrix - member @ centres) / scale, (means - centres.mean(axis=0)) / scale
-        _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
-        basis = directions[sizes > 1e-9].T
-        return cls(member, centred @ basis, means @ basis, means - means @ basis @ basis.T)
+    def of(cls, terms: Terms, individuals: np.ndarray | None) -> "Strata":
+        if individuals is None or len(set(individuals)) == len(individuals):
+            distinct, count = np.unique(terms.rows[0], axis=0, return_index=True)[1], len(terms.matrix)
+            regression = Regression.of(terms.matrix, terms.rows[:, distinct].mean(axis=1))
+            return cls(np.arange(count), {"libraries": Stratum(np.eye(count), regression)}, regression)
+        described = np.column_stack([individuals, terms.varied, terms.matrix])
+        _, first, kinds = np.unique(described, axis=0, return_index=True, return_inverse=True)
+        whole = _averaging(individuals[first])
+        parts = _averaging(np.unique(described[first, :2], axis=0, return_inverse=True)[1])
+        matrix, means = terms.matrix[first], np.tensordot(whole.mean(axis=0), terms.rows[:, first], axes=(0, 1))
+        by_name = {
+            "pairs": Stratum(parts, Regression.of(parts @ matrix, means, individuals[first][parts.argmax(axis=1)])),
+            "individuals": Stratum(whole, Regression.of(whole @ matrix, means)),
+        }
+        return cls(kinds, by_name, Regression.of(terms.matrix, terms.matrix[:0], individuals))
 
-    @classmethod
-    def levels_only(cls, blocks: np.ndarray) -> "Regression":
-        return cls.of(np.zeros((len(blocks), 1)), np.zeros((0, 1)), blocks)
+    def best(self, reference: int, condition: int) -> str | None:
+        """The stratum that estimates a contrast most precisely, if any does."""
+        spreads = {name: each.regression.spread(reference, condition) for name, each in self.by_name.items()}
+        return min(spreads, key=lambda name: round(spreads[name], 9)) if min(spreads.values()) < np.inf else None
 
-    @property
-    def spare(self) -> int:
-        """The residual degrees of freedom."""
-        return len(self.matrix) - self.matrix.shape[1] - self.blocks.shape[1]
+    def lacking(self, design: Design) -> list[str]:
+        """The names of the contrasts that cannot be estimated."""
+        return [each.name for each in design.contrasts if not self.best(each.reference, each.condition)]
 
-    def spread(self, condition: int, reference: int) -> float:
-        """The variance of a contrast if each value has variance 1; infinite if it cannot be estimated."""
-        if not np.allclose(self.unknown[condition], self.unknown[reference], atol=1e-7):
-            return np.inf
-        contrast = self.means[condition] - self.means[reference]
-        return float(contrast @ np.linalg.solve(self.matrix.T @ self.matrix, contrast)) or np.inf
+    def check(self, design: Design) -> None:
+        if lacking := self.lacking(design):
+            raise InputError(
+                f"the contrast {lacking[0]} cannot be estimated: with the libraries of each individual taken "
+                "together, it is confounded with the other terms; drop a term from --design, or add individuals."
+            )
+
+    def averaged(self, measured: Measured) -> Measured:
+        """Rows x kinds. Libraries of one kind are averaged by their precision, and their scatter adds to its variance."""
+        if self.kinds.max() + 1 == len(self.kinds):
+            return _averaged(measured, _averaging(self.kinds))
+        between = between_libraries(measured, Regression.levels_only(self.kinds))
+        weights = np.nan_to_num(1 / (measured.variance + between))
+        member = np.equal.outer(self.kinds, np.unique(self.kinds))
+        totals = np.where(weights @ member > 0, weights @ member, np.nan)
+        return Measured(weights * np.nan_to_num(measured.value) @ member / totals, 1 / totals)
 
 
-class Solution(NamedTuple):
+class Overall(NamedTuple):
+    """The change of all boundaries together in one contrast."""
+
+    ratio: float
+    trend: str
+    """`stronger`, `weaker` or `none`."""
+    beyond_quality: bool
+    """Whether it is more than libraries of different quality would give."""
+    log_error: float
+
+
+class Tested(NamedTuple):
+    """One contrast, for every feature."""
+
     means: np.ndarray
-    covariance: np.ndarray
-    squares: np.ndarray
-    """Per row: the weighted sum of squared residuals."""
+    """Features x the reference and the condition."""
+    change: np.ndarray
+    error: np.ndarray
+    pvalue: np.ndarray
+    qvalue: np.ndarray
+    relative_change: np.ndarray
+    relative_qvalue: np.ndarray
+    verdict: np.ndarray
 
 
-def fit_model(measured: Measured, regression: Regression) -> Fit:
-    """Fit rows x libraries of values.
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Of the libraries that are `kept`; `terms` and `strata` have only those."""
 
-    A library's variance is its counting variance plus one between libraries. With replicates, the latter is estimated
-    from all rows, and each row's own scatter then scales its variance as far as the spread among rows warrants.
-    """
-    known = np.isfinite(measured.value + measured.variance).all(axis=1)
-    values, counting, spare = measured.value[known], measured.variance[known], regression.spare
-    if spare and known.any():
-        between = between_libraries(values, counting, regression)
-        solution = solve(values, counting + between, regression)
-        scale, prior = _shrink(solution.squares / spare, spare)
-        # No row is steadier than its counts allow.
-        scale = np.maximum(scale, (counting / (counting + between)).max(axis=1))
-        freedom = min(prior + spare, spare * len(values))
-        noise = {"model": "replicates", "residual_df": spare, "prior_df": prior}
-        description = _WITH_REPLICATES.format(between**0.5)
-    else:
-        between = FLOOR**2 if _exceeds_counting_noise(values, counting) else 0.0
-        solution, scale, freedom = solve(values, counting + between, regression), np.ones(len(values)), MANY
-        noise, description = {"model": "floor"}, _WITH_FLOOR if between else _WITHOUT_FLOOR
+    design: Design
+    terms: Terms
+    strata: Strata
+    kept: np.ndarray
+    scales: Measured
+    """Of all libraries, from `scales_of`."""
+    random_share: np.ndarray
+    """Per library, from the survey."""
+    fdr: float
+    min_change: float
+    trusted: bool = True
+    """False where the labels are in doubt, so that no feature can be shown to be stable."""
+    withheld: str | None = None
+    """Why nothing is tested."""
 
-    def all_rows(part: np.ndarray) -> np.ndarray:
-        whole = np.full((len(known), *part.shape[1:]), np.nan)
-        whole[known] = part
-        return whole
+    @cached_property
+    def _scales(self) -> Measured:
+        """As one row. A library whose scale is unknown counts for nothing."""
+        value, variance = (each[None, self.kept] for each in self.scales)
+        return Measured(np.nan_to_num(value), np.nan_to_num(variance, nan=1e3))
 
-    return Fit(
-        all_rows(solution.means),
-        all_rows(solution.covariance * scale[:, None, None]),
-        freedom,
-        noise | {"library_sd": between**0.5, "description": description},
-    )
+    def scaled(self, measured: Measured) -> Measured:
+        """The kept libraries, without those differences in scale that the design does not explain."""
+        unexplained = np.eye(self.kept.sum()) - Regression.of(self.terms.matrix, self.terms.matrix[:0]).hat(
+            self._scales.variance[0] + SCALE_SD**2
+        )
+        factors = np.exp(unexplained @ self._scales.value[0] * np.isfinite(self.scales.value[self.kept]))
+        return Measured(measured.value[:, self.kept] / factors, measured.variance[:, self.kept] / factors**2)
 
+    def fit(self, measured: Measured) -> "Fitted":
+        """Features x all libraries."""
+        scaled = self.scaled(measured)
+        weights, between = _quality_weights(scaled, self.strata.libraries)
+        kinds = self.strata.averaged(Measured(scaled.value, (scaled.variance + between) / weights - between))
+        names = (self.strata.best(each.reference, each.condition) or "" for each in self.design.contrasts)
+        used = {name: self.strata.by_name[name] for name in names}
+        fits = {name: fit_rows(_averaged(kinds, each.units), each.regression) for name, each in used.items()}
+        return Fitted(self, fits, weights)
 
-def solve(values: np.ndarray, variances: np.ndarray, regression: Regression) -> Solution:
-    """Weighted least squares for every row. The blocks' levels are absorbed, so a large paired cohort costs little."""
-    weights, (blocks, matrix, means, _) = 1 / variances, regression
-    totals = weights @ blocks
-    levels = (weights * values) @ blocks / totals
-    centres = np.tensordot(weights, blocks[:, :, None] * matrix[:, None, :], axes=1) / totals[:, :, None]
-    normal = np.tensordot(weights, matrix[:, :, None] * matrix[:, None, :], axes=1)
-    inverse = np.linalg.inv(normal - (centres * totals[:, :, None]).mT @ centres)
-    within = values - levels @ blocks.T
-    moments = (weights * within) @ matrix
-    coefficients = np.einsum("gij,gj->gi", inverse, moments)
-    offsets = means - centres.mean(axis=1)[:, None, :]
-    return Solution(
-        levels.mean(axis=1)[:, None] + np.einsum("gki,gi->gk", offsets, coefficients),
-        offsets @ inverse @ offsets.mT + ((1 / totals).mean(axis=1) / blocks.shape[1])[:, None, None],
-        ((weights * within**2).sum(axis=1) - (coefficients * moments).sum(axis=1)).clip(0),
-    )
+    def diluted(self, reference: int, condition: int) -> float:
+        """The share of a strength that random ligations may take from one side. They take more from a strong one."""
+        return float(np.ptp([self.random_share[self.design.members[side] & self.kept].mean() for side in (reference, condition)]))
 
-
-def _exceeds_counting_noise(values: np.ndarray, counting: np.ndarray) -> bool:
-    """False only for maps that, over all rows together, agree as well as random parts of one library do."""
-    squares = solve(values, counting, Regression.levels_only(np.zeros(values.shape[1]))).squares
-    return bool(special.chdtrc(values.size - len(values), squares.sum()) < 0.001)
-
-
-def between_libraries(values: np.ndarray, counting: np.ndarray, regression: Regression) -> float:
-    """The added variance at which the median row scatters as much as it should."""
-    due, some = special.chdtri(regression.spare, 0.5), slice(None, None, values.size // _ENOUGH_VALUES + 1)
-
-    def excess(deviation: float) -> float:
-        return float(np.median(solve(values[some], counting[some] + deviation**2, regression).squares) - due)
-
-    return optimize.brentq(excess, 0, 4 * np.ptp(values), xtol=1e-9) ** 2 if excess(0) > 0 else 0.0
+    def overall(self, reference: int, condition: int) -> Overall:
+        if np.isfinite(self.scales.value[self.kept]).sum() < 2:
+            return Overall(np.nan, "none", False, np.nan)
+        units, regression = self.strata.by_name[self.strata.best(reference, condition) or ""]
+        averaging = units @ _averaging(self.strata.kinds, 1 / (self._scales.variance[0] + SCALE_SD**2))
+        value, variance = _averaged(self._scales, averaging)
+        solution = solve(value, variance + SCALE_SD**2, regression)
+        scatter = (solution.squares + SCALE_PRIOR) / (regression.spare + SCALE_PRIOR)
+        fit = Fit(solution.means, solution.covariance * scatter, np.inf, {})
+        change, error = (float(each[0]) for each in fit.contrast(reference, condition))
+        is_trend = abs(change) > max(np.log(TREND), 1.96 * error)
+        # A design with batches has taken their differences out.
+        quality = TREND if self.design.samples["batch"].nunique() > 1 and self.terms.adjusted.any() else QUALITY
+        beyond = is_trend and np.exp(abs(change) - error) * (1 - self.diluted(reference, condition)) > quality
+        trend = ("stronger" if change > 0 else "weaker") if is_trend else "none"
+        return Overall(float(np.exp(change)), trend, bool(beyond), error)
 
 
-def _shrink(variances: np.ndarray, freedom: int) -> tuple[np.ndarray, float]:
-    """Posterior variances and the prior's degrees of freedom (Smyth 2004).
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Model
+    fits: dict[str, Fit]
+    """By stratum, for those that the design's contrasts use."""
+    weights: np.ndarray
+    """Of the kept libraries: 1 for a sound one, and less for one that scatters more."""
 
-    The prior is fitted by maximum likelihood: the moments of logs are too unsteady with one or two replicates to spare.
-    """
+    def of(self, reference: int, condition: int) -> Fit | None:
+        return self.fits.get(self.model.strata.best(reference, condition) or "")
 
-    def misfit(logs: np.ndarray) -> float:
-        typical, prior = np.exp(logs)
-        scaled = freedom / (prior * typical)
-        constant = freedom / 2 * np.log(scaled) - special.betaln(freedom / 2, prior / 2)
-        return (freedom + prior) / 2 * np.log1p(scaled * variances).mean() - constant
+    def test(self, reference: int, condition: int, untested: np.ndarray | bool = False) -> Tested:
+        """An overall change that library quality could explain must not make a feature's change significant.
 
-    best = optimize.minimize(misfit, [0, np.log(10)], bounds=[(-7, 7), np.log(PRIOR_FREEDOM)], tol=1e-10)
-    typical, prior = np.exp(best.x).tolist()
-    return (prior * typical + freedom * variances) / (prior + freedom), prior
+        So the change must then exceed `min_change` both as it stands and relative to the overall one.
+        """
+        model, fit = self.model, self.of(reference, condition)
+        assert fit is not None
+        overall, skip = model.overall(reference, condition), np.where(untested | bool(model.withheld), np.nan, 1)
+        change, error = fit.contrast(reference, condition)
+        relative, relative_error = fit.contrast(reference, condition, np.nan_to_num(overall.ratio, nan=1))
+        means = fit.known_means[:, [reference, condition]]
+        least = model.min_change + model.diluted(reference, condition) * np.nan_to_num(np.abs(means).max(axis=1))
+        pvalue, relative_pvalue = fit.exceeds(change, error, least) * skip, fit.exceeds(relative, relative_error, least) * skip
+        if not overall.beyond_quality:
+            pvalue = np.maximum(pvalue, np.where(change * relative > 0, relative_pvalue, 1))
+        qvalue = qvalues(pvalue)
+        within = (np.abs(change) + special.stdtrit(fit.df, special.ndtr(SURE)) * error) * skip < model.min_change
+        verdict = np.select([qvalue < model.fdr, within & model.trusted], [CHANGED, STABLE], INCONCLUSIVE)
+        return Tested(means, change, error, pvalue, qvalue, relative, qvalues(relative_pvalue), verdict)
+
+    def noise(self) -> list[dict[str, Any]]:
+        """For `run.json`: how the variance was found in each stratum."""
+        return [
+            fit.noise | {"replicates": name, "description": fit.noise["description"] + _REPLICATES.get(name, "")}
+            for name, fit in self.fits.items()
+        ]
+
+
+_REPLICATES = {
+    "individuals": " Each individual counts once, with its libraries averaged.",
+    "pairs": " The design is paired: each individual is compared with itself, with its libraries averaged.",
+}
+
+
+def _quality_weights(measured: Measured, regression: Regression) -> tuple[np.ndarray, float]:
+    """How much less each library scatters than it does, were it like the median one; and the variance between those."""
+    value, counting = usable_rows(measured, complete=True)
+    weights = np.ones(len(regression.matrix))
+    if regression.spare < 2 or not len(value):
+        return weights, 0.0
+    between = between_libraries(measured, regression)
+    for _ in range(10):
+        variance = (counting + between) / weights
+        residual = np.eye(len(weights)) - regression.hat(np.median(variance, axis=0))
+        expected = variance @ residual.T**2
+        # One feature that is far out says little about a library.
+        squares = np.where(expected > 1e-12, (value @ residual.T) ** 2 / np.maximum(expected, 1e-12), 1).clip(max=25)
+        weights = weights * (len(value) + WEIGHT_PRIOR) / (squares.sum(axis=0) + WEIGHT_PRIOR)
+    return np.minimum(weights / np.median(weights), 1), between
+
+
+def _averaging(groups: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """Groups x items: the matrix that takes each group's weighted mean."""
+    member = np.equal.outer(np.unique(groups), groups) * weights
+    return member / member.sum(axis=1, keepdims=True)
+
+
+def _averaged(measured: Measured, averaging: np.ndarray) -> Measured:
+    """NaN where any of the items of a group is."""
+    lacking = np.where(np.isnan(measured.value) @ averaging.T > 0, np.nan, 1)
+    value, variance = np.nan_to_num(measured)
+    return Measured(value @ averaging.T * lacking, variance @ averaging.T**2 * lacking)
