@@ -69,7 +69,8 @@ class Outcome:
     @classmethod
     def joined(cls, parts: Iterable["Outcome"]) -> "Outcome":
         """The rows of the tables and arrays of the same name, in order. Empty tables do not decide a column's type."""
-        tables, arrays, warnings, masked, skips = defaultdict(list), defaultdict(list), [], [], {}
+        tables, arrays, warnings, masked = defaultdict(list), defaultdict(list), [], []
+        skips: dict[str, str] = {}
         columns: dict[str, list[Columns]] = defaultdict(list)
         for part in parts:
             for name, own in part.columns.items():

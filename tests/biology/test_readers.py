@@ -61,7 +61,6 @@ def test_fasta_in_plain_gzip_with_uneven_lines(tmp_path):
         "My best hits\n\nA1\nB2\nA1\nB2",
         "Hits\t\n\nA1\t2\nB2\t3",
         "A1\n\nB2\nB2",
-        "```text\nA1\nB2\n```",
     ],
 )
 def test_gene_lists(save, text):

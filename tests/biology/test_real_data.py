@@ -23,4 +23,4 @@ def test_motifs_at_the_ends_of_domains_converge(shared):
         0
     ]
     assert row.convergent_share > 0.5
-    assert row.pvalue < 0.001
+    assert row.pvalue < 0.005

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from tadloom.comparing.tadloom.strata import Fits, Strata
+from tadloom.comparing.tadloom.variance import variance_tables
 
 import tadloom
 from tadloom.comparing.design import by_formula
 from tadloom.comparing.formula import with_formula
 from tadloom.comparing.tadloom import measuring
-from tadloom.comparing.tadloom.strata import Fits, Strata
-from tadloom.comparing.tadloom.variance import variance_tables
 from tadloom.signal.strength import Measured
 from tadloom.simulation.changes import between, plant_changes, replicate
 from tadloom.simulation.chromosome import draw_chromosome

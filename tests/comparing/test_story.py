@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal, stats
+from tadloom.comparing.tadloom.candidates import crossing
+from tadloom.comparing.tadloom.coverage import COPY, CoverageRatio, best_runs
+from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
 
 import tadloom
 from tadloom.calling.tadloom import TadloomCaller
 from tadloom.comparing.design import Contrast
 from tadloom.comparing.sets import set_test
-from tadloom.comparing.tadloom.candidates import crossing
-from tadloom.comparing.tadloom.coverage import COPY, CoverageRatio, best_runs
-from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
 from tadloom.genome import Region
 from tadloom.simulation.changes import rearranged
 

@@ -15,7 +15,11 @@ from tadloom.io.maps.opener import open_map
 # The options that each needs, and the format and resolution that it then has.
 FILES = {
     "4dn.bsorted.chr21_22_only.pairs.gz": ({"resolution": "100kb"}, "pairs", 100_000),
-    "both-triangles.chr4-40Mb.10kb.txt.gz": ({"resolution": "10kb", "chrom": "chr4"}, "triplets", 10_000),
+    "both-triangles.chr4-40Mb.10kb.txt.gz": (
+        {"resolution": "10kb", "chrom": "chr4", "first_bin": 0},
+        "triplets",
+        10_000,
+    ),
     "cooler-2016.1Mb.cool": ({}, "cool", 10**6),
     "cooler_test_file.scool": ({}, "scool", 100_000),
     "cworld-worm-mutant.10kb.matrix.gz": ({}, "cworld", 10_000),
@@ -26,7 +30,7 @@ FILES = {
     "hicmatrix-written.10kb.cool": ({}, "cool", 10_000),
     "juicer-v8-no-norms.hic": ({"resolution": "500kb"}, "hic", 500_000),
     "labelled.HCT116-control.chr21.50kb.matrix.gz": ({"chrom": "chr21"}, "dense", 50_000),
-    "single-cell.chr3.bin-indices.txt": ({"resolution": "50kb", "chrom": "chr3"}, "triplets", 50_000),
+    "single-cell.chr3.bin-indices.txt": ({"resolution": "50kb", "chrom": "chr3", "first_bin": 0}, "triplets", 50_000),
     "test_4dn.pairs.gz": ({"resolution": "1Mb"}, "pairs", 10**6),
 }
 

@@ -19,7 +19,7 @@ _VERBS |= {"deleted": "deletes", "duplicated": "duplicates", "disrupted": "break
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     """The best variants first; then each table of answers in sum, and each reason why rows have none."""
-    sentences = []
+    sentences: list[str] = []
     if "variants" in tables:
         sentences += variant_sentences(tables, MOST_TOLD).tolist() or ["The file lists no variant."]
     for name in ("variants", "regions", "pairs"):
@@ -106,7 +106,7 @@ def _deeds(variant: dict[Any, Any], genes: list[Any]) -> Iterator[str]:
         is_known = pd.notna(gene.new_start) and pd.notna(gene.new_end)
         partner = str(Region(gene.new_chrom, int(gene.new_start), int(gene.new_end))) if is_known else gene.new_chrom
         if pd.notna(regions := getattr(gene, "regions", None)):
-            partner = f"{listing(regions.split(','), 3)} in {partner}"
+            partner = f"{listing(str(regions).split(','), 3)} in {partner}"
         partners[partner].append(gene.gene)
     for partner, names in list(partners.items())[:2]:
         yield f"brings {listing(names, 3)} into contact with {partner}"

@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
-from tadloom.comparing.change_types import CHANGES
-from tadloom.comparing.holding import holding
+from tadloom.comparing.findings import ABSENT, PRESENCE, is_changed, presence_of
 from tadloom.errors import InputError
 from tadloom.genome import spellings_in
 from tadloom.intervals import EDGE, SPAN, containments, expand_ranges, overlapping
@@ -284,14 +283,15 @@ def _boundaries_by_condition(calls: CallSet, conditions: list[str]) -> Iterator[
             own = strengths[strengths["condition"].astype(str) == name].groupby(EDGE)["strength"].median()
             yield name, own[own >= calls.parameters["boundary_cutoff"]].reset_index().assign(change=np.nan)
         return
-    changes, edges = calls.tables["changes"], pd.MultiIndex.from_frame(calls.boundaries[EDGE])
-    for name, held in zip(conditions, holding(calls.boundaries, changes, calls.domains, conditions).T, strict=True):
+    changes, presence = calls.tables["changes"], presence_of(calls)
+    for name in conditions:
+        held = presence.loc[(presence["condition"] == name) & (presence["presence"] != PRESENCE[ABSENT]), EDGE]
         own = pd.concat(
             changes.assign(strength=changes[f"strength_{role}"])[changes[role].astype(str) == name]
             for role in ("condition", "reference")
         )
-        own = own.sort_values("change", key=lambda kinds: ~kinds.isin(CHANGES), kind="stable").drop_duplicates(EDGE)
-        yield name, own.set_index(EDGE)[["strength", "change"]].reindex(edges)[held].reset_index()
+        own = own.iloc[np.argsort(~is_changed(own), kind="stable")].drop_duplicates(EDGE)
+        yield name, calls.boundaries[EDGE].merge(held).merge(own[[*EDGE, "strength", "change"]], how="left")
 
 
 def stacked(tables: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:

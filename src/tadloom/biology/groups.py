@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.findings import is_changed
 from tadloom.comparing.methods import METHODS
 from tadloom.comparing.patterns import PATTERNS
 from tadloom.drawing import FEW
@@ -146,7 +147,7 @@ def _by_change(calls: CallSet) -> Classes:
         suffix = f" ({condition})" if several else ""
         classes = dict(_split(rows, _leading(rows["change"], CHANGES)))
         yield f"unchanged{suffix}", classes.pop("unchanged", rows.iloc[:0])
-        yield f"changed{suffix}", rows[rows["change"].isin(CHANGES)]
+        yield f"changed{suffix}", rows[is_changed(rows)]
         yield from ((name + suffix, part) for name, part in classes.items() if name != "untested")
 
 

@@ -18,10 +18,10 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Columns, Outcome, Tables
 from tadloom.results.result import Result
 from tadloom.runs.study import MapOptions, Study, check_options, with_resolution
-from tadloom.signal.background import Background, cut_distance, fit_background, segments
+from tadloom.signal.background import Background, cut_distance, fit_background
 from tadloom.signal.insulation import balancing_width, directionality, insulation, window_in_bins
 from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, depth_of, flaws_of, shallow_warning
-from tadloom.signal.strength import MIN_FLANK, Library, contacts, default_window, is_present, strengths
+from tadloom.signal.strength import Library, contacts, default_window, is_present, own_strengths
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +107,8 @@ def call_band(wide: Band, name: str, caller: Caller, choice: DomainChoice, windo
 
     library = Library.fitted(background, default_window(band.resolution))
     library = library.restricted(background.measurable, background.has_clean_first_diagonal)
-    strength, error = _boundary_strengths(library, found.boundaries)
+    strength, variance = own_strengths(library, found.boundaries, default_window(band.resolution))
+    error = np.sqrt(variance)
     # A loop anchor may score high and not insulate; it is then a boundary only if it ends a domain.
     standing = np.concatenate([found.starts, found.ends, found.boundaries[is_present(strength, error)]])
     calls = choice(band, replace(found, sure_edges=np.intersect1d(found.sure_edges, standing)))
@@ -119,24 +120,6 @@ def call_band(wide: Band, name: str, caller: Caller, choice: DomainChoice, windo
     tables["boundaries"] |= {"strength": strength[kept], "standard_error": error[kept]}
     tables["domains"] |= {"strength": contacts(library, calls.starts, calls.ends).value[order]}
     return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(name))
-
-
-def _boundary_strengths(library: Library, edges: np.ndarray) -> np.ndarray:
-    """Strengths and their standard errors. As in a comparison, only a boundary that insulates ends a flank."""
-    band = library.background.band
-    stretches = np.ravel(segments(library.background.measurable, band.resolution)).astype(np.int64)
-    place = np.searchsorted(stretches, edges - MIN_FLANK, side="right")
-    inside = (place % 2 == 1) & (place == np.searchsorted(stretches, edges + MIN_FLANK))
-    measured, limits = np.full((2, len(edges)), np.nan), edges[inside]
-    for _ in range(2):
-        value, variance = strengths(
-            library, edges[inside], np.union1d(limits, stretches), default_window(band.resolution)
-        )
-        measured[:, inside] = value, np.sqrt(variance)
-        limits, assumed = edges[is_present(*measured)], limits
-        if len(limits) == len(assumed):  # All insulate, so the flanks stay as they are.
-            break
-    return measured
 
 
 def _quality(background: Background) -> Columns:

@@ -223,7 +223,7 @@ def _result(study: Study, kind: str, tables: Tables, /, **parameters: Any) -> Re
 
 
 def _with_genes(study: Study, tables: Tables, source: TableSource | None, genes: pd.DataFrame | None) -> Tables:
-    """With the column `genes` in the boundaries and their changes: those within the longest flank, the nearest first."""
+    """Give the boundaries and their changes the column `genes`: those within the longest flank, nearest first."""
     if genes is None:
         return tables
     study.record.uses(source, name := label(source, "the genes"), "genes")

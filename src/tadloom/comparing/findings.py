@@ -75,7 +75,8 @@ def findings(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> list
     for row in tables["sets"].dropna().to_dict("records") if "sets" in tables else ():
         lines.append(
             f"{row['reference']} to {row['condition']}: the {row['boundaries']} boundaries at {row['set']} change by "
-            f"{row['log2_change']:+.2f} log2, and the others by {row['log2_change_others']:+.2f} (q = {row['qvalue']:.2g})."
+            f"{row['log2_change']:+.2f} log2, and the others by {row['log2_change_others']:+.2f} "
+            f"(q = {row['qvalue']:.2g})."
         )
     if run.get("noise", {}).get("model") == "floor":
         lines.append(run["noise"]["description"])
@@ -88,7 +89,8 @@ def _verdicts(boundaries: pd.DataFrame) -> str:
     changed, stable, inconclusive = (
         (boundaries.verdict == each).sum() for each in ("changed", "stable", "inconclusive")
     )
-    return f"{changed:,} of {len(boundaries):,} boundaries change over time, {stable:,} are stable and {inconclusive:,} inconclusive. "
+    rest = f"{stable:,} are stable and {inconclusive:,} inconclusive"
+    return f"{changed:,} of {len(boundaries):,} boundaries change over time; {rest}. "
 
 
 def _counts(row: Mapping[Any, Any]) -> str:
@@ -111,7 +113,7 @@ def _overall(row: Mapping[Any, Any]) -> Iterator[str]:
         return
     rising = f"{row['share_stronger']:.0%} of them rise"
     if pd.isna(row["ratio"]):
-        yield f"Overall, boundaries change by {change} and {rising}; they are too few to tell that from library quality."
+        yield f"Overall, boundaries change by {change} and {rising}; too few to tell that from library quality."
         return
     size = f"{abs(row['ratio'] - 1):.0%} {'stronger' if row['ratio'] > 1 else 'weaker'}"
     if row["beyond_quality"]:

@@ -23,7 +23,8 @@ def info(
     """Describe a map and the resolutions that its depth supports, or check the libraries of a study.
 
     Args:
-        map, maps: One contact map, or several to check side by side. In Python also a cooler or hictkpy object, an array, a sparse matrix or a DataFrame.
+        map, maps: One contact map, or several to check side by side. In Python also a cooler or hictkpy object,
+            an array, a sparse matrix or a DataFrame.
         samples: In their place, a sample sheet.
         names: As in `compare`.
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.

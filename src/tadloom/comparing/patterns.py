@@ -14,7 +14,6 @@ PATTERNS = (
     "dynamic",
     "unresolved",
 )
-NO_CHANGE = "no change shown"
 
 
 def pattern_of(present: Sequence[bool]) -> str:

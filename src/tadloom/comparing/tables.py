@@ -36,7 +36,7 @@ def ranked(changes: pd.DataFrame, fdr: float) -> pd.DataFrame:
 
 
 def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, overall: Sequence[Any] | None = None) -> pd.DataFrame:
-    """One row for each of the `pairs` of `reference` and `condition`, with its `Overall` change if the method has one."""
+    """One row for each of the `pairs` of `reference` and `condition`, with its `Overall` change if there is one."""
     rows = []
     for place, reference, condition in pairs.itertuples():
         contrast = changes[(changes.reference == reference) & (changes.condition == condition)]

@@ -167,9 +167,13 @@ def caller_of(calls: CallSet, model: str | Path | None, seed: int, record: Recor
     method = record.parameters["method"] = calls.parameters["method"]
     known = {field.name for field in fields(cast(Any, make_caller(method)))}
     recorded: Any = {name: value for name, value in calls.parameters.items() if name in known}
-    caller = make_caller(method, **recorded | {"model": model})
-    if (caller.describe()["model"] or {}).get("sha256") != (calls.run.get("model") or {}).get("sha256"):
+    caller, stored = make_caller(method, **recorded | {"model": model}), calls.run.get("model") or {}
+    if caller.describe()["model"]["sha256"] == stored.get("sha256"):
+        return caller
+    if model is not None or not str(stored.get("name")).startswith("tadloom"):  # As every shipped one has been.
         raise InputError(f"{calls.name} was called with another model; give that one with --model, or call again.")
+    record.parameters["called_again"] = True
+    log.info("%s is of an earlier release, so the thinned maps are held against the whole map called anew.", calls.name)
     return caller
 
 
@@ -299,7 +303,10 @@ def map_tables(
     if plan:
         caller, choice = caller_of(calls, model, seed, record), choice_of(calls)
         thinned = call_copies(contact_map, regions, caller, choice, plan, seed, runner)
-        tables["downsampling"] = score_copies(thinned, plan, calls.inside(regions), peaks)
+        whole = calls.inside(regions)
+        if record.parameters.get("called_again"):
+            whole = replace(whole, **{name: table[table.fraction == 1] for name, table in thinned.items()})
+        tables["downsampling"] = score_copies(thinned, plan, whole, peaks)
         record.parameters |= {"fractions": list(plan)[1:], "repeats": max(plan.values())}
     return tables
 

@@ -115,7 +115,7 @@ class Preview:
         if len(rows) * (width := max(map(len, rows.values()), default=0)) > _MOST_PADDED_FIELDS:
             widest = max(rows, key=lambda number: len(rows[number]))
             raise InputError(f"{self.source}, line {widest}: far more fields than the other rows have; mend the line.")
-        return pd.DataFrame([row + [absent] * (width - len(row)) for row in rows.values()], list(rows), dtype=str)
+        return pd.DataFrame([[*row, *[absent] * (width - len(row))] for row in rows.values()], list(rows), dtype=str)
 
 
 def is_comment(line: str) -> bool:

@@ -362,7 +362,7 @@ def _read_features(preview: Preview, lowest: int = 1) -> pd.DataFrame:
 
 
 GFF = Format("gff", _first_feature, _read_features)
-HICEXPLORER = Format(
+HICEXPLORER: Format[Preview, pd.DataFrame] = Format(
     "hicexplorer",
     lambda preview: (row := _first_feature(preview)) and row.fields[1].lower() == "hicexplorer",
     lambda preview: _read_features(preview, lowest=0),

@@ -115,7 +115,9 @@ def _from_intervals(preview: Preview) -> pd.DataFrame:
         # FAN-C gives an empty bin the value 0 and the letter A, so the numbers that the letters come from decide.
         behind = (each for each in signed if (each * letters > 0).any() and not (each * letters < 0).any())
         values = next((each for each in behind if (each < 0).any() or (letters != -1).all()), letters.to_numpy(float))
-    elif (values := next((each for each in signed if (each < 0).any()), None)) is None:
+    elif both_signs := [each for each in signed if (each < 0).any()]:
+        values = both_signs[0]
+    else:
         raise InputError(f"{name} has no eigenvector: a column E1, or one of numbers of both signs, or of A and B.")
     from_one = int((table["start"] % 100 == 1).all())
     return table[["chrom"]].assign(start=table["start"] - from_one, end=table["end"], value=values)

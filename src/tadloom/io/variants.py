@@ -262,10 +262,10 @@ class _Record(NamedTuple):
         elif chrom := chrom or self.chrom:
             end = self._end(allele, number)
         strands = self.info.get("STRANDS") or self.info.get("STRAND") or self.info.get("CT", "").replace("to", "")
-        sides = (_SIDES.get(letter, EITHER) for letter in strands.ljust(2)[:2])
+        side1, side2 = (_SIDES.get(letter, EITHER) for letter in strands.ljust(2)[:2])
         if end is None or chrom is None:
-            return Junction(word, self.chrom, self.position, None, self.position, *sides)
-        return Junction(word, self.chrom, self.position, chrom, end, *sides)
+            return Junction(word, self.chrom, self.position, None, self.position, side1, side2)
+        return Junction(word, self.chrom, self.position, chrom, end, side1, side2)
 
     def _end(self, allele: str, number: int) -> float | None:
         if "END" in self.info:
@@ -337,8 +337,9 @@ def _from_pairs(preview: Preview) -> Variants:
     strands = [_texts(others, find_column(others, f"strand{side}", f"strand{letter}")) for side, letter in ("1A", "2B")]
     mates = table["chrom2"].mask(table["chrom2"] == UNKNOWN)
     sides = (each.map(_SIDES).fillna(EITHER) for each in strands)
-    ends = Junction(words, table["chrom1"], middles(table, "1"), mates, middles(table, "2"), *sides)
-    oriented = _in_usual_strands(pd.DataFrame(ends._asdict()), bool(find_column(others, "brass_score", "bkdist")))
+    columns = [words, table["chrom1"], middles(table, "1"), mates, middles(table, "2"), *sides, None]
+    ends = pd.DataFrame(dict(zip(Junction._fields, columns, strict=True)))
+    oriented = _in_usual_strands(ends, bool(find_column(others, "brass_score", "bkdist")))
     return _variants(oriented, names, pd.concat([table.iloc[:, :6], others], axis=1))
 
 

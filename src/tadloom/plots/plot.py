@@ -21,6 +21,7 @@ from tadloom.io.tables import TableSource
 from tadloom.io.variants import read_variants
 from tadloom.parallel import Runner
 from tadloom.plots import pileups, samples, summaries
+from tadloom.plots.gallery import MOST_PANELS, choose_changes, gallery_picture
 from tadloom.plots.maps import Look
 from tadloom.plots.region import MAX_MAPS, Extras, region_picture
 from tadloom.plots.scene import Scene, build_scene, calls_to_draw, on_maps, only_result
@@ -56,7 +57,9 @@ Part = Literal[
     "genes",
 ]
 _ON_REGIONS = "genes peaks signal variants loops insulation directionality hide max_level min_size max_size"
+_ONE_WINDOW = "peaks signal variants loops insulation directionality"
 _USED_BY = {
+    "top": ("map", "mirror"),
     **dict.fromkeys(_ON_REGIONS.split(), REGION_KINDS),
     **dict.fromkeys(["map", *READ_OPTIONS], (*REGION_KINDS, *PILEUP_KINDS)),
     **dict.fromkeys(["cmap", "vmin", "vmax"], (*REGION_KINDS, *PILEUP_KINDS, "similarity", "heatmap")),
@@ -74,6 +77,7 @@ def plot(
     *,
     kind: str | None = None,
     region: str | tuple[Any, ...] | None = None,
+    top: int | None = None,
     condition: str | Sequence[str] | None = None,
     color_by: str | None = None,
     map: Sequence[Any] | Any = None,
@@ -126,6 +130,7 @@ def plot(
         region: The window to show: `chr2:8-12Mb`, a position, a gene of `genes`, or a variant that was annotated. By
             default the best variant, or a window rich in changes or boundaries. The other kinds count only this
             part. In Python also `(chrom, start, end)`.
+        top: Draw so many of the best changes of a comparison, a panel each; with `region`, of those in it.
         condition: The conditions or samples to show, in order.
         color_by: The column of the sample sheet that colours the samples of `pca` and `heatmap` (`condition`).
         map: A result's maps if they have moved, in any order or as SAMPLE=FILE. For a call or a BED file, the maps
@@ -168,13 +173,16 @@ def plot(
         recorded = [inputs_of(each.run) for each in given if isinstance(each, Result)]
         check_file(output, force, [given, recorded, genes, peaks, signal, variants, loops, reading])
     check_range(1, max_level=max_level)
+    check_range(1, MOST_PANELS, top=top)
     colours, stored, record = choose_colours(cmap, vmin, vmax), only_result(result), Record(reading=reading)
     kind = "decay" if kind is None and stored is not None and stored.kind == "info" else kind
     options = {"region": region, "condition": condition, "color_by": color_by, "map": map, "genes": genes, "by": by}
     options |= {"peaks": peaks, "signal": signal, "variants": variants, "loops": loops, "insulation": insulation}
     options |= {"directionality": directionality or None, "hide": hide, "max_level": max_level, "min_size": min_size}
     options |= {"max_size": max_size, "cmap": cmap, "vmin": vmin, "vmax": vmax, "max_distance": max_distance}
-    _refuse_unused(kind, options | reading)
+    _refuse_unused(kind, options | reading | {"top": top})
+    if top is not None:
+        refuse("with --top", **{name: options[name] for name in _ONE_WINDOW.split()})
 
     if kind == "shares":
         picture = summaries.shares(by_name(result, "result"))
@@ -183,13 +191,15 @@ def plot(
     else:
         calls, maps = calls_to_draw(result if stored is None else stored, map, kind not in TABLE_KINDS, record)
         scene = build_scene(calls, as_list(condition))
+        if top is not None:
+            best, scene = choose_changes(scene, top, stated_window(scene, region) if region else None)
         if kind not in TABLE_KINDS:
             if len(scene.layers) > MAX_MAPS:
                 raise InputError(
                     f"{len(scene.layers)} maps do not fit a page; choose up to {MAX_MAPS} with --condition."
                 )
             scene = on_maps(scene, maps, record)
-        kind = kind or ("mirror" if len(scene.layers) == 2 else "map")
+        kind = "map" if top else kind or ("mirror" if len(scene.layers) == 2 else "map")
         if region and kind not in REGION_KINDS:
             scene = scene.restricted(intersection(scene.calls.regions, [stated_window(scene, region)]))
         _check_kind(scene, kind)
@@ -204,8 +214,11 @@ def plot(
             )
             sizes = (None if each is None else parse_size(each) for each in (max_distance, min_size, max_size))
             look = Look(colours, _parts(hide) | _without_room(kind, ax, insulation), max_level, *sizes)
-            window, featured = choose_window(scene, region, extras)
-            picture = region_picture(scene, kind, window, replace(extras, featured=featured), look)
+            if top is not None:
+                picture = gallery_picture(scene, best, extras.genes[0] if extras.genes else None, look)
+            else:
+                window, featured = choose_window(scene, region, extras)
+                picture = region_picture(scene, kind, window, replace(extras, featured=featured), look)
         else:
             picture = summary_picture(scene, kind, Runner(nproc), colours, by, color_by)
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import cycle
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -216,13 +215,14 @@ def _trace_breakpoints(ax: Axes, variants: pd.DataFrame) -> None:
         ax.vlines(places, 0, 1, transform=ax.get_xaxis_transform(), color=colour, linewidth=0.5, linestyle=":")
 
 
-class _UnderSquare(NamedTuple):
+@dataclass(frozen=True)
+class _UnderSquare:
     """Locates a track under a square map, which may be narrower than the place that it was given."""
 
     square: Axes
     track: Axes
 
-    def __call__(self, *_: object) -> Bbox:
+    def __call__(self, axes: object, renderer: object) -> Bbox:
         across, down = self.square.get_position(), self.track.get_position(original=True)
         return Bbox.from_extents(across.x0, down.y0, across.x1, down.y1)
 

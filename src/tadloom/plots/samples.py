@@ -102,7 +102,7 @@ def _label_points(ax: Axes, points: np.ndarray, names: Sequence[str]) -> None:
     """Each name goes to the nearest spot around its point that covers no other point or name, and is led to if far."""
     ax.autoscale_view()
     spots = ax.transData.transform(points) * 72 / ax.figure.dpi  # In points, as the sizes below are.
-    frame = ax.bbox.extents.reshape(2, 2) * 72 / ax.figure.dpi
+    frame = ax.bbox.get_points() * 72 / ax.figure.dpi
     taken, halves = spots, np.full(spots.shape, 3.0)
     angles = np.radians([90, 270, 0, 180, 45, 135, 225, 315])
     ways = np.tile(np.column_stack([np.cos(angles), np.sin(angles)]), (4, 1))

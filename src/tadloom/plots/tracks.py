@@ -284,7 +284,7 @@ def signal_track(source: TableSource, window: Region, name: str, colour: str) ->
     else:
         file = BigWig(source)
         sums = file.sums_up_to(_spelling(window, file.chromsizes, source), cuts)
-        _note_if_empty(np.count_nonzero(np.diff(sums)), window, source)
+        _note_if_empty(int(np.count_nonzero(np.diff(sums))), window, source)
 
     def draw(ax: Axes) -> None:
         ax.stairs(np.nan_to_num(np.diff(sums) / np.diff(cuts)), cuts, fill=True, color=colour, linewidth=0.3)

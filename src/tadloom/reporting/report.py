@@ -75,7 +75,7 @@ def _page(
     if (calls := _calls(result)) is None:
         why = "without the calls that were annotated" if result.kind == "annotate" else f"on `tadloom {result.kind}`"
         refuse(f"in a report {why}", map=maps, genes=genes, peaks=peaks)
-    scene = calls and _scene(calls, maps, record)
+    scene = None if calls is None else _scene(calls, maps, record)
     gene_table, sites = _annotations(result, scene.calls, genes, peaks, record) if scene else (None, {})
     names = FileNames(result.run.get("inputs"), result.run.get("parameters"), folder, maps, genes, peaks)
     result = names.in_result(result)

@@ -8,12 +8,12 @@ import pandas as pd
 
 from tadloom.annotating.findings import findings as annotation_findings
 from tadloom.biology.statistics import SIGNIFICANT
+from tadloom.comparing.findings import findings as comparison_findings
 from tadloom.evaluation.summary import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
 from tadloom.io.text import listing
 from tadloom.plots.scene import DRAWN_RESULTS, Scene
-from tadloom.reporting.changes import findings as comparison_findings
 from tadloom.reporting.methods import individuals, skipped
 from tadloom.reporting.tables import changed, explain, ordered
 from tadloom.reporting.viewer import drawn_layers
@@ -83,7 +83,7 @@ def findings(result: Result) -> Iterator[str]:
     kind, tables = result.kind, result.tables
     if kind == "call":
         yield f"The map has {len(result.domains):,} domains and {len(result.boundaries):,} boundaries."
-    elif kind in ("compare", "timecourse"):
+    elif kind in ("compare", "timecourse", "consensus"):
         yield from comparison_findings(tables, result.run)
     elif kind == "annotate":
         yield from annotation_findings(tables)

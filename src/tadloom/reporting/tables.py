@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from tadloom.annotating.findings import variant_sentences
+from tadloom.comparing.findings import best_changes, is_changed, presence_of
 from tadloom.intervals import EDGE, SPAN
 from tadloom.plots.scene import DRAWN_RESULTS, Scene
-from tadloom.reporting.changes import best_changes, is_changed, presence_of
 from tadloom.results.result import Result
 
 ROOM = 5_000_000

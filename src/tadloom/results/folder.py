@@ -54,7 +54,7 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def _migrated(run: dict[str, Any]) -> dict[str, Any]:
     """A record of any release as today's code expects it. This is the only place that knows how they differ."""
-    run |= {key: run.get(key, empty) for key, empty in {"parameters": {}, "inputs": [], "warnings": []}.items()}
+    run = {"parameters": {}, "inputs": [], "warnings": []} | run
     for entry in run["inputs"]:
         # Release 0.1, which kept no checksums, took a locus in `--chrom` for the chromosome's name.
         if "checksum" not in entry and ":" in (chrom := str((entry.get("options") or {}).get("chrom"))):

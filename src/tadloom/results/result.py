@@ -1,6 +1,7 @@
 """A result in memory, and its tables as tab-separated text that reads back as it was.
 
-A missing value is `NA`; the text NA is `"NA"`. Text that a spreadsheet would run as a formula gets a leading `'`.
+Fractions have six significant digits. A missing value is `NA`; the text NA is `"NA"`.
+Text that a spreadsheet would run as a formula gets a leading `'`.
 """
 
 import html
@@ -13,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -40,14 +42,14 @@ _NUMERIC = re.compile(r"(u?int|U?Int)(8|16|32|64)|[fF]loat(32|64)|bool|boolean")
 _INFERRED = {"integer": "Int64", "floating": "float64", "mixed-integer-float": "float64", "boolean": "boolean"}
 
 
-def write_tsv(table: pd.DataFrame, path: Path) -> dict[str, str]:
-    """Write a table, and return the type of each column."""
+def write_tsv(table: pd.DataFrame, path: Path, rounded: bool = True) -> dict[str, str]:
+    """Write a table, and return the type of each column. Only the decimals of a number are ever `rounded`."""
     types = {name: _type_of(table[name]) for name in table.columns}
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write("\t".join(_text_cell(str(name)) for name in types) + "\n")
         for first in range(0, len(table), _ROWS_AT_ONCE):
             rows = table.iloc[first : first + _ROWS_AT_ONCE]
-            columns = [_cells(rows[name], kind) for name, kind in types.items()]
+            columns = [_cells(rows[name], kind, rounded) for name, kind in types.items()]
             file.writelines("\t".join(cells) + "\n" for cells in zip(*columns, strict=True))
     return {str(name): kind for name, kind in types.items()}
 
@@ -85,9 +87,12 @@ def _arrow_type(kind: str) -> pa.DataType:
     return pa.type_for_alias(kind.lower().removesuffix("ean")) if _NUMERIC.fullmatch(kind) else pa.string()
 
 
-def _cells(column: pd.Series, kind: str) -> list[str]:
+def _cells(column: pd.Series, kind: str, rounded: bool) -> list[str]:
     present = column.notna().to_numpy()
-    if kind == "float32":
+    if rounded and kind.lower().startswith("float"):
+        values = column.to_numpy(float, na_value=np.nan).tolist()
+        texts = [f"{value:.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}" for value in values]
+    elif kind == "float32":
         texts = column.to_numpy().astype(str).tolist()
     elif _NUMERIC.fullmatch(kind):
         texts = list(map(str, column.astype(kind).tolist()))
@@ -180,7 +185,8 @@ class Result:
             log.warning("%s", warning)
             run = run | {"warnings": list(dict.fromkeys([*run.get("warnings", []), warning]))}
         with new_folder(Path(folder), force, inputs_of(self.run)) as new:
-            types = {name: write_tsv(table, new / f"{name}.tsv") for name, table in self.tables.items()}
+            is_new = "format_version" not in run  # What was loaded keeps all the digits that it was stored with.
+            types = {name: write_tsv(table, new / f"{name}.tsv", is_new) for name, table in self.tables.items()}
             for name, table in published.items():
                 write_tsv(table, new / f"{name}.tsv")
             for name, save in (tracks | self.attachments).items():

@@ -54,7 +54,7 @@ def cautions(sums: Sequence[Summed], contrasts: Sequence[Contrast], edges: np.nd
         classes = _coverage_changes(np.array([coverage[side] for side in contrast.pair]), pair)
         agreed = np.maximum(classes.min(axis=0), 0) + np.minimum(classes.max(axis=0), 0)
         flanks = _flanks(agreed)
-        broken = _Break(*pair, flanks).at(edges) | _Break(*pair[::-1], -flanks).at(edges)
+        broken = _Break(pair[0], pair[1], flanks).at(edges) | _Break(pair[1], pair[0], -flanks).at(edges)
         stretches = list(_stretches(agreed, classes.mean(axis=0), pair[0].background.band.resolution))
         ends = np.array([each[:2] for each in stretches]).ravel()
         on_step = (np.abs(edges[:, None] - ends) <= 2).any(axis=1)
@@ -157,8 +157,12 @@ class _Break:
         at, fall, margin = around[best], fall[best], ERRORS * error[best]
         broken = fall + self.poorer[at] - margin > SEVERED
         for n in np.flatnonzero(~broken & (fall + self.poorer[at] > np.maximum(LOWERED, margin))):
-            falls = [[self._fall(at[n : n + 1], each, left)[0] for each in (nearest, *farther)] for left in (True, False)]
-            halved = (np.array(falls) + self.richer[at[n]] > HALVED[0]) & (np.array(falls) + self.poorer[at[n]] < HALVED[1])
+            falls = [
+                [self._fall(at[n : n + 1], each, left)[0] for each in (nearest, *farther)] for left in (True, False)
+            ]
+            halved = (np.array(falls) + self.richer[at[n]] > HALVED[0]) & (
+                np.array(falls) + self.poorer[at[n]] < HALVED[1]
+            )
             broken[n] = halved.all(axis=1).any() or self._is_inverted(at[n])
         return broken
 

@@ -71,7 +71,7 @@ def _call_part(region: Region, maps: list[ContactMap], caller: Caller, reading: 
 
 def _candidates(caller: Caller, window: int, votes: np.ndarray, scores: np.ndarray, sums: list[Summed]) -> Arrays:
     """The boundaries of the sum of all maps, and then those of single maps."""
-    pooled, ground = caller(sums[0].background.band), shared_ground(sums)
+    pooled, ground = caller(sums[0].background.band, sums[0].background), shared_ground(sums)
     edges = gather(votes + marked(pooled) * (votes.max() + 1), scores, 1)
     return ground | {
         "edges": edges,

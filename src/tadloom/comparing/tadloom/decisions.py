@@ -265,7 +265,7 @@ class Decisions:
             "domain_changes": self._domain_changes(levels),
             "domains": design.sorted(pd.concat(tables), chroms),
             "own_domains": design.sorted(pd.concat(own_tables), chroms),
-            "gaps": axis.gaps(spans_of(levels), features.mapped.any(axis=1)),
+            "gaps": axis.gaps(spans_of(levels), np.any(features.mapped, axis=1)),
         }
 
     def _domain_changes(self, levels: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ class Axis:
 
     def gaps(self, spans: np.ndarray, mapped: np.ndarray) -> pd.DataFrame:
         """The parts of the regions that are in none of the spans."""
-        outside = uncovered(*spans.T, self.firsts[-1])
+        outside = uncovered(spans[:, 0], spans[:, 1], self.firsts[-1])
         outside[self.firsts[1:] - 1] = False  # No bin follows a region's last edge.
         gaps = np.unique(np.concatenate([runs(outside & mapped), runs(outside & ~mapped)]), axis=0)
         return self.spans(gaps).assign(reason=np.where(mapped[gaps[:, 0]], "no domain", "unmeasurable"))
@@ -121,16 +122,16 @@ class Features:
 
     @classmethod
     def of(cls, axis: Axis, regions: Sequence[Arrays]) -> "Features":
-        arrays = axis.joined(regions, "edges", "domains", "spans", "stretches")
-        measured = {name: Measured(*arrays[name].transpose(1, 0, 2)) for name in ("strengths", "separations")}
-        return cls(axis, **{each.name: (arrays | measured)[each.name] for each in fields(cls)[1:]})
+        arrays: dict[str, Any] = axis.joined(regions, "edges", "domains", "spans", "stretches")
+        arrays |= {name: Measured(*arrays[name].transpose(1, 0, 2)) for name in ("strengths", "separations")}
+        return cls(axis, **{each.name: arrays[each.name] for each in fields(cls)[1:]})
 
 
 def choose_features(
     caller: Caller, window: int, contrasts: Sequence[Contrast], given: Sequence[np.ndarray], sums: list[Summed]
 ) -> Arrays:
     """One region's. `given` may hold the user's domains, by `edges_within`: for all conditions, or for each."""
-    own, ground = [caller(each.background.band) for each in sums], shared_ground(sums)
+    own, ground = [caller(each.background.band, each.background) for each in sums], shared_ground(sums)
     scores = np.column_stack([calls.edge_scores for calls in own])
     if given:
         own = [_with_domains(calls, given[place % len(given)]) for place, calls in enumerate(own)]
@@ -139,7 +140,9 @@ def choose_features(
         edges = np.setdiff1d(np.concatenate(given), -1)
         called[:] = called if len(given) > 1 else np.nan  # One list for all says where to test, and no more.
     else:
-        called[np.isnan(scores)] = np.nan  # A domain may end at a gap, but such an edge has no score and is no boundary.
+        called[np.isnan(scores)] = (
+            np.nan
+        )  # A domain may end at a gap, but such an edge has no score and is no boundary.
         edges = gather((~np.isnan(called)).sum(axis=1), np.nansum(scores, axis=1), SCATTER)
 
     def limits_among(edges: np.ndarray) -> np.ndarray:
@@ -170,7 +173,9 @@ def choose_features(
 
 def _with_domains(calls: Calls, spans: np.ndarray) -> Calls:
     starts, ends = np.unique(spans[(spans[:, 0] >= 0) & (spans[:, 1] > spans[:, 0])], axis=0).T
-    return replace(calls, starts=starts, ends=ends, domain_scores=np.full(len(starts), np.nan), sure_edges=spans[spans >= 0])
+    return replace(
+        calls, starts=starts, ends=ends, domain_scores=np.full(len(starts), np.nan), sure_edges=spans[spans >= 0]
+    )
 
 
 def own_boundaries(calls: Calls, summed: Summed, window: int) -> np.ndarray:
@@ -215,7 +220,7 @@ def snap(edges: np.ndarray, targets: np.ndarray, reach: int) -> np.ndarray:
 
 def gather(votes: np.ndarray, scores: np.ndarray, reach: int) -> np.ndarray:
     """The edges with votes, less those within `reach` of one with more votes or, failing that, a higher score."""
-    voted, edges = np.flatnonzero(votes), set()
+    voted, edges = np.flatnonzero(votes), set[int]()
     for edge in voted[np.lexsort((-scores[voted], -votes[voted]))].tolist():
         if edges.isdisjoint(range(edge - reach, edge + reach + 1)):
             edges.add(edge)

@@ -20,7 +20,7 @@ from tadloom.signal.strength import Measured
 CLEAR, ERRORS = 0.2, 3
 """Two libraries clearly differ at a boundary by the first, in log2, plus so many standard errors."""
 UNLIKE = 4
-"""A library is odd if it clearly differs from its nearest replicate this many times as often as libraries usually do."""
+"""A library is odd if it clearly differs from its nearest replicate this many times as often as is usual."""
 FAILED = 0.05
 """One that resembles no other condition must also do so at this share of the boundaries."""
 
@@ -107,6 +107,8 @@ class Libraries:
     @property
     def doubt(self) -> str | None:
         """Why the labels cannot be right, if nothing outvotes them."""
+        if self._copies and len(self.design.names) == 2:
+            return "{} and {} hold the same contacts, so nothing can change between them.".format(*self.design.names)
         if not (names := [self.design.names[one] for one, like in self.odd.items() if like >= 0 and self.kept[one]]):
             return None
         return (
@@ -125,17 +127,22 @@ class Libraries:
             for one, lag in enumerate(self.survey.moved.tolist())
             if lag
         }
-        firsts: dict[bytes, int] = {}
-        for one, column in enumerate(self.strengths.value.T):
-            if np.isfinite(column).any() and (first := firsts.setdefault(column.round(9).tobytes(), one)) != one:
-                found[one] = f"is a copy of {names[first]}, and so no replicate; list each library once"
-        return found
+        return found | {
+            one: f"is a copy of {names[first]}; give each library once" for one, first in self._copies.items()
+        }
+
+    @cached_property
+    def _copies(self) -> dict[int, int]:
+        """The libraries with the very strengths of an earlier one, whatever their files' formats, and that one."""
+        keys = [column.round(9).tobytes() for column in self.strengths.value.T]
+        measured = np.flatnonzero(np.isfinite(self.strengths.value).any(axis=0)).tolist()
+        return {one: first for one in measured if (first := keys.index(keys[one])) != one}
 
     def refuse_misfits(self) -> None:
-        """One map may be set against itself, to see that nothing changes."""
+        """Two maps alone may be copies: no replicate is feigned, and `doubt` says why nothing changes."""
         for one, cause in self.misfits.items():
-            maps, (name, row) = self.study.maps, self.design.samples[["sample", "row"]].iloc[one]
-            if len(maps) > 2 or "copy" not in cause or maps[0].path != maps[1].path:
+            name, row = self.design.samples[["sample", "row"]].iloc[one]
+            if len(self.design.names) > 2 or one not in self._copies:
                 raise InputError(f"{row}: {name} {cause}." if row != name else f"{name} {cause}.")
 
     @cached_property

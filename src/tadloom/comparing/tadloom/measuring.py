@@ -94,7 +94,7 @@ def measure(study: Study, reading: Reading, members: np.ndarray, choosers: Mappi
 
 def _at_once(region: Region, maps: list[ContactMap], reading: Reading, members: np.ndarray, choose: Choose) -> Outcome:
     masked: list = []
-    libraries, alone, sums = [], {}, {}
+    libraries, alone, sums = [], {}, dict[int, Band]()
     for each, belongs in zip(maps, members.T, strict=True):
         own = reading.prepared(band := reading.band(region, each, masked), each.name)
         libraries.append(own.library)

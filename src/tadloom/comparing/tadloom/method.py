@@ -127,7 +127,7 @@ class Tadloom:
             libraries = Libraries(study, design, survey, _features(study, design, caller, reading).strengths, terms)
             weights = self._model(design, terms, libraries).fit(libraries.strengths).weights
         else:  # Without replicates there is nothing to weigh, and one call of the sum of all maps is enough.
-            pooled = replace(design, members=design.members.any(axis=0, keepdims=True), contrasts=[])
+            pooled = replace(design, members=np.ones((1, len(design.names)), dtype=bool), contrasts=[])
             libraries = Libraries(study, design, survey, _features(study, pooled, caller, reading).strengths)
             weights = np.ones(len(design.names))
         libraries.warn()

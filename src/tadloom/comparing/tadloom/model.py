@@ -39,7 +39,9 @@ def scales_of(strengths: Measured) -> Measured:
     precision = weights[insulating].sum(axis=1)
     for library, ratios in enumerate(strengths.value[insulating].T / means[insulating]):
         if (known := np.isfinite(ratios)).sum() >= FEWEST_BOUNDARIES:
-            low, scale, high = np.quantile(ratios[known], [0.25, 0.5, 0.75], weights=precision[known], method="inverted_cdf")
+            low, scale, high = np.quantile(
+                ratios[known], [0.25, 0.5, 0.75], weights=precision[known], method="inverted_cdf"
+            )
             count = precision[known].sum() ** 2 / (precision[known] ** 2).sum()
             found[:, library] = np.log(max(scale, LEAST_SCALE)), (0.93 * (high - low) / max(scale, 1)) ** 2 / count
     return Measured(*found)
@@ -95,7 +97,7 @@ class Strata:
             )
 
     def averaged(self, measured: Measured) -> Measured:
-        """Rows x kinds. Libraries of one kind are averaged by their precision, and their scatter adds to its variance."""
+        """Rows x kinds. Libraries of one kind are averaged by precision, and their scatter adds to the variance."""
         if self.kinds.max() + 1 == len(self.kinds):
             return _averaged(measured, _averaging(self.kinds))
         between = between_libraries(measured, Regression.levels_only(self.kinds))
@@ -175,7 +177,9 @@ class Model:
 
     def diluted(self, reference: int, condition: int) -> float:
         """The share of a strength that random ligations may take from one side. They take more from a strong one."""
-        return float(np.ptp([self.random_share[self.design.members[side] & self.kept].mean() for side in (reference, condition)]))
+        return float(
+            np.ptp([self.random_share[self.design.members[side] & self.kept].mean() for side in (reference, condition)])
+        )
 
     def overall(self, reference: int, condition: int) -> Overall:
         if np.isfinite(self.scales.value[self.kept]).sum() < 2:
@@ -218,7 +222,10 @@ class Fitted:
         relative, relative_error = fit.contrast(reference, condition, np.nan_to_num(overall.ratio, nan=1))
         means = fit.known_means[:, [reference, condition]]
         least = model.min_change + model.diluted(reference, condition) * np.nan_to_num(np.abs(means).max(axis=1))
-        pvalue, relative_pvalue = fit.exceeds(change, error, least) * skip, fit.exceeds(relative, relative_error, least) * skip
+        pvalue, relative_pvalue = (
+            fit.exceeds(change, error, least) * skip,
+            fit.exceeds(relative, relative_error, least) * skip,
+        )
         if not overall.beyond_quality:
             pvalue = np.maximum(pvalue, np.where(change * relative > 0, relative_pvalue, 1))
         qvalue = qvalues(pvalue)

@@ -140,7 +140,7 @@ def fit_rows(measured: Measured, regression: Regression) -> Fit:
     """Fit rows x replicates.
 
     A replicate's variance is its counting variance plus one between libraries. With replicates to spare, the latter is
-    estimated from all rows, and each row's own scatter then scales its variance as far as the spread among rows warrants.
+    estimated from all rows. Each row's own scatter then scales its variance as far as the spread among rows warrants.
     """
     (values, counting), spare, usable = _filled(measured), regression.spare, usable_rows(measured)
     if spare and len(usable.value):
@@ -223,7 +223,7 @@ def variance_prior(variances: np.ndarray, df: int) -> Prior:
 
 
 def variance_components(measured: Measured, individuals: np.ndarray | None, matrix: np.ndarray) -> pd.DataFrame | None:
-    """How much each row varies between individuals and within them, after the terms in `matrix`, if that can be told."""
+    """How much each row varies between and within individuals, after the terms in `matrix`, if that can be told."""
     together, apart = (Regression.of(matrix, matrix[:0], blocks) for blocks in (None, individuals))
     complete, counting = np.isfinite(measured.value).all(axis=1), measured.variance.mean(axis=1)
     if not (within_df := apart.spare) or not (between_df := together.spare - apart.spare) or not complete.any():

@@ -160,5 +160,5 @@ def _lag(one: np.ndarray, other: np.ndarray) -> int:
     """The bins by which two patterns are apart, if they correlate far better so, and beyond chance."""
     lags = np.arange(-LAGS, LAGS + 1)
     correlations = np.array([np.vdot(one, np.roll(other, lag, axis=0)) for lag in lags])
-    chance = 8 / np.sqrt(max(np.count_nonzero(one), 1))
+    chance = 8 / np.sqrt(np.count_nonzero(one) or 1)
     return int(lags[correlations.argmax()]) if correlations.max() > 2 * max(correlations[LAGS], 0) + chance else 0

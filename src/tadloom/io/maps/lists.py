@@ -364,7 +364,7 @@ def _read_intervals(given: MapInput, first: pd.DataFrame, blocks: Iterable[pd.Da
     size, warnings = grid.size, tuple[str, ...]()
     if are_uneven := (uneven := grid.uneven(starts, ends).any(axis=1)).any():
         size, warnings = size_for_uneven(given, ends - starts, locate(given.owner, first.index[uneven.argmax()]))
-    collector, triangles = _Collector(given, size, repeats_add_up=are_uneven), set()
+    collector, triangles = _Collector(given, size, repeats_add_up=bool(are_uneven)), set()
     for block in blocks:
         starts, ends = _sides(block), _sides(block, "end")
         refuse(given.owner, block.index, (ends < starts).any(axis=1), "a bin ends before it starts.")
