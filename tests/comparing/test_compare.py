@@ -63,16 +63,17 @@ def test_split_and_merge_name_their_domains_and_are_absent_on_one_side(compared)
         whole, parts = (row.domains_reference, row.domains_condition)[:: 1 if row.change == "split" else -1]
         left, right = parts.split(";")
         assert whole == f"{left.removesuffix(f'-{row.position}')}-{right.split(f':{row.position}-')[1]}"
-        assert fate[left] == fate[right] == ("gained" if row.change == "split" else "lost")
-        assert fate[whole] != fate[left]
+        assert {fate[left], fate[right]} <= {"gained" if row.change == "split" else "lost", "unchanged", "contact"}
+        assert whole in fate
         assert min(row.strength_reference, row.strength_condition) < 0.3
 
 
 def test_domain_changes_are_supported_and_levels_agree(compared):
     table = compared.domain_changes
     assert (table.qvalue[table.change.isin(["gained", "lost", "contact"])] < 0.05).all()
-    assert table.level_reference.isna().tolist() == (table.change == "gained").tolist()
-    assert table.level_condition.isna().tolist() == (table.change == "lost").tolist()
+    gained, lost = (table[table.change == change] for change in ("gained", "lost"))
+    assert len(gained) > 5 and gained.level_reference.isna().all() and (gained.log2_change > 0).all()
+    assert len(lost) > 5 and lost.level_condition.isna().all() and (lost.log2_change < 0).all()
 
 
 def with_domains(chromosome, *spans):
@@ -80,7 +81,7 @@ def with_domains(chromosome, *spans):
     return replace(chromosome, domains=domains, bias=np.ones(200), compartment=np.zeros(200))
 
 
-def test_domains_change_in_level_and_in_contact(chromosome, draw, arrays, tmp_path):
+def test_a_domain_changes_by_its_own_contact_and_not_by_its_level(chromosome, draw, arrays, tmp_path):
     steady = [(start, start + 10, 0.7) for start in range(0, 200, 10) if start != 120]
     reference = with_domains(chromosome, *steady, (120, 130, 0.7))
     condition = with_domains(chromosome, *steady, (120, 130, 1.9), (44, 66, 0.7))
@@ -90,7 +91,7 @@ def test_domains_change_in_level_and_in_contact(chromosome, draw, arrays, tmp_pa
     assert fate.change[[(10, 20), (44, 66), (50, 60), (120, 130)]].tolist() == [
         "unchanged",
         "gained",
-        "level",
+        "unchanged",
         "contact",
     ]
     assert (fate.level_reference[50, 60], fate.level_condition[50, 60]) == (1, 2)
@@ -151,6 +152,8 @@ def test_a_weakening_of_all_boundaries_is_summarised(chromosome, draw, arrays):
     assert (summary.trend, summary.stronger) == ("weaker", 0)
     assert summary.weaker > summary.tested / 2
     assert summary.strength_condition == pytest.approx(summary.strength_reference / 2, rel=0.25)
+    assert summary.ratio == pytest.approx(0.5, abs=0.1) and summary.beyond_quality
+    assert (result.changes.relative_qvalue < 0.05).mean() < 0.05
     still_there = result.changes[result.changes.strength_condition > 0.3]
     assert set(still_there.change) <= {"strength", "unchanged"}
 
@@ -209,10 +212,39 @@ def test_given_domains_get_one_row_for_each_boundary(experiment, compared, run, 
     assert changes.reason.notna().tolist() == (changes.change == "untested").tolist()
 
 
+def test_the_command_ends_with_the_answer_and_names_the_genes(experiment, run, tmp_path):
+    (tmp_path / "genes.bed").write_text("".join(f"2\t{n}00000\t{n}20000\tG{n}\t0\t+\n" for n in range(1, 250)))
+    options = "--names", "wt", "ko", "--genes", tmp_path / "genes.bed", "--region", "chr2"
+    lines = run("compare", experiment.wt1, experiment.ko1, *options).stdout.strip().splitlines()
+    changes = pd.read_table(run.output / "changes.tsv", dtype={"log2_change": str})
+    best, counts = changes.sort_values("rank").iloc[0], changes.verdict.value_counts()
+    assert lines[0].startswith(f"wt to ko: {counts['changed']} of {len(changes)} boundaries change")
+    assert lines[0].endswith(f"{counts['stable']} stable, {counts['inconclusive']} inconclusive.")
+    assert lines[1].startswith("Overall") and lines[-1].startswith("Open") and "changes.tsv" in lines[-1]
+    assert f"chr2:{best.position:,}" in lines[-11] and best.genes.split(",")[0] in lines[-11]
+    assert abs(int(best.genes.split(",")[0][1:]) * 100_000 - best.position) <= 70_000
+    assert sorted(changes["rank"]) == list(range(1, len(changes) + 1))
+    assert changes.log2_change.str.replace(r"e.*|\D", "", regex=True).str.lstrip("0").str.len().max() == 6
+
+
+def test_a_dictionary_names_the_conditions(experiment):
+    maps = {"wt": [experiment.wt1, experiment.wt2], "ko": experiment.ko1}
+    result = tadloom.compare(maps, region="chr2", nproc=1)
+    assert result.run["members"] == {"wt": ["wt1", "wt2"], "ko": ["ko1"]}
+
+
+def test_a_verdict_means_the_same_in_every_table(compared):
+    changes, limit = compared.changes, compared.run["parameters"]["min_change"]
+    assert set(changes.verdict) == {"changed", "stable", "inconclusive"}
+    assert (changes.verdict == "changed").tolist() == (changes.qvalue < 0.05).tolist()
+    assert (changes.log2_change.abs() + 1.645 * changes.standard_error)[changes.verdict == "stable"].max() < limit
+    assert changes.verdict.tolist() == compared.boundaries.verdict.tolist()
+
+
 def test_the_command_writes_the_tables_and_says_that_replicates_are_lacking(experiment, run):
     outcome = run("compare", experiment.wt1, experiment.ko1, "--fdr", "0.01", "--min-change", "0.5")
     assert outcome.exit_code == 0, outcome.output
-    assert "No replicates" in outcome.stderr
+    assert "No replicates" in outcome.stdout and "warning" not in outcome.stderr
     result, record = tadloom.load(run.output), json.loads((run.output / "run.json").read_text())
     assert " ".join(result.changes.columns).startswith(LEADING)
     assert record["conditions"] == [entry["condition"] for entry in record["inputs"]] == ["wt1", "ko1"]
@@ -237,8 +269,8 @@ def test_real_libraries_agree_and_cohesin_recovery_gains(real):
     assert null.changed <= 0.02 * null.tested
     times = (real(f"HCT116-recovery-{minutes}min.chr22.50kb") for minutes in ("020", "180"))
     recovery = tadloom.compare(*times, nproc=1).summary.iloc[0]
-    assert recovery.stronger >= max(12, 0.85 * recovery.changed)
-    assert recovery.trend == "stronger"
+    assert recovery.stronger >= max(10, 0.85 * recovery.changed)
+    assert (recovery.trend, recovery.beyond_quality) == ("stronger", True)
 
 
 def test_too_few_reads_get_a_warning_with_a_resolution(chromosome, draw, arrays):

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
-from tadloom.comparing.tadloom.strata import Fits, Strata
-from tadloom.comparing.tadloom.variance import variance_tables
 
 import tadloom
 from tadloom.comparing.design import by_formula
 from tadloom.comparing.formula import with_formula
 from tadloom.comparing.tadloom import measuring
+from tadloom.comparing.tadloom.model import Model, Strata
+from tadloom.comparing.tadloom.regression import variance_components
 from tadloom.signal.strength import Measured
 from tadloom.simulation.changes import between, plant_changes, replicate
 from tadloom.simulation.chromosome import draw_chromosome
@@ -30,14 +30,18 @@ COHORT = pd.DataFrame(
 )
 
 
-def strata_of(sheet, formula, *contrasts):
+def model_of(sheet, formula, *contrasts):
     names = [f"s{number}" for number in range(len(sheet))]
     samples = sheet.assign(sample=names, row=names, batch=sheet.get("batch"))
-    return Strata.of(*with_formula(by_formula(samples), formula, contrasts))
+    design, terms = with_formula(by_formula(samples), formula, contrasts)
+    (strata := Strata.of(terms, design.individuals)).check(design)
+    unknown = Measured(*np.full((2, len(sheet)), np.nan))
+    return Model(design, terms, strata, np.ones(len(sheet), dtype=bool), unknown, np.zeros(len(sheet)), 0.05, 0)
 
 
 def effect_of(values, *design):
-    return Fits(strata_of(*design), Measured(values, np.full(values.shape, 1e-4))).effects(0)[0]
+    model = model_of(*design)
+    return model.fit(Measured(values, np.full(values.shape, 1e-4))).test(*model.design.contrasts[0].pair)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +102,7 @@ def test_contrasts_estimate_what_was_planted(noise, contrast, change):
 )
 def test_what_cannot_be_estimated_is_refused(columns, design, words):
     with pytest.raises(tadloom.InputError, match=words):
-        strata_of(COHORT.assign(**columns), *design)
+        model_of(COHORT.assign(**columns), *design)
 
 
 @pytest.mark.parametrize(
@@ -125,10 +129,17 @@ def test_the_spelling_of_a_model_does_not_change_it(noise, formula, plain):
 def test_variance_is_split_as_by_analysis_of_variance():
     rng = np.random.default_rng(1)
     values = rng.normal(0, 0.3, (ROWS, 8))[:, PEOPLE] + rng.normal(0, 0.1, (ROWS, 32))
-    edges = pd.DataFrame(0, range(ROWS), ["chrom", "start", "end", "position"])
-    table = variance_tables(edges, Measured(values, values * 0), PEOPLE, np.ones((32, 1)))["variance"]
+    table = variance_components(Measured(values, values * 0 + 1e-4), PEOPLE, np.ones((32, 1)))
     assert (table.variance_between.mean(), table.variance_within.mean()) == pytest.approx((0.09, 0.01), rel=0.05)
-    np.testing.assert_allclose(table.pvalue, stats.f_oneway(*np.split(values, 8, axis=1), axis=1).pvalue, rtol=1e-6)
+    classical = stats.f_oneway(*np.split(values, 8, axis=1), axis=1)
+    assert stats.spearmanr(table.pvalue, classical.pvalue).statistic > 0.8
+
+
+def test_libraries_that_agree_by_chance_do_not_make_people_differ():
+    values = np.random.default_rng(2).normal(0, 0.1, (ROWS, 14))
+    table = variance_components(Measured(values, values * 0 + 0.01), np.arange(14) // 2, np.ones((14, 1)))
+    assert (table.variance_within >= table.variance_counting).all()
+    assert 0.02 < (table.pvalue < 0.05).mean() < 0.06
 
 
 @pytest.fixture(scope="module")
@@ -150,9 +161,9 @@ def test_a_continuous_covariate_is_tested_drawn_and_divided_among_tasks(planted,
     held = []
 
     class Counting(ThreadPoolExecutor):
-        def submit(self, function, task):
-            held.append(max(len(each) for each in task.arguments if isinstance(each, list)))
-            return super().submit(function, task)
+        def submit(self, function, batch):
+            held.extend(len(each) for arguments in batch.tasks.values() for each in arguments if isinstance(each, list))
+            return super().submit(function, batch)
 
     result = tadloom.compare(samples=sheet, design="~ age", **arrays | {"nproc": None, "executor": Counting(1)})
     assert len(held) > 4 and max(held) <= 8
@@ -204,4 +215,5 @@ def test_seven_people_are_seven_replicates(shared):
     result = tadloom.compare(samples=shared / "data" / "studies" / "lcl.tsv", region="chr22:25Mb-35Mb", nproc=1)
     assert result.run["noise"]["residual_df"] == 7 - 3
     assert len(result.variance) == len(result.boundaries)
+    assert result.libraries.flag.isna().all()
     assert any("sex, run" in warning for warning in result.run["warnings"])

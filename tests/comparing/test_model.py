@@ -1,10 +1,9 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 from scipy import stats
 
-from tadloom.comparing.tadloom.model import FLOOR, Regression, fit_model, simes, solve
+from tadloom.comparing.tadloom.model import scales_of
+from tadloom.comparing.tadloom.regression import FLOOR, Regression, fit_rows, solve
 from tadloom.signal.strength import Measured
 
 ROWS = 4000
@@ -15,12 +14,11 @@ def design_of(*sizes):
 
 
 def fitted(measured, design, n_conditions):
-    return fit_model(measured, Regression.of(design, np.eye(n_conditions, design.shape[1])))
+    return fit_rows(measured, Regression.of(design, np.eye(n_conditions, design.shape[1])))
 
 
-def overall(fit, min_change):
-    pairs = combinations(range(fit.means.shape[1]), 2)
-    return simes(np.array([fit.contrast(j, min_change, i).pvalue for i, j in pairs]))
+def pvalues_of(fit, min_change=0.0):
+    return fit.exceeds(*fit.contrast(0, fit.means.shape[1] - 1), min_change)
 
 
 def noisy(design, between, seed=0, rows=ROWS):
@@ -37,9 +35,8 @@ def test_pvalues_are_uniform_with_overdispersed_replicates(sizes, spread):
     between = 0.15 * np.random.default_rng(1).lognormal(0, spread, (ROWS, 1))
     fit = fitted(noisy(design, between), design, len(sizes))
     assert fit.noise["library_sd"] == pytest.approx(0.15, rel=0.15)
-    for pvalues in (fit.f_test(), fit.contrast(1, 0).pvalue):
-        assert stats.kstest(pvalues, "uniform").statistic < 0.035
-        assert 0.004 < (pvalues < 0.01).mean() < 0.017
+    assert stats.kstest(pvalues_of(fit), "uniform").statistic < 0.035
+    assert 0.004 < (pvalues_of(fit) < 0.01).mean() < 0.017
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (2, 2, 2, 2)])
@@ -47,7 +44,7 @@ def test_a_change_of_exactly_the_minimum_is_called_at_most_at_the_nominal_rate(s
     design = design_of(*sizes)
     values, counting = noisy(design, 0.1)
     values[:, len(design) // 2 :] += 0.3
-    assert 0.015 < (overall(fitted(Measured(values, counting), design, len(sizes)), 0.3) < 0.05).mean() < 0.065
+    assert 0.015 < (pvalues_of(fitted(Measured(values, counting), design, len(sizes)), 0.3) < 0.05).mean() < 0.065
 
 
 def test_the_estimate_is_weighted_least_squares_and_a_batch_term_removes_batch_effects():
@@ -58,8 +55,8 @@ def test_the_estimate_is_weighted_least_squares_and_a_batch_term_removes_batch_e
     fit = fitted(measured, design, 2)
     root = (counting[0] + fit.noise["library_sd"] ** 2) ** -0.5
     np.testing.assert_allclose(fit.means[0], np.linalg.lstsq(design * root[:, None], measured.value[0] * root)[0][:2])
-    assert fit.contrast(1, 0).error.mean() < fitted(measured, plain, 2).contrast(1, 0).error.mean() / 2
-    assert 0.03 < (fit.f_test() < 0.05).mean() < 0.065
+    assert fit.contrast(0, 1)[1].mean() < fitted(measured, plain, 2).contrast(0, 1)[1].mean() / 2
+    assert 0.03 < (pvalues_of(fit) < 0.05).mean() < 0.065
 
 
 @pytest.mark.parametrize(("between", "floor"), [(0.03, FLOOR), (0, 0)])
@@ -69,7 +66,7 @@ def test_without_replicates_only_parts_of_one_library_escape_the_floor(between, 
     fit = fitted(measured, design, 2)
     assert (fit.noise["model"], fit.noise["library_sd"]) == ("floor", pytest.approx(floor))
     scores = np.diff(values)[:, 0] / np.sqrt(counting.sum(axis=1) + 2 * floor**2)
-    np.testing.assert_allclose(fit.f_test(), 2 * stats.norm.sf(np.abs(scores)), rtol=1e-3)
+    np.testing.assert_allclose(pvalues_of(fit), 2 * stats.norm.sf(np.abs(scores)), rtol=1e-3)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 5])
@@ -78,8 +75,16 @@ def test_few_rows_and_unmeasured_ones(rows, sizes):
     design = design_of(*sizes)
     values, counting = noisy(design, 0.1, rows=rows)
     values[:1, 0] = np.nan
-    pvalues = overall(fitted(Measured(values, counting), design, len(sizes)), 0.2)
-    assert np.isnan(pvalues).tolist() == [row == 0 for row in range(rows)]
+    pvalues = pvalues_of(fitted(Measured(values, counting), design, len(sizes)), 0.2)
+    assert np.isnan(pvalues).tolist() == [row == 0 and sizes[0] == 1 for row in range(rows)]
+
+
+def test_scales_are_those_planted_whatever_a_few_rows_do():
+    rng, planted = np.random.default_rng(3), np.array([0.8, 1, 1.2, 1])
+    values = rng.uniform(0.4, 1.5, (300, 1)) * planted + rng.normal(0, 0.03, (300, 4))
+    values[:30, 3] *= 3
+    scales = np.exp(scales_of(Measured(values, np.full(values.shape, 1e-3))).value)
+    np.testing.assert_allclose(scales / scales[1], planted, rtol=0.03)
 
 
 def test_absorbed_blocks_equal_a_term_for_each():

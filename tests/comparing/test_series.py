@@ -1,5 +1,8 @@
 """`consensus` and `timecourse` with the default method."""
 
+import re
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +29,14 @@ def test_time_courses_get_their_planted_patterns(chromosome, draw, arrays, point
     moving = result.boundaries[~result.boundaries.pattern.isin(["highly common", "unresolved"])]
     assert (moving.qvalue < 0.05).all()
     assert len(moving) <= len(planted) + 1
+
+
+def test_maps_out_of_the_order_of_their_numbers_are_refused(experiment, run, tmp_path):
+    days = {0: experiment.wt1, 10: experiment.ko1, 2: experiment.wt2}
+    globbed = [shutil.copy(path, tmp_path / f"day{day}.cool") for day, path in days.items()]
+    outcome = run("timecourse", *globbed, "--region", "chr2")
+    assert outcome.exit_code == 2 and re.search(r"day0.cool \S*day2.cool \S*day10.cool", outcome.stderr)
+    assert run("timecourse", *globbed, "--region", "chr2", "--names", "a", "b", "c").exit_code == 0
 
 
 def test_noise_gets_no_pattern(chromosome, draw, arrays):

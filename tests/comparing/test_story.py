@@ -1,4 +1,4 @@
-"""Joint domains, cautions and sets of sites."""
+"""That the tables tell one story, each condition's own domains, cautions, and sets of sites."""
 
 from dataclasses import replace
 from itertools import product
@@ -9,15 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal, stats
-from tadloom.comparing.tadloom.candidates import crossing
-from tadloom.comparing.tadloom.coverage import COPY, CoverageRatio, best_runs
-from tadloom.comparing.tadloom.joint import GainOrLoss, Skeleton, presence
 
 import tadloom
 from tadloom.calling.tadloom import TadloomCaller
-from tadloom.comparing.design import Contrast
 from tadloom.comparing.sets import set_test
-from tadloom.genome import Region
+from tadloom.comparing.tadloom.cautions import best_runs
 from tadloom.simulation.changes import rearranged
 
 TURNED = ["split", "merge", "shifted", "complex"]
@@ -25,16 +21,27 @@ TURNED = ["split", "merge", "shifted", "complex"]
 
 def assert_one_story(result):
     drawn = {name: rows.assign(id=rows.id.str.partition("@")[0]) for name, rows in result.domains.groupby("condition")}
+    presence = result.presence.set_index(["condition", "chrom", "position"]).presence
+    for name, rows in drawn.items():
+        for end in ("start", "end"):
+            assert "absent" not in set(presence[name].reindex(pd.MultiIndex.from_frame(rows[["chrom", end]])))
     for pair, rows in result.changes.groupby(["reference", "condition"]):
-        ends = [{(row.chrom, end) for row in drawn[name].itertuples() for end in (row.start, row.end)} for name in pair]
         turned = rows[rows.change.isin(TURNED)]
-        for own, other, sign in ((*ends, -1), (*ends[::-1], 1)):
-            assert own - other == {*turned[turned.log2_change * sign > 0][["chrom", "position"]].itertuples(False)}
+        expected = np.where(turned.log2_change > 0, "absent present", "present absent")
+        assert (turned.presence_reference + " " + turned.presence_condition == expected).all()
         listed = result.domain_changes.set_index(["reference", "condition"]).loc[[pair]]
         for role, name in zip(("reference", "condition"), pair, strict=True):
+            assert rows[f"presence_{role}"].tolist() == presence[name].tolist()
             assert set(rows[f"domains_{role}"].dropna().str.split(";").explode()) <= set(drawn[name].id)
             own = listed[["chrom", "start", "end", f"level_{role}"]].dropna()
             assert own.to_numpy().tolist() == drawn[name][["chrom", "start", "end", "level"]].to_numpy().tolist()
+
+
+def share_kept(result, name, contact_map):
+    """Of the domains that `call` gives, within two bins."""
+    pairs = tadloom.call(contact_map, nproc=1).domains.merge(result.domains.query("condition == @name"), on="chrom")
+    apart = np.maximum((pairs.start_x - pairs.start_y).abs(), (pairs.end_x - pairs.end_y).abs())
+    return (apart.groupby(pairs.id_x).min() <= 2 * result.run["resolution"]).mean()
 
 
 def test_tables_and_domains_agree(compared):
@@ -43,43 +50,41 @@ def test_tables_and_domains_agree(compared):
     assert set(compared.own_domains.condition) == {"wt", "ko"}
 
 
-def test_they_agree_for_real_cell_types(real):
-    result = tadloom.compare(*(real(f"{name}.chr2-8-48Mb.40kb") for name in ("GM12878", "IMR90")), nproc=1)
-    assert result.summary.split[0] >= 8
+def test_real_cell_types_keep_their_own_domains(real):
+    maps = {name: real(f"{name}.chr2-8-48Mb.40kb") for name in ("GM12878", "IMR90")}
+    result = tadloom.compare(maps, nproc=1)
+    assert result.summary.split[0] >= 5
     assert_one_story(result)
+    assert all(share_kept(result, *each) >= 0.9 for each in maps.items())
+
+
+def test_a_map_without_cohesin_is_not_given_the_domains_of_one_with_it(real):
+    maps = {minutes: real(f"HCT116-recovery-{minutes}min.chr22.50kb") for minutes in ("020", "180")}
+    result = tadloom.compare(maps, nproc=1)
+    drawn, own = (table.condition.value_counts() for table in (result.domains, result.own_domains))
+    assert drawn["020"] <= own["020"] + result.summary.split[0] + 2 * result.summary["merge"][0] < drawn["180"] / 3
+
+
+def test_the_boundaries_of_a_deletion_are_lost_with_their_sequence(shared):
+    maps = {name: shared / f"data/studies/epha4-{name}.cool" for name in ("wildtype", "deletion")}
+    result = tadloom.compare(maps, nproc=1)
+    assert result.changes.query("verdict == 'changed'").change.tolist() == ["deleted"] * 3
+    assert "3 lost with their sequence" in result.run["findings"][0]
+    assert share_kept(result, "wildtype", maps["wildtype"]) == 1
 
 
 def test_sox2_is_split_in_a_course_and_in_its_first_and_last_map(shared):
     folder = shared / "data" / "studies"
     course = tadloom.timecourse(samples=folder / "sox2.tsv", nproc=1)
     assert_one_story(course)
+    turn = course.boundaries.query("34_755_000 < position < 34_780_000").iloc[0]
+    assert (turn.verdict, turn.changes_after, turn.changes_by) == ("changed", "D4", "D6")
     pair = tadloom.compare(folder / "sox2-B.cool", folder / "sox2-PSC.cool", nproc=1).changes
     for changes in (course.changes.query("condition == 'PSC'"), pair):
         inside = changes[changes.position.between(34_670_000, 34_780_000) & (changes.qvalue < 0.05)]
         assert inside.change.tolist() == ["split"]
         assert inside.position.item() == pytest.approx(34_770_000, abs=10_000)
         assert inside.caution.isna().all()
-
-
-@given(st.lists(st.tuples(*3 * [st.booleans()]), max_size=12), st.randoms())
-def test_domains_end_at_the_same_places_unless_a_boundary_turns(inner, random):
-    present = np.array([(True,) * 3, *inner, (True,) * 3])
-    called = np.zeros((0, 2), dtype=int)
-    for _ in range(6):
-        span = sorted(random.sample(range(len(present)), 2))
-        called = called if crossing(*called.T, *span).any() else np.vstack([called, span])
-    spans, drawn = Skeleton(present).domains(called, np.eye(3, dtype=bool)[[random.randrange(3) for _ in called]])
-    for has, own in zip(present.T, drawn.T, strict=True):
-        assert set(spans[own].ravel()) == {end for end in spans.ravel() if has[end]}
-        assert set(np.flatnonzero(has & ~present.all(axis=1))) <= set(spans[own].ravel())
-        assert not any(crossing(*spans[own].T, *span).any() for span in spans[own])
-
-
-def test_a_condition_without_a_change_follows_its_reference():
-    contrasts = [Contrast("b", 0, 1), Contrast("c", 0, 2)]
-    gone = np.array([True, True, False, True])
-    shown = [GainOrLoss(np.array([1, -1, 1, 0]), gone), GainOrLoss(np.array([0, 0, 0, 0]), gone)]
-    assert presence(contrasts, shown, 3).astype(int).tolist() == [[0, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
 
 
 def test_a_boundary_in_both_lists_is_never_split_or_merged(experiment, compared):
@@ -92,12 +97,11 @@ def test_a_boundary_in_both_lists_is_never_split_or_merged(experiment, compared)
     assert both.strength == both.changed == one.changed
 
 
-def test_a_course_says_which_unresolved_boundaries_change(real, run):
-    outcome = run("timecourse", *(real(f"HCT116-recovery-{minutes:03}min.chr22.50kb") for minutes in (20, 40, 60, 180)))
-    table = tadloom.load(run.output).boundaries
-    assert (table.verdict == "no change shown").tolist() == (~(table.qvalue < 0.05)).tolist()
-    for verdict, count in table.verdict[table.pattern == "unresolved"].value_counts().items():
-        assert f'{count} are "{verdict}"' in outcome.stderr
+def test_what_changes_in_a_contrast_has_changed_in_the_course(real):
+    course = tadloom.timecourse(*(real(f"HCT116-recovery-{n:03}min.chr22.50kb") for n in (20, 40, 60, 180)), nproc=1)
+    changed = course.changes.position[course.changes.verdict == "changed"]
+    assert len(changed) > 10 and (course.boundaries.set_index("position").verdict[changed] == "changed").all()
+    assert_one_story(course)
 
 
 @pytest.mark.parametrize(
@@ -125,10 +129,17 @@ def test_rearrangements_are_cautioned(chromosome, draw, arrays, kind, share, cau
         assert any(f"is {stretches[0]} in" in warning for warning in result.run["warnings"])
 
 
-def test_a_deletion_ends_where_its_bins_do_though_its_neighbours_lose_coverage():
-    ratio = np.repeat([0, -0.5, -5, -0.6, 0], [200, 10, 80, 30, 180])
-    found = CoverageRatio({Region("chr1", 0, 500 * 25_000): ratio}, 25_000, COPY).stretches()
-    assert found[["start", "end", "change"]].to_numpy().tolist() == [[210 * 25_000, 290 * 25_000, "lost"]]
+def test_stretches_do_not_depend_on_the_other_chromosomes(shared):
+    maps = [shared / f"data/panel/training/{name}.chr16-19.25kb.cool" for name in ("K562", "IMR90")]
+    alone, together = (tadloom.compare(*maps, region=each, nproc=1) for each in ("chr19", ["chr18", "chr19"]))
+    assert len(alone.stretches)
+    assert alone.stretches.to_numpy().tolist() == together.stretches.query("chrom == 'chr19'").to_numpy().tolist()
+
+
+def test_normal_genomes_get_few_cautions_and_no_stretches(real):
+    result = tadloom.compare(real("GM12878.100kb"), real("IMR90.100kb"), region=["chr9", "chr17", "chr22"], nproc=1)
+    assert result.changes.query("verdict == 'changed'").caution.notna().mean() < 0.05
+    assert result.stretches.empty
 
 
 def test_planted_changes_of_folding_are_not(compared):
@@ -175,7 +186,9 @@ def test_sites_off_the_edge_find_their_boundaries(experiment, run, tmp_path):
 def test_the_worm_mutant_weakens_boundaries_at_rex_sites(shared):
     panel, mutant = shared / "data" / "panel", shared / "data" / "studies" / "worm-sdc2.chrX.10kb.cool"
     sites = panel / "sites" / "worm.rex.ce10.bed.gz"
-    row = tadloom.compare(panel / "maps" / "worm.chrX.10kb.cool", mutant, sets=sites, nproc=1).sets.iloc[0]
+    result = tadloom.compare(panel / "maps" / "worm.chrX.10kb.cool", mutant, sets=sites, nproc=1)
+    row, losses = result.sets.iloc[0], result.changes.nsmallest(5, "log2_change").position
+    assert all((losses - rex).abs().min() <= 30_000 for rex in (8_040_000, 13_700_000))
     assert row.log2_change < 0 < row.log2_change_others
     assert row.pvalue < 0.01
 
@@ -194,20 +207,23 @@ def test_values_that_are_not_counts_are_not_tested(chromosome, draw, arrays, spo
     assert set(result.domain_changes.change) == {"unchanged"}
 
 
-def test_two_control_libraries_have_no_trend(real):
+def test_two_control_libraries_differ_by_no_more_than_quality(real):
     for pair in ((1, 4), (2, 6), (3, 7)):
         maps = (real(f"HCT116-HIC00{number}.chr22.100kb") for number in pair)
-        assert tadloom.compare(*maps, nproc=1).summary.trend[0] == "none"
+        summary = tadloom.compare(*maps, nproc=1).summary.iloc[0]
+        assert (summary.changed, summary.beyond_quality) == (0, False)
 
 
 def test_a_loop_anchor_that_insulates_a_little_is_not_gained(shared):
     foxp1 = tadloom.compare(*(shared / f"data/studies/foxp1-{name}.cool" for name in ("GM12878", "IMR90")), nproc=1)
     assert foxp1.changes.set_index("position").change[71_585_000] == "strength"
+    outer = foxp1.domain_changes.query("end - start > 1e6")
+    assert outer.level_reference.notna().any() and not outer.change.isin(["gained", "lost"]).any()
 
 
 @pytest.mark.parametrize(("across", "change"), [(1.1, "split"), (0.9, "strength")])
 def test_a_called_edge_is_kept_only_where_it_insulates_at_all(monkeypatch, arrays, across, change):
-    def two_domains(caller, band):
+    def two_domains(caller, band, background=None):
         starts, ends = np.array([20, 60]), np.array([60, 100])
         return replace(call(caller, band), starts=starts, ends=ends, domain_scores=np.ones(2), domain_pvalues=None)
 

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tadloom.comparing.change_types import classify
-from tadloom.comparing.patterns import pattern_of, supported_pattern
+from tadloom.comparing.patterns import course_of, pattern_of
 
 
-def types_of(picture):
+def types_of(picture, doubts=()):
     """One character for each edge: `|` shared, `+` gained, `-` lost."""
     marks = np.array(list(picture))
     positions = np.flatnonzero(marks != " ")
     gain_or_loss = (marks[positions] == "+").astype(int) - (marks[positions] == "-")
-    return classify(positions, gain_or_loss, gain_or_loss == 0, np.array([-1, len(marks)]), 5)
+    return classify(positions, gain_or_loss, gain_or_loss == 0, np.array([-1, len(marks)]), np.array(doubts), 5)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,10 @@ def test_types_follow_the_paper(picture, expected):
 
 def test_a_split_names_the_whole_and_its_parts():
     assert types_of("|   +   |  |")[1] == {1: ((0, 8), [(0, 4), (4, 8)])}
+
+
+def test_a_domain_with_an_unclear_boundary_is_not_said_to_be_split():
+    assert types_of("|   +   |", doubts=[6])[0].tolist() == ["", "complex", ""]
 
 
 @given(st.text(" |+-", max_size=40))
@@ -78,16 +82,16 @@ def test_other_numbers_of_points(states, pattern):
 
 
 @pytest.mark.parametrize(
-    ("strength", "error", "changed", "pattern"),
+    ("states", "course"),
     [
-        ([0, 1, 1, 1], 0.05, True, "early appearing"),
-        ([0, 1, 1, 1], 0.05, False, "unresolved"),
-        ([1.2, 1.4, 1.7, 2], 0.05, True, "highly common"),
-        ([0.4, 0.7, 1.5, 2], 0.05, True, "late appearing"),
-        ([0, 0.5, 1, 1], [0.05, 0.6, 0.05, 0.05], True, "unresolved"),
-        ([0.52, 0.48, 0.48, 1], 0.05, True, "unresolved"),
-        ([0, 0.1, 0, 0.1], 0.05, False, "unresolved"),
+        ("-+++", ("early appearing", 0, 1)),
+        ("?+++", ("unresolved", -1, -1)),
+        ("++?+", ("highly common", -1, -1)),
+        ("-?++", ("late appearing", 0, 2)),
+        ("++?-", ("late disappearing", 1, 3)),
+        ("-++-", ("dynamic", 0, 1)),
+        ("????", ("unresolved", -1, -1)),
     ],
 )
-def test_a_pattern_needs_support(strength, error, changed, pattern):
-    assert supported_pattern(np.array(strength), np.broadcast_to(error, 4), changed) == pattern
+def test_a_pattern_needs_support_and_says_when_it_turns(states, course):
+    assert course_of(np.array(["-?+".index(state) - 1 for state in states])) == course

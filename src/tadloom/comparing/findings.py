@@ -89,7 +89,7 @@ def _verdicts(boundaries: pd.DataFrame) -> str:
     changed, stable, inconclusive = (
         (boundaries.verdict == each).sum() for each in ("changed", "stable", "inconclusive")
     )
-    rest = f"{stable:,} are stable and {inconclusive:,} inconclusive"
+    rest = f"{stable:,} stable, {inconclusive:,} inconclusive"
     return f"{changed:,} of {len(boundaries):,} boundaries change over time; {rest}. "
 
 
@@ -97,7 +97,7 @@ def _counts(row: Mapping[Any, Any]) -> str:
     kinds = f"{row['stronger']:,} stronger and {row['weaker']:,} weaker"
     if row.get("deleted"):
         kinds = f"{row['deleted']:,} lost with their sequence, {kinds}"
-    rest = f"; {row['stable']:,} are stable and {row['inconclusive']:,} inconclusive" if "stable" in row else ""
+    rest = f"; {row['stable']:,} stable, {row['inconclusive']:,} inconclusive" if "stable" in row else ""
     total = row["boundaries" if "stable" in row else "tested"]
     return (
         f"{row['reference']} to {row['condition']}: {row['changed']:,} of {total:,} boundaries change, {kinds}{rest}."
@@ -111,7 +111,7 @@ def _overall(row: Mapping[Any, Any]) -> Iterator[str]:
     if "ratio" not in row:
         yield from [f"Boundaries are {row['trend']} overall ({change})."] * (row["trend"] != "none")
         return
-    rising = f"{row['share_stronger']:.0%} of them rise"
+    rising = f"{row['share_stronger']:.0%} rise"
     if pd.isna(row["ratio"]):
         yield f"Overall, boundaries change by {change} and {rising}; too few to tell that from library quality."
         return
@@ -122,7 +122,7 @@ def _overall(row: Mapping[Any, Any]) -> Iterator[str]:
         meaning = "Library quality alone can give that, so only changes beyond it count."
     else:
         meaning = "That is within what libraries of the same cells show."
-    yield f"Overall, boundaries are {size} ({change}), and {rising}. {meaning}"
+    yield f"Overall, the typical boundary is {size}, {rising}, and the mean change is {change}. {meaning}"
 
 
 def best_lines(changes: pd.DataFrame) -> list[str]:

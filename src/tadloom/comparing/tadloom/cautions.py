@@ -29,7 +29,7 @@ FLANK = 5
 """The bins beside an edge whose contacts and coverage are read."""
 STEP = 0.2
 """Copy number changes abruptly: coverage differs by at least this between the flanks of a stretch's ends."""
-WAVE_BINS, WAVE, WAVES = 20, 1_000_000, 2
+WAVE_BINS, WAVE, WAVES = 20, 1_000_000, 2.5
 """Protocols and cell types differ in coverage by waves, which follow GC content and compartments. So a stretch must
 also exceed `WAVES` standard deviations of the difference between places a wave apart."""
 FALL_DISTANCES = (2, 5, 15, 40, 100)
@@ -52,7 +52,9 @@ def cautions(sums: Sequence[Summed], contrasts: Sequence[Contrast], edges: np.nd
     for place, contrast in enumerate(contrasts):
         pair = [sums[side] for side in contrast.pair]
         classes = _coverage_changes(np.array([coverage[side] for side in contrast.pair]), pair)
-        agreed = np.maximum(classes.min(axis=0), 0) + np.minimum(classes.max(axis=0), 0)
+        # A tandem copy also lengthens the distances across it, so the far classes need show only half of a change.
+        shown = classes * np.where(np.arange(len(classes)) < 2, 1, 2)[:, None]
+        agreed = np.maximum(shown.min(axis=0), 0) + np.minimum(shown.max(axis=0), 0)
         flanks = _flanks(agreed)
         broken = _Break(pair[0], pair[1], flanks).at(edges) | _Break(pair[1], pair[0], -flanks).at(edges)
         stretches = list(_stretches(agreed, classes.mean(axis=0), pair[0].background.band.resolution))

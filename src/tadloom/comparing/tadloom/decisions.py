@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tadloom.calling.tadloom.assembly import copies_of
 from tadloom.comparing.change_types import DELETED, Family, classify
 from tadloom.comparing.design import Contrast, Design
 from tadloom.comparing.findings import ABSENT, PRESENCE, PRESENT, UNCLEAR
@@ -283,8 +284,8 @@ class Decisions:
             kinds = {
                 DELETED: deleted,
                 "unchanged": tested.verdict != CHANGED,
-                "gained": before.isna() & (tested.change > 0),
-                "lost": after.isna() & (tested.change < 0),
+                "gained": ~_has_like(spans, ~before.isna()) & (tested.change > 0),
+                "lost": ~_has_like(spans, ~after.isna()) & (tested.change < 0),
             }
             table = features.axis.spans(spans).assign(
                 **names,
@@ -300,6 +301,11 @@ class Decisions:
             )
             tables.append(table[~(before.isna() & after.isna())])
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+
+
+def _has_like(spans: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """Mark the sorted spans that are `held`, or are all but the same as one that is."""
+    return held | copies_of(spans, np.where(held, 1.0, np.nan))
 
 
 def spans_of(table: pd.Series | pd.DataFrame) -> np.ndarray:

@@ -138,7 +138,8 @@ def choose_features(
     called, insulating = np.stack([own_boundaries(*pair, window) for pair in zip(own, sums, strict=True)], axis=-1)
     if given:
         edges = np.setdiff1d(np.concatenate(given), -1)
-        called[:] = called if len(given) > 1 else np.nan  # One list for all says where to test, and no more.
+        # A condition's own list says that it has these boundaries. One list for all says where to test, and no more.
+        called[~np.isnan(called)] = np.inf if len(given) > 1 else np.nan
     else:
         called[np.isnan(scores)] = (
             np.nan
