@@ -32,6 +32,10 @@ class Calls:
     """Further values per edge, for the tables of scores and boundaries."""
     sure_edges: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     """Edges that are boundaries whether or not a domain ends there."""
+    likely_spans: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), dtype=np.int64))
+    """Rows of start and end: all that the method weighed as domains. Loops are sought at their corners."""
+    likely_log_odds: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    """For each of those: of its start and its end as boundaries, and of itself as a domain."""
 
     @cached_property
     def boundaries(self) -> np.ndarray:
@@ -97,6 +101,8 @@ def uncovered(starts: np.ndarray, ends: np.ndarray, n_bins: int) -> np.ndarray:
     return np.cumsum(steps)[:n_bins] == 0
 
 
+KINDS = LOOP, COMPARTMENT, PLAIN = "loop", "compartment", "plain"
+"""What a domain is: it has a dot at its corner, the checkerboard explains both its ends, or neither."""
 WIDEST = 3000
 """`max_size` widens the band to at most this many bins."""
 
@@ -123,10 +129,11 @@ class DomainChoice:
         """The diagonals that the longest wanted domain needs, with some for its flanks."""
         return min(round(1.1 * (self.max_size or 0) / resolution), WIDEST)
 
-    def __call__(self, band: Band, calls: Calls) -> Calls:
+    def __call__(self, band: Band, calls: Calls, are_compartments: np.ndarray | bool = False) -> Calls:
         sizes = band.positions(calls.ends) - band.positions(calls.starts)
         kept = (sizes >= (self.min_size or 0)) & (sizes <= (self.max_size or np.inf))
         if self.flat:
+            kept &= np.logical_not(are_compartments)
             kept[kept] = best_flat(calls.starts[kept], calls.ends[kept], (sizes * calls.domain_scores)[kept])
         return calls.keeping(kept)
 
@@ -151,9 +158,13 @@ def domain_table(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np
     return as_table(_domain_columns(chrom, starts, ends, **columns))
 
 
+def domain_ids(chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    return np.array([f"{chrom}:{start}-{end}" for start, end in zip(starts, ends, strict=True)], dtype=object)
+
+
 def _domain_columns(chrom: str, starts: np.ndarray, ends: np.ndarray, **columns: np.ndarray) -> Columns:
     level, parent, overlaps = hierarchy(starts, ends)
-    names = np.array([f"{chrom}:{start}-{end}" for start, end in zip(starts, ends, strict=True)], dtype=object)
+    names = domain_ids(chrom, starts, ends)
     unknown = np.full(len(starts), np.nan)
     table = _on(chrom, start=starts, end=ends, id=names, level=level, parent=np.array([*names, None])[parent])
     table |= {"score": unknown, "qvalue": unknown, "overlaps": overlaps} | columns

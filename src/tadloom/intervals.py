@@ -13,6 +13,7 @@ from tadloom.genome import Region, chrom_key
 
 EDGE = ["chrom", "position"]
 SPAN = ["chrom", "start", "end"]
+PAIR = ["chrom1", "start1", "end1", "chrom2", "start2", "end2"]
 Spans = dict[str, np.ndarray]
 """Per chromosome that has any, distinct items as sorted rows: a position, or a start and an end."""
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tadloom.annotating.layout import STRIDE, Features, Layout, Layouts, positions_at, side_by_side, unless
+from tadloom.calling.compartments import Activity, compartments_at
 from tadloom.errors import InputError
-from tadloom.intervals import EDGE, arrays_by_chrom, by_chrom, count_points, in_genome_order
+from tadloom.intervals import EDGE, in_genome_order
 from tadloom.io.intervals import beside_own
 from tadloom.io.text import listing
 from tadloom.io.tracks import read_eigenvector
@@ -64,12 +65,6 @@ def _smallest(held: pd.DataFrame) -> dict[str, object]:
     return {"domain": held["id"]} | {f"domain_{side}": positions_at(held[side].to_numpy()) for side in ("start", "end")}
 
 
-COLUMNS = ["compartment", "compartment_switch"]
-_NAMES = {(1, 1): "A", (-1, -1): "B", (1, -1): "A to B", (-1, 1): "B to A"}
-_CLEARLY_DENSER, _FEWEST_GENES = 1.5, 50
-"""The ratio of gene densities, and the number of genes on a chromosome, that it takes to turn a sign."""
-
-
 def open_compartments(sources: Inputs, calls: CallSet, record: Record) -> pd.DataFrame:
     """One eigenvector, from one file or from one for each chromosome."""
     sizes = {chrom: calls.chromsizes.get(chrom) for chrom in calls.chroms}
@@ -81,41 +76,22 @@ def open_compartments(sources: Inputs, calls: CallSet, record: Record) -> pd.Dat
     if (twice := table["start"] < table.groupby("chrom")["end"].shift()).any():
         chrom, start = table.loc[twice.idxmax(), ["chrom", "start"]]
         raise InputError(f"{name} has two values at {chrom}:{start:,}; give one eigenvector for each chromosome.")
-    return table
-
-
-def compartments_at(edges: pd.DataFrame, eigenvector: pd.DataFrame, resolution: int) -> pd.DataFrame:
-    """Compare the signs half a bin to either side, by the coarser bins of the calls' and the eigenvector's."""
-    step = np.gcd.reduce(eigenvector["start"].to_numpy())  # A file may join the bins of one compartment.
-    reach = max(resolution, min(step, int((eigenvector["end"] - eigenvector["start"]).median()))) // 2
-    names, bins_on = pd.Series(index=edges.index, dtype="str"), by_chrom(eigenvector)
-    for chrom, rows in by_chrom(edges).items():
-        if (bins := bins_on.get(chrom)) is None:
-            continue
-        sides = rows["position"].to_numpy()[:, None] + [-reach, reach]
-        at = np.searchsorted(bins["start"], sides, "right") - 1
-        signs = np.sign(bins["value"].to_numpy()[at]) * ((at >= 0) & (sides < bins["end"].to_numpy()[at]))
-        names[rows.index] = [_NAMES.get((left, right)) for left, right in signs.tolist()]
-    switches = names.isin(["A to B", "B to A"]).astype("boolean").mask(names.isna())
-    return pd.DataFrame(dict(zip(COLUMNS, (names, switches), strict=True)))
+    return table.rename(columns={"value": "eigenvector"})
 
 
 def phased(eigenvector: pd.DataFrame, genes: pd.DataFrame, record: Record) -> pd.DataFrame:
     """An eigenvector's sign is arbitrary, so it is turned on the chromosomes whose genes are clearly denser in B."""
-    flipped, sites_on = [], arrays_by_chrom(genes.sort_values("tss"), "tss")
-    for chrom, bins in by_chrom(eigenvector).items():
-        if chrom in sites_on:
-            counts = pd.DataFrame({"genes": count_points(sites_on[chrom][0], bins["start"], bins["end"])}, bins.index)
-            sums = counts.assign(bases=bins["end"] - bins["start"]).groupby(bins["value"] > 0).sum()
-            density = (sums["genes"] / sums["bases"]).reindex([False, True])
-            if sums["genes"].sum() >= _FEWEST_GENES and density[False] > _CLEARLY_DENSER * density[True]:
-                flipped.append(chrom)
+    parts = eigenvector.groupby("chrom", sort=False).indices
+    signs = Activity.of_genes(genes, "genes").signs(eigenvector, list(parts.values()))
+    flipped = [chrom for chrom, sign in zip(parts, signs, strict=True) if sign < 0]
     if flipped:
         record.warn(
             f"genes are denser where the eigenvector is negative on {listing(flipped, 25)}, so negative is taken for A "
             "there. The switches are the same either way."
         )
-    return eigenvector.assign(value=eigenvector["value"].mask(eigenvector["chrom"].isin(flipped), lambda each: -each))
+    return eigenvector.assign(
+        eigenvector=eigenvector["eigenvector"] * np.where(eigenvector["chrom"].isin(flipped), -1, 1)
+    )
 
 
 def boundary_tables(
@@ -131,6 +107,8 @@ def boundary_tables(
     for name, table in {"boundaries": calls.boundaries, "changes": calls.tables.get("changes")}.items():
         if table is not None:
             table = table.reset_index(drop=True)
+            if eigenvector is not None and calls.is_result:  # The user's own takes the place of the result's.
+                table = table.drop(columns="compartment_switch", errors="ignore")
             added = [] if genes is None else [genes_beside(table, pooled, genes)]
             added += [] if eigenvector is None else [compartments_at(table, eigenvector, calls.resolution)]
             tables[name] = beside_own(table, pd.concat(added, axis=1))

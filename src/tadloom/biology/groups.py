@@ -179,8 +179,15 @@ def _by_score(calls: CallSet) -> Classes:
         yield from _split(scores, _ranges(scores["score"], cuts, "{:g}".format), "score {}")
 
 
+_SWITCHES = {False: "no switch", True: "A/B switch"}
+
+
 def _by_compartment(calls: CallSet) -> Classes:
-    """As `annotate --compartments` marks them."""
+    """As `annotate --compartments` marks them, or else as the calls' own compartments do."""
+    if "compartment" not in calls.boundaries:
+        return _split(
+            calls.boundaries, _leading(_column(calls, "compartment_switch").map(_SWITCHES), _SWITCHES.values())
+        )
     names = {"A": "within A", "B": "within B", "A to B": "A/B switch", "B to A": "A/B switch"}
     return _split(calls.boundaries, _leading(_column(calls, "compartment").map(names), names.values()))
 

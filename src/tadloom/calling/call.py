@@ -1,8 +1,8 @@
-"""`tadloom.call`: nested domains on one map."""
+"""`tadloom.call`: nested domains, loops and compartments on one map."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -11,15 +11,33 @@ import pandas as pd
 
 from tadloom.band import Band
 from tadloom.calling.cells import map_or_cells, with_cells
+from tadloom.calling.compartments import (
+    Activity,
+    bin_size,
+    coarse_bins,
+    compartments_at,
+    domain_kinds,
+    eigenvector_columns,
+    explained_strengths,
+    find_eigenvector,
+    name_compartments,
+    note_lacking,
+    read_bands,
+    unexplained,
+)
+from tadloom.calling.loops import Loops, domains_at, find_loops, loop_columns, note_no_loops, why_no_loops
 from tadloom.calling.methods import has_option, make_caller
-from tadloom.domains import Caller, DomainChoice, call_columns, with_qvalues, without_tests
+from tadloom.domains import COMPARTMENT, LOOP, PLAIN, Caller, DomainChoice, call_columns, with_qvalues, without_tests
 from tadloom.genome import Region, format_size
+from tadloom.io.maps.agreement import name_of
 from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.tables import TableSource
 from tadloom.parallel import Columns, Outcome, Tables
 from tadloom.results.result import Result
+from tadloom.runs.arguments import refuse
 from tadloom.runs.study import MapOptions, Study, check_options, with_resolution
 from tadloom.signal.background import Background, cut_distance, fit_background
-from tadloom.signal.insulation import balancing_width, directionality, insulation, window_in_bins
+from tadloom.signal.insulation import DEFAULT_WINDOW, balancing_width, directionality, insulation, window_in_bins
 from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, depth_of, flaws_of, shallow_warning
 from tadloom.signal.strength import Library, contacts, default_window, is_present, own_strengths
 
@@ -39,9 +57,13 @@ def call(
     min_size: int | str | None = None,
     max_size: int | str | None = None,
     flat: bool = False,
+    loops: bool | None = None,
+    compartments: bool | None = None,
+    genes: TableSource | None = None,
+    phasing_track: TableSource | None = None,
     **options: Unpack[MapOptions],
 ) -> Result:
-    """Call nested domains and their boundaries.
+    """Call nested domains and their boundaries, loops, and compartments.
 
     Unless a resolution is given, a file with several is read at the finest that its depth supports, from 10 kb.
 
@@ -56,11 +78,15 @@ def call(
         thresholds: The score or percentile needed at 0, 1, 2, 3-8 and more votes (binder; 0.77, 85, 80, 30, 0).
         min_size: Leave out smaller domains, such as 100kb.
         max_size: Leave out larger domains. A size beyond about 3.6 Mb also makes the search go that far.
-        flat: Keep one set of domains that do not overlap.
+        flat: Keep one set of domains that do not overlap, without those that are compartments.
+        loops: Whether to find loops (tadloom; yes).
+        compartments: Whether to find compartments (tadloom; yes).
+        genes: A BED, GTF or GFF file of genes, whose density tells the A compartment from B.
+        phasing_track: For the same, a bigWig, bedGraph or BED file of what is higher in A, such as GC or H3K27ac.
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
-        `domains`, `boundaries`, `gaps` and `scores`.
+        `domains`, `boundaries`, `gaps` and `scores`; by default also `loops` and `compartments`.
 
     Example:
         calls = tadloom.call("sample.mcool", resolution="25kb")
@@ -72,54 +98,105 @@ def call(
     votes_window, insulation_window = (window, None) if has_option(method, "window") else (None, window)
     caller = make_caller(method, seed=options.get("seed") or 0, window=votes_window, **own)
 
+    if method != "tadloom":
+        refuse(f"with --method {method}", loops=loops or None, compartments=compartments or None)
+    loops, compartments = (method == "tadloom" and each is not False for each in (loops, compartments))
+    if not compartments:
+        refuse("without compartments", genes=genes, phasing_track=phasing_track)
+
     source = map_or_cells(map, samples, options)
     study = Study.open([source], with_resolution(source, options))
-    bins = window_in_bins(insulation_window, study.resolution)
-    tables = study.over_regions(call_region, study.maps[0], caller, choice, bins, doing="Calling").tables
-    testable = _check_quality(study, tables.pop("quality"))
+    activity = Activity.read(genes, phasing_track, study.record)
+    coarse = bin_size(study.maps[0].chromsizes, study.resolution) if compartments else None
+    plan = Plan(caller, choice, window_in_bins(insulation_window, study.resolution), loops, coarse)
+    tables = study.over_regions(call_region, study.maps[0], plan, doing="Calling").tables
+    testable = _check_quality(study, quality := tables.pop("quality"))
     tables = with_qvalues(tables, caller.band_width(study.resolution)) if testable else without_tests(tables)
+    if loops:
+        tables = _with_sound_loops(study, tables, testable)
+    if compartments:
+        tables = _with_switches(study, tables, quality["without_compartments"], activity)
     _announce(study, tables, choice, testable)
     tables = with_cells(study, caller, choice, tables)
 
-    parameters = caller.describe() | choice.describe() | {"insulation_window": bins * study.resolution}
+    parameters = caller.describe() | choice.describe() | {"insulation_window": plan.window * study.resolution}
+    parameters |= {"loops": loops, "compartment_resolution": coarse} if method == "tadloom" else {}
     study.record.facts["model"] = parameters.pop("model")
     parameters.pop("seed", None)
     return study.result("call", tables, method=method, **parameters)
 
 
-def call_region(region: Region, contact_map: ContactMap, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
-    """The tables of a call, and one row of `quality`. `window` is that of insulation and directionality, in bins."""
+@dataclass(frozen=True)
+class Plan:
+    """What is done on each region."""
+
+    caller: Caller
+    choice: DomainChoice
+    window: int = DEFAULT_WINDOW
+    """That of insulation and directionality, in bins."""
+    loops: bool = False
+    coarse: int | None = None
+    """The bin size of the compartments, if they are wanted."""
+
+    def width(self, resolution: int) -> int:
+        """The diagonals on which the calls depend. Only insulation and directionality use any further ones."""
+        return max(self.caller.band_width(resolution), self.choice.band_width(resolution))
+
+
+def call_region(region: Region, contact_map: ContactMap, plan: Plan) -> Outcome:
+    """The tables of a call, and one row of `quality`."""
     n_bins = -(-(region.end - region.start) // contact_map.resolution)
-    width = max(calling_width(caller, choice, contact_map.resolution), balancing_width(n_bins, window))
-    return call_band(contact_map.band(region, width), contact_map.name, caller, choice, window)
+    width = max(plan.width(contact_map.resolution), balancing_width(n_bins, plan.window))
+    return call_band(*read_bands(contact_map, region, width, plan.coarse), contact_map.name, plan)
 
 
-def calling_width(caller: Caller, choice: DomainChoice, resolution: int) -> int:
-    """The diagonals on which the calls depend. Only insulation and directionality use any further ones."""
-    return max(caller.band_width(resolution), choice.band_width(resolution))
-
-
-def call_band(wide: Band, name: str, caller: Caller, choice: DomainChoice, window: int) -> Outcome:
-    """The stages on one region of the named map: background, domains, strengths, the user's choice, and tables."""
-    band = wide.narrowed(calling_width(caller, choice, wide.resolution))
+def call_band(wide: Band, whole: Band | None, name: str, plan: Plan) -> Outcome:
+    """The stages on one region of the named map: background, domains, strengths, loops, compartments, and tables."""
+    band, window = wide.narrowed(plan.width(wide.resolution)), default_window(wide.resolution)
     background = fit_background(band)
-    found = caller(band, background)
+    found = plan.caller(band, background)
 
-    library = Library.fitted(background, default_window(band.resolution))
-    library = library.restricted(background.measurable, background.has_clean_first_diagonal)
-    strength, variance = own_strengths(library, found.boundaries, default_window(band.resolution))
-    error = np.sqrt(variance)
+    library = Library.fitted(background, window).restricted(background.measurable, background.has_clean_first_diagonal)
+    strength, variance = own_strengths(library, found.boundaries, window)
+    insulating = found.boundaries[is_present(strength, np.sqrt(variance))]
+    quality = _quality(background)
+
+    has_loops = plan.loops and not why_no_loops(band.resolution, quality["contacts"][0] / max(quality["bins"][0], 1))
+    loops = find_loops(background, library.unit, found) if has_loops else Loops.none()
+    eigenvector = find_eigenvector(whole, library.unit)
+    by_bin = (
+        eigenvector.value[coarse_bins(band.region, band.resolution, whole.resolution)]
+        if whole
+        else np.zeros(band.n_bins)
+    )
+    surplus = unexplained(strength, explained_strengths(by_bin, found.boundaries, insulating, window))
+
+    def kinds(spans: np.ndarray) -> np.ndarray:
+        return domain_kinds(spans, domains_at(loops.anchors, spans, band.resolution), found.boundaries, surplus)
+
     # A loop anchor may score high and not insulate; it is then a boundary only if it ends a domain.
-    standing = np.concatenate([found.starts, found.ends, found.boundaries[is_present(strength, error)]])
-    calls = choice(band, replace(found, sure_edges=np.intersect1d(found.sure_edges, standing)))
+    standing = np.intersect1d(found.sure_edges, np.concatenate([found.starts, found.ends, insulating]))
+    calls = plan.choice(
+        band, replace(found, sure_edges=standing), kinds(np.c_[found.starts, found.ends]) == COMPARTMENT
+    )
 
     on_wide = replace(background, band=wide)
-    curves = {"insulation": insulation(on_wide, window), "directionality": directionality(on_wide, window)}
+    curves = {"insulation": insulation(on_wide, plan.window), "directionality": directionality(on_wide, plan.window)}
     tables = call_columns(band, replace(calls, edge_columns=calls.edge_columns | curves))
-    kept, order = np.searchsorted(found.boundaries, calls.boundaries), np.lexsort((calls.ends, calls.starts))
-    tables["boundaries"] |= {"strength": strength[kept], "standard_error": error[kept]}
-    tables["domains"] |= {"strength": contacts(library, calls.starts, calls.ends).value[order]}
-    return Outcome(columns=tables | {"quality": _quality(background)}, masked=band.masked(name))
+    kept, spans = (
+        np.searchsorted(found.boundaries, calls.boundaries),
+        np.unique(np.c_[calls.starts, calls.ends], axis=0),
+    )
+    tables["boundaries"] |= {"strength": strength[kept], "standard_error": np.sqrt(variance[kept])}
+    tables["domains"] |= {"strength": contacts(library, *spans.T).value}
+    if plan.loops or plan.coarse:
+        tables["domains"]["kind"] = kinds(spans)
+    if plan.loops:
+        tables["loops"] = loop_columns(band, loops, spans)
+    if plan.coarse:
+        tables["compartments"] = eigenvector_columns(band.region, plan.coarse, eigenvector.value)
+    quality["without_compartments"] = np.array([eigenvector.lacking], dtype=object)
+    return Outcome(columns=tables | {"quality": quality}, masked=band.masked(name))
 
 
 def _quality(background: Background) -> Columns:
@@ -155,10 +232,37 @@ def _check_quality(study: Study, quality: pd.DataFrame) -> bool:
     return not causes
 
 
+def _with_sound_loops(study: Study, tables: Tables, testable: bool) -> Tables:
+    """Without any, and saying why, if the map as a whole cannot show them."""
+    cause = why_no_loops(study.resolution, study.record.facts["depth"])
+    if not (cause := cause or (None if testable else "the map's values cannot be tested")):
+        return tables
+    note_no_loops(cause, study.record)
+    domains = tables["domains"].replace({"kind": {LOOP: PLAIN}})
+    return tables | {"loops": tables["loops"].head(0), "domains": domains}
+
+
+def _with_switches(study: Study, tables: Tables, causes: pd.Series, activity: Activity | None) -> Tables:
+    """With A and B named, and the boundaries' `compartment_switch`. `causes` say why a region has no compartments."""
+    names = (name_of(region, study.chromsizes) for region in study.regions)
+    note_lacking({name: cause for name, cause in zip(names, causes, strict=True) if pd.notna(cause)}, study.record)
+    tables = name_compartments(tables, study.calls(tables), activity, study.record)
+    switches = compartments_at(tables["boundaries"], tables["compartments"], study.resolution)["compartment_switch"]
+    return tables | {"boundaries": tables["boundaries"].assign(compartment_switch=switches)}
+
+
 def _announce(study: Study, tables: Tables, choice: DomainChoice, testable: bool) -> None:
-    domains, resolution = len(tables["domains"]), format_size(study.resolution)
-    if not domains and choice.describe():
-        study.record.warn("No domain of the wanted size was found.")
-    elif not domains and testable and study.record.facts["depth"] >= ENOUGH:
+    resolution = format_size(study.resolution)
+    if tables["domains"].empty and choice.describe():
+        study.record.warn("No domain of the wanted size or kind was found.")
+    elif tables["domains"].empty and testable and study.record.facts["depth"] >= ENOUGH:
         study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
-    log.info("%s domains and %s boundaries at %s.", f"{domains:,}", f"{len(tables['boundaries']):,}", resolution)
+    log.info("%s at %s%s.", *census(tables)[:1], resolution, "".join(f"; {each}" for each in census(tables)[1:]))
+
+
+def census(tables: Tables) -> list[str]:
+    """The numbers of TADs and boundaries in words, and then those of loops and of domains that are compartments."""
+    blocks = int((tables["domains"].get("kind", pd.Series()) == COMPARTMENT).sum())
+    words = [f"{len(tables['domains']) - blocks:,} domains and {len(tables['boundaries']):,} boundaries"]
+    words += [f"{len(tables['loops']):,} loops"] if len(tables.get("loops", ())) else []
+    return words + ([f"{blocks:,} further domains that are compartments"] if blocks else [])

@@ -37,7 +37,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "seed": {"type": click.IntRange(min=0), "metavar": "N"},
     "thresholds": {"nargs": 5, "multiple": False, "metavar": "S P P P S"},
 }
-ON_BY_DEFAULT = {"insulation"}
+ON_BY_DEFAULT = {"insulation", "loops", "compartments"}
 """These switches also have a `--no-` form, as do all whose default is True."""
 
 

@@ -1,22 +1,22 @@
 """`tadloom.compare`, `tadloom.timecourse` and `tadloom.consensus`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
+from tadloom.calling.compartments import Activity, name_compartments
 from tadloom.comparing.design import all_alike, between_conditions, by_formula, over_time
 from tadloom.comparing.findings import best_lines, findings
 from tadloom.comparing.formula import variables_of
-from tadloom.comparing.methods import make_method, recorded
+from tadloom.comparing.methods import Method, make_method, recorded
 from tadloom.comparing.series import open_series
 from tadloom.intervals import by_chrom, overlapping
 from tadloom.io.intervals import read_genes
 from tadloom.io.tables import TableSource
 from tadloom.parallel import Tables
-from tadloom.results.call_set import calls_of
 from tadloom.results.result import Result
 from tadloom.runs.arguments import Inputs, as_list, label, refuse
 from tadloom.runs.matching import match_intervals
@@ -37,7 +37,10 @@ def compare(
     design: str | None = None,
     contrast: str | Sequence[str] | None = None,
     domains: Sequence[Any] | Any = None,
+    loops: bool | None = None,
+    compartments: bool | None = None,
     genes: TableSource | None = None,
+    phasing_track: TableSource | None = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
     fdr: float | None = None,
@@ -61,7 +64,8 @@ def compare(
         contrast: What to test, one or a list: `condition:PUR:CHS` with the reference last, or a term such as `age`
             (tadloom; each condition against the first, or else the formula's last term).
         domains: Test the ends of these domains: a BED file, DataFrame or result, or a list with one for each condition.
-        genes: A BED, GTF or GFF file of genes: each row names the nearest.
+        loops, compartments, phasing_track: As in `call`.
+        genes: A BED, GTF or GFF file of genes: each row names the nearest, and their density tells A from B.
         sets: BED files or tables of sites, or a dictionary that names them: test whether the boundaries at each set
             change more than the rest (tadloom).
         set_distance: How far from a site its boundaries may lie (tadloom; 3.5 bins).
@@ -77,8 +81,8 @@ def compare(
 
     Returns:
         `changes`, `summary`, `boundaries`, `strengths` and `scores`; by default also `domain_changes`, `domains`,
-        `own_domains`, `presence`, `libraries`, `decay`, `stretches` and `gaps`, with
-        `sets` if asked for and `variance` for a cohort.
+        `own_domains`, `loop_changes`, `loops`, `compartment_changes`, `compartments`, `presence`, `libraries`,
+        `decay`, `stretches` and `gaps`, with `sets` if asked for and `variance` for a cohort.
 
     Example:
         changes = tadloom.compare("control.mcool", "knockout.mcool", resolution="25kb").changes
@@ -91,6 +95,8 @@ def compare(
         "set_distance": set_distance,
         "fdr": fdr,
         "min_change": min_change,
+        "loops": loops,
+        "compartments": compartments,
         "window": window,
         "shift": shift,
         "gap_threshold": gap_threshold,
@@ -103,9 +109,9 @@ def compare(
         refuse("without --samples", design=design)
     by_condition = design is None or "condition" in map(str.lower, variables_of(design))
     arrange, columns = between_conditions if by_condition else by_formula, chosen.columns("compare")
-    listed = None if genes is None else read_genes(genes)
     study, arranged = open_series([a, b], names, samples, arrange, options, columns, need_condition=by_condition)
-    tables = _with_genes(study, chosen.compare(study, arranged, as_list(domains)), genes, listed)
+    annotate = _annotator(study, chosen, genes, phasing_track)
+    tables = annotate(chosen.compare(study, arranged, as_list(domains)))
     lists = [str(source) if isinstance(source, str | Path) else "in memory" for source in as_list(domains)]
     used = recorded(chosen, "compare", study.resolution, settings)
     return _result(study, "compare", tables, method=method, **used, domains=lists or None)
@@ -117,7 +123,10 @@ def timecourse(
     names: Sequence[str] | None = None,
     method: Literal["tadloom", "tadcompare"] = "tadloom",
     design: str | None = None,
+    loops: bool | None = None,
+    compartments: bool | None = None,
     genes: TableSource | None = None,
+    phasing_track: TableSource | None = None,
     sets: Inputs | None = None,
     set_distance: int | str | None = None,
     fdr: float | None = None,
@@ -135,6 +144,7 @@ def timecourse(
         samples: In their place, a sample sheet (a path or DataFrame), ordered by `time` or else by its conditions.
         method: `tadloom`, or `tadcompare` as published.
         design: A formula over the sheet's columns, in which `time` stands for the time points (tadloom).
+        loops, compartments, phasing_track: As in `call`.
         names, genes, sets, set_distance, fdr, min_change, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
@@ -153,6 +163,8 @@ def timecourse(
         "set_distance": set_distance,
         "fdr": fdr,
         "min_change": min_change,
+        "loops": loops,
+        "compartments": compartments,
         "window": window,
         "gap_threshold": gap_threshold,
         "boundary_cutoff": boundary_cutoff,
@@ -161,9 +173,9 @@ def timecourse(
     chosen = make_method(method, **settings)
     if samples is None:
         refuse("without --samples", design=design)
-    columns, listed = chosen.columns("timecourse"), None if genes is None else read_genes(genes)
+    columns = chosen.columns("timecourse")
     study, arranged = open_series(one_by_one(maps), names, samples, over_time, options, columns, need_condition=False)
-    tables = _with_genes(study, chosen.timecourse(study, arranged), genes, listed)
+    tables = _annotator(study, chosen, genes, phasing_track)(chosen.timecourse(study, arranged))
     used = recorded(chosen, "timecourse", study.resolution, settings)
     return _result(study, "timecourse", {"boundaries": tables["boundaries"]} | tables, method=method, **used)
 
@@ -174,6 +186,10 @@ def consensus(
     names: Sequence[str] | None = None,
     method: Literal["tadloom", "tadcompare"] = "tadloom",
     union: bool = False,
+    loops: bool | None = None,
+    compartments: bool | None = None,
+    genes: TableSource | None = None,
+    phasing_track: TableSource | None = None,
     window: int | None = None,
     gap_threshold: float | None = None,
     boundary_cutoff: float | None = None,
@@ -187,19 +203,22 @@ def consensus(
         samples: In their place, a sample sheet (a path or DataFrame); it needs no conditions.
         method: `tadloom`, or `tadcompare` as published.
         union: Keep the boundaries that any map supports.
-        names, window, gap_threshold, log_gaps: As in `compare`.
+        loops, compartments, phasing_track: As in `call`.
+        names, genes, window, gap_threshold, log_gaps: As in `compare`.
         boundary_cutoff: The least score of a boundary (tadcompare; 3).
         options: How to read the maps and where to run; see "Options for reading maps" in the reference.
 
     Returns:
-        `boundaries`, `strengths`, `scores` and `sample_scores`; by default also `domains` and `gaps`, and
-        `variance` for a cohort.
+        `boundaries`, `strengths`, `scores` and `sample_scores`; by default also `domains`, `loops`, `compartments`,
+        `libraries`, `decay` and `gaps`, and `variance` for a cohort.
 
     Example:
         shared = tadloom.consensus(samples="samples.tsv", resolution="25kb")
         in_all = shared.boundaries.query("support == 1")
     """
     settings = {
+        "loops": loops,
+        "compartments": compartments,
         "window": window,
         "gap_threshold": gap_threshold,
         "boundary_cutoff": boundary_cutoff,
@@ -209,7 +228,8 @@ def consensus(
     columns = chosen.columns("consensus")
     study, design = open_series(one_by_one(maps), names, samples, all_alike, options, columns, need_condition=False)
     used = recorded(chosen, "consensus", study.resolution, settings)
-    return _result(study, "consensus", chosen.consensus(study, design, union), method=method, **used, union=union)
+    tables = _annotator(study, chosen, genes, phasing_track)(chosen.consensus(study, design, union))
+    return _result(study, "consensus", tables, method=method, **used, union=union)
 
 
 def one_by_one(maps: Sequence[Any]) -> list[Any]:
@@ -222,16 +242,33 @@ def _result(study: Study, kind: str, tables: Tables, /, **parameters: Any) -> Re
     return study.result(kind, tables, **parameters)
 
 
-def _with_genes(study: Study, tables: Tables, source: TableSource | None, genes: pd.DataFrame | None) -> Tables:
-    """Give the boundaries and their changes the column `genes`: those within the longest flank, nearest first."""
-    if genes is None:
-        return tables
-    study.record.uses(source, name := label(source, "the genes"), "genes")
-    if len(tables["boundaries"]):
-        calls = calls_of(
-            Result("compare", tables, {"resolution": study.resolution, "chromsizes": study.chromsizes}), "the maps"
+def _annotator(
+    study: Study, method: Method, genes: TableSource | None, track: TableSource | None
+) -> Callable[[Tables], Tables]:
+    """Read the annotations before the work begins. Returns what names the genes and the compartments after it."""
+    if not getattr(method, "compartments", False):
+        refuse("without compartments", phasing_track=track)
+    activity, listed = Activity.read(genes, track, study.record), None if genes is None else read_genes(genes)
+
+    def annotate(tables: Tables) -> Tables:
+        if listed is not None:
+            known = (
+                match_intervals(listed, study.calls(tables), label(genes, "the genes"), study.record)
+                if len(tables["boundaries"])
+                else listed
+            )
+            tables = _with_genes(study, tables, known)
+        return (
+            name_compartments(tables, study.calls(tables), activity, study.record)
+            if "compartments" in tables
+            else tables
         )
-        genes = match_intervals(genes, calls, name, study.record)
+
+    return annotate
+
+
+def _with_genes(study: Study, tables: Tables, genes: pd.DataFrame) -> Tables:
+    """Give the boundaries and their changes the column `genes`: those within the longest flank, nearest first."""
     genes_on, reach = by_chrom(genes.sort_values("start")), default_window(study.resolution) * study.resolution
     named = [tables["boundaries"][["chrom", "position"]].head(0).assign(genes="")]
     for chrom, rows in by_chrom(tables["boundaries"]).items():

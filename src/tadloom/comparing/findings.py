@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.comparing.change_types import CHANGES, DELETED
+from tadloom.domains import COMPARTMENT
 from tadloom.intervals import EDGE
 from tadloom.results.call_set import CallSet
 
@@ -21,7 +22,7 @@ _ONE_SIDED = ("shifted", "split", "merge", "complex", "non-overlap")
 
 
 def is_changed(changes: pd.DataFrame) -> pd.Series:
-    return changes["change"].isin([*CHANGES, DELETED])
+    return changes["change"].isin([*CHANGES, DELETED, COMPARTMENT])
 
 
 def best_changes(changes: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -67,11 +68,13 @@ def findings(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> list
         lines.append(f"{_verdicts(boundaries)}Patterns: {', '.join(counts) or 'none'}.")
     if "support" in boundaries:
         lines.append(f"{len(boundaries):,} boundaries, {(boundaries.support == 1).sum():,} of them in every map.")
+        if len(loops := tables.get("loops", ())):
+            lines.append(f"{len(loops):,} loops, {(tables['loops'].support == 1).sum():,} of them in every map.")
     if "summary" not in tables:
         return lines
     contrasts = tables["summary"].to_dict("records")
     for row in contrasts[-1:] if "pattern" in boundaries else contrasts:
-        lines += [_counts(row), *_overall(row)]
+        lines += [_counts(row), *_overall(row), *_loops_and_compartments(tables, row)]
     for row in tables["sets"].dropna().to_dict("records") if "sets" in tables else ():
         lines.append(
             f"{row['reference']} to {row['condition']}: the {row['boundaries']} boundaries at {row['set']} change by "
@@ -97,11 +100,23 @@ def _counts(row: Mapping[Any, Any]) -> str:
     kinds = f"{row['stronger']:,} stronger and {row['weaker']:,} weaker"
     if row.get("deleted"):
         kinds = f"{row['deleted']:,} lost with their sequence, {kinds}"
+    if row.get(COMPARTMENT):
+        kinds += f" ({row[COMPARTMENT]:,} of them with a compartment)"
     rest = f"; {row['stable']:,} stable, {row['inconclusive']:,} inconclusive" if "stable" in row else ""
     total = row["boundaries" if "stable" in row else "tested"]
     return (
         f"{row['reference']} to {row['condition']}: {row['changed']:,} of {total:,} boundaries change, {kinds}{rest}."
     )
+
+
+def _loops_and_compartments(tables: Mapping[str, pd.DataFrame], contrast: Mapping[Any, Any]) -> Iterator[str]:
+    for name, subject in {"loop_changes": "loops", "compartment_changes": "bins of the compartments"}.items():
+        if (table := tables.get(name)) is not None:
+            rows = table[(table.reference == contrast["reference"]) & (table.condition == contrast["condition"])]
+            counts = rows.change[rows.verdict == "changed"].replace("strength", "in strength").value_counts()
+            kinds = f" ({', '.join(f'{count:,} {kind}' for kind, count in counts.items())})" if len(counts) else ""
+            if rows.pvalue.count():
+                yield f"{counts.sum():,} of {rows.pvalue.count():,} {subject} change{kinds}."
 
 
 def _overall(row: Mapping[Any, Any]) -> Iterator[str]:

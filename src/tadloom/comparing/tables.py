@@ -9,6 +9,7 @@ import pandas as pd
 from tadloom.comparing.change_types import CHANGES, DELETED
 from tadloom.comparing.design import Design
 from tadloom.comparing.findings import is_changed
+from tadloom.domains import COMPARTMENT
 from tadloom.parallel import Tables
 
 _NUMBERS = ("log2_change", "pvalue", "qvalue", "strength_reference", "strength_condition")
@@ -26,7 +27,7 @@ def change_table(boundaries: pd.DataFrame, reference: str, condition: str, **col
 
 def ranked(changes: pd.DataFrame, fdr: float) -> pd.DataFrame:
     """With `rank`: by the kind of row, and then by the size that its change surely has."""
-    changed, sound = is_changed(changes), changes.caution.isna()
+    changed, sound = is_changed(changes), changes.caution.isna() & (changes.change != COMPARTMENT)
     specific = (changes.relative_qvalue < fdr) & (changes.relative_change * changes.log2_change > 0)
     kinds = [changed & sound & specific, changes.change == DELETED, changed & sound, changed, changes.pvalue.notna()]
     size = np.minimum(changes.log2_change.abs(), changes.relative_change.abs().where(specific, np.inf))
@@ -55,7 +56,8 @@ def summary_table(changes: pd.DataFrame, pairs: pd.DataFrame, overall: Sequence[
 def _overall(contrast: pd.DataFrame, overall: Any) -> dict[str, Any]:
     """The means are weighted by precision. Their error allows for libraries that differ everywhere."""
     counts = {verdict: (contrast.verdict == verdict).sum() for verdict in ("stable", "inconclusive")}
-    row = {"deleted": (contrast.change == DELETED).sum(), **counts, "ratio": np.nan, "share_stronger": np.nan}
+    row = {kind: (contrast.change == kind).sum() for kind in (DELETED, COMPARTMENT)}
+    row |= {**counts, "ratio": np.nan, "share_stronger": np.nan}
     if (tested := contrast.dropna(subset="pvalue")).empty:
         return row | {"beyond_quality": False}
     weights = tested.standard_error**-2 / (tested.standard_error**-2).sum()

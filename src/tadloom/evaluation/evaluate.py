@@ -16,7 +16,8 @@ from tadloom.biology.annotations import Intervals
 from tadloom.biology.convergence import convergence_tests, default_reach, doubt_strands, read_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
-from tadloom.calling.call import call_band, calling_width
+from tadloom.calling.call import Plan, call_band
+from tadloom.calling.compartments import read_bands
 from tadloom.calling.methods import make_caller
 from tadloom.domains import Caller, DomainChoice
 from tadloom.drawing import figure_files
@@ -47,7 +48,6 @@ from tadloom.runs.matching import check_lengths, match_chroms, read_matching, re
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import maps_for, result_maps
 from tadloom.runs.study import READ_OPTIONS, MapOptions, check_options, runner_of
-from tadloom.signal.insulation import DEFAULT_WINDOW
 
 log = logging.getLogger(__name__)
 
@@ -177,24 +177,26 @@ def caller_of(calls: CallSet, model: str | Path | None, seed: int, record: Recor
     return caller
 
 
-def choice_of(calls: CallSet) -> DomainChoice:
-    """The sizes, or the flat set, to which the calls were narrowed."""
+def plan_of(calls: CallSet, caller: Caller) -> Plan:
+    """With the sizes, or the flat set, to which the calls were narrowed. Only a flat set depends on their kinds."""
     recorded = calls.parameters
-    return DomainChoice(recorded.get("min_size"), recorded.get("max_size"), recorded.get("flat", False))
+    choice = DomainChoice(recorded.get("min_size"), recorded.get("max_size"), recorded.get("flat", False))
+    if not choice.flat:
+        return Plan(caller, choice)
+    return Plan(caller, choice, loops=recorded.get("loops", False), coarse=recorded.get("compartment_resolution"))
 
 
 def call_copies(
     contact_map: ContactMap,
     regions: Sequence[Region],
-    caller: Caller,
-    choice: DomainChoice,
+    plan: Plan,
     copies: Mapping[float, int],
     seed: int,
     runner: Runner,
 ) -> Tables:
     """The domains and boundaries of all thinned copies, with their `fraction` and the number of the `copy`."""
     tasks = {
-        f"{each} at {share:g} of the reads": (each, contact_map.on(each.chrom), caller, choice, share, repeats, seed)
+        f"{each} at {share:g} of the reads": (each, contact_map.on(each.chrom), plan, share, repeats, seed)
         for each in regions
         for share, repeats in copies.items()
     }
@@ -202,22 +204,16 @@ def call_copies(
 
 
 def _call_thinned(
-    region: Region,
-    contact_map: ContactMap,
-    caller: Caller,
-    choice: DomainChoice,
-    fraction: float,
-    repeats: int,
-    seed: int,
+    region: Region, contact_map: ContactMap, plan: Plan, fraction: float, repeats: int, seed: int
 ) -> Outcome:
     """The calls of each thinned copy. A copy depends only on its seed, region, fraction and number."""
-    band = contact_map.band(region, calling_width(caller, choice, contact_map.resolution))
+    band, whole = read_bands(contact_map, region, plan.width(contact_map.resolution), plan.coarse)
     if not band.is_raw:
         raise InputError(f"{contact_map} holds balanced values, and --downsample thins reads; give raw counts.")
     copies = []
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([seed, zlib.crc32(f"{region} {fraction}".encode()), repeat])
-        called = call_band(band.thinned(fraction, rng), contact_map.name, caller, choice, DEFAULT_WINDOW)
+        called = call_band(band.thinned(fraction, rng), whole and whole.thinned(fraction, rng), contact_map.name, plan)
         tables = Outcome.joined([called]).tables
         kept = {"domains": tables["domains"][SPAN], "boundaries": tables["boundaries"][EDGE]}
         copies.append(Outcome({name: table.assign(fraction=fraction, copy=repeat) for name, table in kept.items()}))
@@ -301,8 +297,8 @@ def map_tables(
     runner, regions, seed = runner_of(options), on_map(calls, contact_map, record), options.get("seed") or 0
     tables = {"fit": fit_table(contact_map, regions, calls, runner)}
     if plan:
-        caller, choice = caller_of(calls, model, seed, record), choice_of(calls)
-        thinned = call_copies(contact_map, regions, caller, choice, plan, seed, runner)
+        calling = plan_of(calls, caller_of(calls, model, seed, record))
+        thinned = call_copies(contact_map, regions, calling, plan, seed, runner)
         whole = calls.inside(regions)
         if record.parameters.get("called_again"):
             whole = replace(whole, **{name: table[table.fraction == 1] for name, table in thinned.items()})
@@ -361,7 +357,7 @@ def evaluate(
     record, seed = Record(reading=options), options.get("seed") or 0
     has_file = against is not None or not all(is_result(source) for source in sources.values())
     given = {
-        name: one_set(record.calls(source, None if has_file and is_result(source) else intervals))
+        name: one_set(record.calls(source, None if has_file and is_result(source) else intervals, as_called=True))
         for name, source in sources.items()
     }
     if plan and len(given) > 1 and (others := [name for name, each in given.items() if not each.is_result]):
@@ -375,7 +371,11 @@ def evaluate(
     record.facts["resolution"] = lead.resolution
 
     sites, measured = read_peaks(peaks, lead, record), {}
-    other = None if against is None else one_set(record.calls(against, intervals, like=lead, role="against"))
+    other = (
+        None
+        if against is None
+        else one_set(record.calls(against, intervals, like=lead, role="against", as_called=True))
+    )
     if contact_map is None and not any(each and each.placed for each in (*given.values(), other)):
         refuse("without a map, or calls in bin numbers", chrom=options.get("chrom"), first_bin=options.get("first_bin"))
     stranded = {name: read_sites(each, lead, name, record) for name, each in record.named(motifs, "motifs").items()}

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tadloom.domains import boundary_levels, hierarchy
+from tadloom.domains import COMPARTMENT, boundary_levels, hierarchy
 from tadloom.errors import InputError
 from tadloom.genome import Region, format_size
 from tadloom.intervals import EDGE, SPAN, arrays_by_chrom, by_chrom, in_genome_order, in_regions
@@ -90,6 +90,30 @@ class CallSet:
         if not self.conditions:
             return self
         return replace(self, domains=self.domains[self.domains["condition"].astype(str) == condition])
+
+    def without_compartments(self) -> "CallSet":
+        """With only the domains that are TADs. Their levels and parents, and the boundaries' levels, follow."""
+        if "kind" not in self.domains or not (blocks := self.domains["kind"] == COMPARTMENT).any():
+            return self
+        domains = self.domains[~blocks].reset_index(drop=True)
+        level, parent, ends = (
+            np.ones(len(domains), dtype=np.int64),
+            np.full(len(domains), -1),
+            [self.edges[:0].assign(level=0)],
+        )
+        for rows in domains.groupby(list(domains.filter(["chrom", "condition"]))).indices.values():
+            starts, stops = (domains[side].to_numpy()[rows] for side in ("start", "end"))
+            level[rows], within, _ = hierarchy(starts, stops)
+            parent[rows] = np.where(within < 0, -1, rows[within])
+            positions, counts = boundary_levels(starts, stops)
+            ends.append(pd.DataFrame({"chrom": domains["chrom"][rows[0]], "position": positions, "level": counts}))
+        counted = self.boundaries[EDGE].join(pd.concat(ends).groupby(EDGE)["level"].max(), on=EDGE)["level"]
+        return replace(
+            self,
+            domains=domains.assign(level=level, parent=domains["id"].reindex(parent).array),
+            boundaries=self.boundaries.assign(boundary_level=counted.fillna(0).astype(np.int64)),
+            tables={**self.tables, "compartment_domains": self.domains[blocks]},
+        )
 
     def scores(self, condition: str | None = None, sample: str | None = None) -> pd.DataFrame:
         """chrom, position and score: those of the sample if it has its own, else of the condition, else of all."""

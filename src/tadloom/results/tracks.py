@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tadloom.intervals import EDGE, PAIR, SPAN
 from tadloom.results.folder import safe_name
 
 Writers = dict[str, Callable[[Path], object]]
@@ -22,21 +23,30 @@ _BEDPE_HEADER = ("#chr1", "x1", "x2", "chr2", "y1", "y2", "name", "score", "stra
 def tracks_of(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Writers:
     """The tracks that a result's tables give, by file name. A table of several conditions gives one for each."""
     tracks: Writers = {}
-    for suffix, domains in _by_condition(tables.get("domains"), "start", "end"):
+    for suffix, domains in _by_condition(tables.get("domains"), *SPAN):
         tracks[f"domains{suffix}.bed"] = partial(_write_bed, domains, "id")
         tracks[f"domains{suffix}.bedpe"] = partial(_write_bedpe, domains)
-    for suffix, boundaries in _by_condition(tables.get("boundaries"), "start", "end"):
+    for suffix, boundaries in _by_condition(tables.get("boundaries"), *SPAN):
         tracks[f"boundaries{suffix}.bed"] = partial(_write_bed, boundaries, "pattern")
-    for suffix, changes in _by_condition(tables.get("changes"), "start", "end", "change"):
+    for suffix, changes in _by_condition(tables.get("changes"), *SPAN, "change"):
         changed = changes[~changes["change"].isin(["unchanged", "untested"])]
         tracks[f"changes{suffix}.bed"] = partial(_write_bed, changed, "change")
-    for suffix, scores in _by_condition(tables.get("scores"), "position"):
+    for suffix, scores in _by_condition(tables.get("scores"), *EDGE):
         score = "score" if "score" in scores else "differential_score"
         for stem, column in {"scores": score, "insulation": "insulation"}.items():
             if column in scores and run.get("chromsizes") and run.get("resolution") and scores[column].notna().any():
-                ending = "bedGraph" if why_no_bigwig(run["chromsizes"]) else "bw"
-                tracks[f"{stem}{suffix}.{ending}"] = partial(_write_signal, scores, column, run)
+                tracks[f"{stem}{suffix}.{_signal_ending(run)}"] = partial(_write_signal, scores, column, run)
+    for suffix, loops in _by_condition(tables.get("loops"), *PAIR):
+        tracks[f"loops{suffix}.bedpe"] = partial(_write_loops, loops)
+    for suffix, bins in _by_condition(tables.get("compartments"), *SPAN, "eigenvector"):
+        if len(bins):
+            rows = bins[SPAN].assign(value=bins["eigenvector"]).dropna().sort_values(SPAN)
+            tracks[f"compartments{suffix}.{_signal_ending(run)}"] = partial(_write_values, rows, run["chromsizes"])
     return tracks
+
+
+def _signal_ending(run: Mapping[str, Any]) -> str:
+    return "bedGraph" if why_no_bigwig(run["chromsizes"]) else "bw"
 
 
 def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
@@ -49,7 +59,7 @@ def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
 
 
 def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    if table is None or not {"chrom", *needed} <= set(table.columns):
+    if table is None or not set(needed) <= set(table.columns):
         return
     if "condition" not in table or (names := contrast_names(table)).nunique() <= 1:
         yield "", table
@@ -86,14 +96,24 @@ def _write_bedpe(domains: pd.DataFrame, path: Path) -> None:
     squares.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n", na_rep=".")
 
 
+def _write_loops(loops: pd.DataFrame, path: Path) -> None:
+    rest = {"name": ".", "score": (1000 * loops["score"].fillna(0)).round().astype(int), "strand1": ".", "strand2": "."}
+    pairs = loops[PAIR].assign(**rest, color=_LEVEL_COLORS[0])
+    pairs.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n")
+
+
 def _write_signal(scores: pd.DataFrame, column: str, run: Mapping[str, Any], path: Path) -> None:
     """Each edge's score covers half a bin either side of it, as a boundary does."""
     rows = scores.dropna(subset=column).drop_duplicates(["chrom", "position"]).sort_values(["chrom", "position"])
     starts = rows["position"].to_numpy(np.int64) - run["resolution"] // 2
     ends = np.minimum(starts + run["resolution"], rows["chrom"].map(run["chromsizes"]).to_numpy(np.int64))
     rows = rows[["chrom"]].assign(start=starts.clip(0), end=ends, value=rows[column].astype(float))
+    _write_values(rows, run["chromsizes"], path)
+
+
+def _write_values(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) -> None:
     if path.suffix == ".bw":
-        write_bigwig(rows, run["chromsizes"], path)
+        write_bigwig(rows, chromsizes, path)
     else:
         rows.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", float_format="%.6g")
 

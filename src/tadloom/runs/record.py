@@ -59,15 +59,19 @@ class Record:
         assume: str | None = None,
         like: CallSet | None = None,
         role: str = "calls",
+        as_called: bool = False,
     ) -> CallSet:
-        """Load and note calls to analyse. The first set gives the run its resolution and assembly."""
+        """Load and note calls to analyse. The first set gives the run its resolution and assembly.
+
+        Unless they are wanted `as_called`, they lack the domains that are compartments.
+        """
         calls = load_calls(source, intervals, assume=assume, reading=self.reading, like=like)
         calls.need_boundaries()
         self.warn(*calls.warnings)
         self.uses(source, calls.name, role)
         self.inputs[-1] |= {"format": calls.format} if calls.format else {}
         self.facts = {"resolution": calls.resolution, "assembly": calls.assembly, "annotations": []} | self.facts
-        return calls
+        return calls if as_called else calls.without_compartments()
 
     def result(self, kind: str, tables: Tables, /, **parameters: Any) -> Result:
         run = {"parameters": parameters | self.parameters, "inputs": self.inputs} | self.facts

@@ -17,6 +17,7 @@ from tadloom.io.maps.contact_map import ContactMap, ReadOptions
 from tadloom.io.maps.opener import describe_map, open_map, open_maps, resolutions_of
 from tadloom.io.tables import warnings_of
 from tadloom.parallel import Outcome, Runner, Tables, Work
+from tadloom.results.call_set import CallSet, calls_of
 from tadloom.results.result import Result
 from tadloom.runs.record import Record
 from tadloom.signal.noise import ENOUGH, sample_depth
@@ -139,6 +140,12 @@ class Study:
         }
         record = replace(self.record, inputs=self._inputs() + self.record.inputs, facts=facts | self.record.facts)
         return record.result(kind, tables, **parameters, seed=self.seed)
+
+    def calls(self, tables: Tables) -> CallSet:
+        """The tables so far, to hold annotations against."""
+        assembly = next((each.assembly for each in self.maps if each.assembly), None)
+        run = {"resolution": self.resolution, "chromsizes": self.chromsizes, "regions": self.regions}
+        return calls_of(Result("call", tables, run | {"assembly": assembly}), "the maps")
 
     def _inputs(self) -> list[dict[str, Any]]:
         entries = [describe_map(each) for each in self.listed or self.maps]

@@ -238,4 +238,6 @@ class TadloomCaller:
             edge_pvalues=found.edge_pvalues,
             domain_pvalues=scored.pvalues[chosen],
             sure_edges=found.candidates[sure[found.candidates]],
+            likely_spans=scored.spans,
+            likely_log_odds=np.column_stack([alone[scored.spans], logit(found.probabilities)]),
         )

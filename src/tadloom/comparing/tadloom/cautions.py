@@ -11,7 +11,8 @@ from scipy import ndimage
 
 from tadloom.band import row_sums
 from tadloom.comparing.design import Contrast
-from tadloom.comparing.tadloom.measuring import Arrays, Summed
+from tadloom.comparing.tadloom.axis import Arrays
+from tadloom.comparing.tadloom.measuring import Summed
 from tadloom.signal.background import ratio, runs
 
 CAUTIONS = (None, "breakpoint", "coverage step")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tadloom.calling.compartments import EXPLAINED, domain_kinds, unexplained
 from tadloom.calling.tadloom.assembly import copies_of
 from tadloom.comparing.change_types import DELETED, Family, classify
 from tadloom.comparing.design import Contrast, Design
@@ -17,6 +18,7 @@ from tadloom.comparing.tables import change_table
 from tadloom.comparing.tadloom.cautions import CAUTIONS, MISSING
 from tadloom.comparing.tadloom.features import SCATTER, Features, snap
 from tadloom.comparing.tadloom.model import CHANGED, INCONCLUSIVE, STABLE, Fitted, Tested
+from tadloom.domains import COMPARTMENT
 from tadloom.fdr import qvalues
 from tadloom.parallel import Tables
 from tadloom.signal.background import runs
@@ -44,25 +46,17 @@ class Decisions:
     strengths: Fitted
     shift: int
     """In bins."""
+    explained: np.ndarray
+    """Boundaries x conditions: the strength that its compartments predict, or NaN."""
 
     @property
     def design(self) -> Design:
         return self.strengths.model.design
 
     @cached_property
-    def _levels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Boundaries x conditions: the fitted strengths, and their errors."""
-        means, errors = np.full((2, *self.features.called.shape), np.nan)
-        for contrast in self.design.contrasts:
-            fit, pair = self.strengths.of(*contrast.pair), list(contrast.pair)
-            assert fit is not None
-            means[:, pair], errors[:, pair] = fit.known_means[:, pair], fit.errors[:, pair]
-        return means, errors
-
-    @cached_property
     def _shown(self) -> np.ndarray:
         """Boundaries x conditions: it insulates there, or is called and insulates at all, as a loop anchor may."""
-        return is_present(*self._levels) | (self.features.called > 0)
+        return is_present(*self.strengths.levels) | (self.features.called > 0)
 
     @property
     def _claimed(self) -> np.ndarray:
@@ -71,7 +65,7 @@ class Decisions:
     @cached_property
     def tests(self) -> dict[Pair, Tested]:
         """Of each contrast and, if all share their reference, of the other pairs of conditions."""
-        contrasts, means, found = self.design.contrasts, self._levels[0], {}
+        contrasts, means, found = self.design.contrasts, self.strengths.levels[0], {}
         is_star = all(each.reference == 0 and not each.interaction for each in contrasts)
         others = combinations(range(1, len(self.design.conditions)) if is_star else (), 2)
         for one, other in [*(each.pair for each in contrasts), *(pair for pair in others if self.strengths.of(*pair))]:
@@ -104,7 +98,7 @@ class Decisions:
             if abs(change) > MISSING:
                 lacking = self.design.contrasts[contrast].pair[int(change < 0)]
                 rows = slice(*np.searchsorted(features.edges, [start, end + 1]))
-                deleted[rows, lacking] = np.isnan(self._levels[0][rows, lacking])
+                deleted[rows, lacking] = np.isnan(self.strengths.levels[0][rows, lacking])
         return deleted
 
     @cached_property
@@ -137,17 +131,18 @@ class Decisions:
         presence, changed = self.presence[:, pair], tested.verdict == CHANGED
         change = np.select([np.isnan(tested.pvalue), changed], ["untested", "strength"], "unchanged").astype(object)
         one_sided, shared = presence.prod(axis=1) == PRESENT * ABSENT, (presence == PRESENT).all(axis=1)
-        gain_or_loss = np.where(changed & one_sided & (not contrast.interaction), presence[:, 1], 0)
+        flipped = changed & (np.diff(self.explained[:, pair])[:, 0] * tested.change >= EXPLAINED * tested.change**2)
+        gain_or_loss = np.where(changed & one_sided & ~flipped & (not contrast.interaction), presence[:, 1], 0)
         # A domain is split or merged only between boundaries or gaps that both have, with nothing in doubt between.
         ours, theirs = (runs(self.features.mapped[:, side]).ravel() for side in pair)
         regions = np.union1d(self.features.axis.firsts[:-1], self.features.axis.firsts[1:] - 1)
         both = [ours[snap(ours, theirs, SCATTER) >= 0], theirs[snap(theirs, ours, SCATTER) >= 0]]
-        doubts = edges[(self._levels[0][:, pair] > STRONG).any(axis=1) & ~shared & (gain_or_loss == 0)]
+        doubts = edges[(self.strengths.levels[0][:, pair] > STRONG).any(axis=1) & ~shared & (gain_or_loss == 0)]
         doubts = np.concatenate([doubts, np.setdiff1d(np.r_[ours, theirs], np.concatenate(both))])
         limits = np.union1d(np.concatenate(both), regions)
         types, families = classify(edges, gain_or_loss, shared, limits, doubts, self.shift)
         deleted = self._deleted[:, pair].any(axis=1) & one_sided & (not self.strengths.model.withheld)
-        change = np.select([deleted, gain_or_loss != 0], [DELETED, types], change)
+        change = np.select([deleted, flipped, gain_or_loss != 0], [DELETED, COMPARTMENT, types], change)
         return Typed(change, np.where(deleted, CHANGED, tested.verdict), families)
 
     def boundaries(self, levels: np.ndarray) -> pd.DataFrame:
@@ -249,11 +244,18 @@ class Decisions:
             found.append(pd.Series(np.r_[scores[kept], np.full(len(named), np.nan)]).groupby([starts, ends]).max())
         return found
 
-    def domain_tables(self, domains: list[pd.Series]) -> Tables:
+    def kinds(self, condition: int, spans: np.ndarray, looped: np.ndarray) -> np.ndarray:
+        """Those of a condition's domains, of which the rows `looped` have a dot."""
+        surplus = unexplained(self.strengths.levels[0][:, condition], self.explained[:, condition])
+        return domain_kinds(spans, looped, self.features.edges, surplus)
+
+    def domain_tables(self, domains: list[pd.Series], kinds: list[np.ndarray] | None) -> Tables:
         features, design, axis = self.features, self.design, self.features.axis
         tables, own_tables = [], []
         for place, (name, scores) in enumerate(zip(design.conditions, domains, strict=True)):
             tables.append(axis.domains(spans_of(scores), scores.to_numpy(), f"@{name}").assign(condition=name))
+            if kinds is not None:
+                tables[-1]["kind"] = pd.array(kinds[place], dtype="str")
             own = features.domain_conditions == place
             own_tables.append(axis.domains(features.domains[own, :2], features.domain_scores[own], f"@{name}"))
             own_tables[-1]["condition"] = name
@@ -292,12 +294,7 @@ class Decisions:
                 change=np.select(list(kinds.values()), list(kinds), "contact"),
                 level_reference=before,
                 level_condition=after,
-                log2_change=tested.change,
-                pvalue=tested.pvalue,
-                qvalue=tested.qvalue,
-                verdict=np.where(deleted, CHANGED, tested.verdict),
-                relative_change=tested.relative_change,
-                relative_qvalue=tested.relative_qvalue,
+                **tested.columns("log2_change") | {"verdict": np.where(deleted, CHANGED, tested.verdict)},
             )
             tables.append(table[~(before.isna() & after.isna())])
         return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)

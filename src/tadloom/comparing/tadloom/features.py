@@ -1,93 +1,24 @@
-"""The boundaries and domains that the conditions bring to a comparison, and the axis on which they are numbered."""
+"""The boundaries and domains that the conditions bring to a comparison."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tadloom.comparing.design import Contrast
+from tadloom.comparing.tadloom.axis import Arrays, Axis
 from tadloom.comparing.tadloom.cautions import cautions
-from tadloom.comparing.tadloom.measuring import Arrays, Summed, shared_ground
+from tadloom.comparing.tadloom.loops import gather_loops, own_loops
+from tadloom.comparing.tadloom.measuring import Reading, Summed, shared_ground
 from tadloom.comparing.tadloom.regression import FLOOR
-from tadloom.domains import Caller, Calls, boundary_levels, hierarchy, uncovered
-from tadloom.genome import Region
-from tadloom.signal.background import runs
+from tadloom.domains import Caller, Calls
 from tadloom.signal.strength import MIN_FLANK, Measured, is_present, own_strengths, strengths
 
 SCATTER = 2
 """The bins by which noise moves a call, so that calls this close are one boundary."""
 SKIPPED_EDGES = 2
 """Splits and merges make domains that nobody called, so spans are also measured across up to so many boundaries."""
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """The edges of all regions in one run of numbers, so that a thousand scaffolds cost no more than one chromosome."""
-
-    regions: Sequence[Region]
-    resolution: int
-
-    @cached_property
-    def _table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.regions)
-
-    @cached_property
-    def firsts(self) -> np.ndarray:
-        """The number of each region's first edge, and then the number of all edges."""
-        return np.cumsum([0, *(-(-(end - start) // self.resolution) + 1 for _, start, end in self.regions)])
-
-    def joined(self, regions: Sequence[Arrays], *numbered: str) -> Arrays:
-        """The regions' arrays end to end. Those that are `numbered` hold edges."""
-        pairs = list(zip(regions, self.firsts, strict=False))
-        return {
-            name: np.concatenate([each[name] + first if name in numbered else each[name] for each, first in pairs])
-            for name in regions[0]
-        }
-
-    def boundaries(self, edges: np.ndarray) -> pd.DataFrame:
-        """`chrom`, `start` and `end` half a bin either side, and `position`."""
-        place = np.searchsorted(self.firsts, edges, side="right") - 1
-        chrom, first, last = (column.iloc[place].array for _, column in self._table.items())
-        position = np.minimum(first + (edges - self.firsts[place]) * self.resolution, last)
-        start, end = (
-            np.maximum(position - self.resolution // 2, first),
-            np.minimum(position + self.resolution // 2, last),
-        )
-        return pd.DataFrame({"chrom": chrom, "start": start, "end": end, "position": position})
-
-    def points(self, edges: np.ndarray) -> pd.DataFrame:
-        return self.boundaries(edges)[["chrom", "position"]]
-
-    def spans(self, spans: np.ndarray) -> pd.DataFrame:
-        return (
-            self.points(spans[:, 0]).rename(columns={"position": "start"}).assign(end=self.points(spans[:, 1]).position)
-        )
-
-    def ids(self, spans: np.ndarray) -> pd.Series:
-        table = self.spans(spans).astype("str")
-        return table.chrom + ":" + table.start + "-" + table.end
-
-    def domains(self, spans: np.ndarray, scores: np.ndarray, suffix: str = "") -> pd.DataFrame:
-        """Distinct, sorted spans as the table of a call. The suffix tells their ids from another condition's."""
-        (level, parent, overlaps), ids = hierarchy(*spans.T), self.ids(spans) + suffix
-        columns = {"id": ids, "level": level, "parent": ids.reindex(parent).array, "score": scores}
-        return self.spans(spans).assign(**columns, qvalue=np.nan, overlaps=overlaps)
-
-    def levels(self, spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """The `boundary_level` that these domains give to each of the edges."""
-        levels = np.zeros(self.firsts[-1], dtype=np.int64)
-        np.put(levels, *boundary_levels(*spans.T))
-        return levels[edges]
-
-    def gaps(self, spans: np.ndarray, mapped: np.ndarray) -> pd.DataFrame:
-        """The parts of the regions that are in none of the spans."""
-        outside = uncovered(spans[:, 0], spans[:, 1], self.firsts[-1])
-        outside[self.firsts[1:] - 1] = False  # No bin follows a region's last edge.
-        gaps = np.unique(np.concatenate([runs(outside & mapped), runs(outside & ~mapped)]), axis=0)
-        return self.spans(gaps).assign(reason=np.where(mapped[gaps[:, 0]], "no domain", "unmeasurable"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +32,8 @@ class Features:
     """All bins x conditions: whether the bin lies between that condition's gaps."""
     edges: np.ndarray
     """The boundaries of any condition."""
+    limits: np.ndarray
+    """The edges at which flanks end."""
     called: np.ndarray
     """Boundaries x conditions: its strength in the condition's own calls, at their edge; NaN if they lack it."""
     cautions: np.ndarray
@@ -122,17 +55,19 @@ class Features:
 
     @classmethod
     def of(cls, axis: Axis, regions: Sequence[Arrays]) -> "Features":
-        arrays: dict[str, Any] = axis.joined(regions, "edges", "domains", "spans", "stretches")
+        names, numbered = [each.name for each in fields(cls)[1:]], ["edges", "limits", "domains", "spans", "stretches"]
+        arrays: dict[str, Any] = axis.joined(regions, numbered, [name for name in names if name not in numbered])
         arrays |= {name: Measured(*arrays[name].transpose(1, 0, 2)) for name in ("strengths", "separations")}
-        return cls(axis, **{each.name: arrays[each.name] for each in fields(cls)[1:]})
+        return cls(axis, **arrays)
 
 
 def choose_features(
-    caller: Caller, window: int, contrasts: Sequence[Contrast], given: Sequence[np.ndarray], sums: list[Summed]
+    caller: Caller, reading: Reading, contrasts: Sequence[Contrast], given: Sequence[np.ndarray], sums: list[Summed]
 ) -> Arrays:
     """One region's. `given` may hold the user's domains, by `edges_within`: for all conditions, or for each."""
     own, ground = [caller(each.background.band, each.background) for each in sums], shared_ground(sums)
-    scores = np.column_stack([calls.edge_scores for calls in own])
+    scores, window = np.column_stack([calls.edge_scores for calls in own]), reading.window
+    loops = [own_loops(*pair, reading.loops) for pair in zip(own, sums, strict=True)]
     if given:
         own = [_with_domains(calls, given[place % len(given)]) for place, calls in enumerate(own)]
     called, insulating = np.stack([own_boundaries(*pair, window) for pair in zip(own, sums, strict=True)], axis=-1)
@@ -160,7 +95,7 @@ def choose_features(
     moved = np.where((nearest := snap(ends, edges, SCATTER)) < 0, ends, nearest)
     places = np.union1d(edges, ground["limits"])
     neighbours = [np.column_stack([places[:-step], places[step:]]) for step in range(1, SKIPPED_EDGES + 2)]
-    return (ground | cautions(sums, contrasts, edges)) | {
+    return (ground | cautions(sums, contrasts, edges) | gather_loops(loops, sums[0].background.band.resolution)) | {
         "scores": scores,
         "edges": edges,
         "called": own_strength,

@@ -4,6 +4,7 @@ Few maps are read once, in one task for each region. Many are read twice, so tha
 of them are summed, a task chooses each region's features, and the parts are measured.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -14,8 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tadloom.band import Band
+from tadloom.calling.compartments import LACKING, Eigenvector, find_eigenvector, read_bands
+from tadloom.calling.loops import enrichments, loop_width
 from tadloom.comparing.series import PART, part_tasks, parts_of
-from tadloom.comparing.tadloom.survey import Survey
+from tadloom.comparing.tadloom.axis import Arrays
 from tadloom.genome import Region
 from tadloom.io.maps.agreement import name_of
 from tadloom.io.maps.contact_map import ContactMap
@@ -26,8 +29,7 @@ from tadloom.signal.strength import Library, have_flanks, separations, strengths
 
 HELD_CELLS = 2**27
 """Regions are taken in turns, so that the driver holds about this many cells of sums: half a gigabyte."""
-Arrays = dict[str, np.ndarray]
-_ASKED = ("edges", "limits", "spans", "usable")
+_ASKED = ("edges", "limits", "spans", "usable", "loop_cells")
 
 
 class Summed(NamedTuple):
@@ -36,11 +38,13 @@ class Summed(NamedTuple):
     background: Background
     """Of the whole band, for calling."""
     library: Library
+    shared: Background
+    """On the diagonals that all maps have."""
 
 
 Choose = Callable[[list[Summed]], Arrays]
-"""From each condition's sum, a region's features: at least the `edges` and `spans` to measure, the `limits` at which
-flanks end, and the bins that are `usable`."""
+"""From each condition's sum, a region's features: at least the `edges`, `spans` and `loop_cells` to measure, the
+`limits` at which flanks end, and the bins that are `usable`."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,19 @@ class Reading:
     diagonals: range
     units: Mapping[str, float]
     """By sample: the value in its file that is worth one independent read."""
+    loops: bool = False
+    coarse: int | None = None
+    """The bin size of the compartments, if they are wanted."""
 
-    @classmethod
-    def of(cls, study: Study, survey: Survey, width: int, window: int) -> "Reading":
-        names = (each.name for each in study.maps)
-        return cls(width, window, survey.diagonals, dict(zip(names, survey.table["unit"], strict=True)))
+    def band(self, region: Region, contact_map: ContactMap) -> Band:
+        return without_inflated_bins(contact_map.band(region, self.width))
 
-    def band(self, region: Region, contact_map: ContactMap, masked: list) -> Band:
-        band = contact_map.band(region, self.width)
+    def sample(self, region: Region, contact_map: ContactMap, masked: list) -> tuple[Band, Summed, Eigenvector]:
+        """One library's band, that made ready to measure, and its eigenvector."""
+        band, whole = read_bands(contact_map, region, self.width, self.coarse)
         masked += band.masked(contact_map.name)
-        return without_inflated_bins(band)
+        own = self.prepared(band := without_inflated_bins(band), contact_map.name)
+        return band, own, find_eigenvector(whole, own.library.unit)
 
     def in_reads(self, band: Band, name: str) -> Band:
         return band if self.units[name] == 1 else replace(band, counts=band.counts / np.float32(self.units[name]))
@@ -73,11 +80,12 @@ class Reading:
             cut = band.narrowed(self.diagonals.stop)
             shared = fit_background(replace(cut, counts=cut.counts * (np.arange(cut.width) >= self.diagonals.start)))
         library = Library.fitted(shared, self.window, 1.0 if not name else self.units[name] if band.is_raw else None)
-        return Summed(background, library.restricted(shared.measurable, self.diagonals.start == 1))
+        return Summed(background, library.restricted(shared.measurable, self.diagonals.start == 1), shared)
 
 
 def measure(study: Study, reading: Reading, members: np.ndarray, choosers: Mapping[Region, Choose]) -> list[Arrays]:
-    """Each region's features, with the `strengths` of its edges and the `separations` of its spans.
+    """Each region's features, with the `strengths` of its edges, the `separations` of its spans, the `enrichments` of
+    its loops, and the `eigenvectors` of its coarse bins.
 
     Those are features x (value, variance) x maps. `members` is conditions x maps.
     """
@@ -94,10 +102,10 @@ def measure(study: Study, reading: Reading, members: np.ndarray, choosers: Mappi
 
 def _at_once(region: Region, maps: list[ContactMap], reading: Reading, members: np.ndarray, choose: Choose) -> Outcome:
     masked: list = []
-    libraries, alone, sums = [], {}, dict[int, Band]()
+    samples, alone, sums = [], {}, dict[int, Band]()
     for each, belongs in zip(maps, members.T, strict=True):
-        own = reading.prepared(band := reading.band(region, each, masked), each.name)
-        libraries.append(own.library)
+        band, own, eigenvector = reading.sample(region, each, masked)
+        samples.append(_Sample.of(own, eigenvector, reading))
         for condition in np.flatnonzero(belongs).tolist():
             if members[condition].sum() == 1:
                 alone[condition] = own
@@ -105,7 +113,7 @@ def _at_once(region: Region, maps: list[ContactMap], reading: Reading, members: 
                 reads = reading.in_reads(band, each.name)
                 sums[condition] = sums[condition] + reads if condition in sums else reads
     features = choose([alone.get(place) or reading.prepared(sums.pop(place)) for place in range(len(members))])
-    return Outcome(arrays=features | _measured(libraries, reading.window, features), masked=masked)
+    return Outcome(arrays=features | _measured(samples, reading.window, features), masked=masked)
 
 
 def _in_parts(
@@ -139,7 +147,7 @@ def _in_parts(
 
 
 def _sum_part(region: Region, maps: list[ContactMap], reading: Reading) -> Outcome:
-    total = reduce(add, (reading.in_reads(reading.band(region, each, []), each.name) for each in maps))
+    total = reduce(add, (reading.in_reads(reading.band(region, each), each.name) for each in maps))
     return Outcome(arrays={"counts": total.counts} | ({} if total.missing is None else {"missing": total.missing}))
 
 
@@ -149,19 +157,37 @@ def _choose(sums: list[Band], reading: Reading, choose: Choose) -> Outcome:
 
 def _measure_part(region: Region, maps: list[ContactMap], reading: Reading, features: Arrays) -> Outcome:
     masked: list = []
-    libraries = (reading.prepared(reading.band(region, each, masked), each.name).library for each in maps)
-    return Outcome(arrays=_measured(libraries, reading.window, features), masked=masked)
+    samples = (_Sample.of(*reading.sample(region, each, masked)[1:], reading) for each in maps)
+    return Outcome(arrays=_measured(samples, reading.window, features), masked=masked)
 
 
-def _measured(libraries: Iterable[Library], window: int, features: Arrays) -> Arrays:
-    at_edges, in_spans, edges = [], [], features["edges"]
-    for library in libraries:
+class _Sample(NamedTuple):
+    """What is kept of one library until the features are known."""
+
+    library: Library
+    for_loops: Background
+    eigenvector: Eigenvector
+
+    @classmethod
+    def of(cls, own: Summed, eigenvector: Eigenvector, reading: Reading) -> "_Sample":
+        band, bias, decay = own.shared.band, own.shared.bias, own.shared.decay
+        width = loop_width(band.resolution) if reading.loops else 1
+        return cls(own.library, Background(band.narrowed(width), bias, decay[:width]), eigenvector)
+
+
+def _measured(samples: Iterable[_Sample], window: int, features: Arrays) -> Arrays:
+    found, edges = defaultdict(list), features["edges"]
+    for library, for_loops, eigenvector in samples:
         library = library.restricted(features["usable"][:-1], True)
-        inside = have_flanks(edges, stretches_of(library.background))
-        at_edges.append(np.full((2, len(edges)), np.nan))
-        at_edges[-1][:, inside] = strengths(library, edges[inside], features["limits"], window)
-        in_spans.append(np.array(separations(library, *features["spans"].T), dtype=np.float32))
-    return {"strengths": np.transpose(at_edges), "separations": np.transpose(in_spans)}
+        inside, at_edges = have_flanks(edges, stretches_of(library.background)), np.full((2, len(edges)), np.nan)
+        at_edges[:, inside] = strengths(library, edges[inside], features["limits"], window)
+        found["strengths"].append(at_edges)
+        found["separations"].append(np.array(separations(library, *features["spans"].T), dtype=np.float32))
+        for_loops = replace(for_loops, bias=for_loops.bias * features["usable"][:-1])
+        found["enrichments"].append(np.array(enrichments(for_loops, library.unit, features["loop_cells"])))
+        found["eigenvectors"].append(np.array(eigenvector[:2]))
+        found["without_compartments"].append(np.array([[LACKING.index(eigenvector.lacking)]]))
+    return {name: np.transpose(values) for name, values in found.items()}
 
 
 def stretches_of(background: Background) -> np.ndarray:

@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from tadloom.calling.compartments import bin_size, explained_strengths
+from tadloom.calling.loops import note_no_loops, why_no_loops
 from tadloom.calling.methods import make_caller
 from tadloom.comparing.design import Design
 from tadloom.comparing.findings import is_changed
@@ -17,10 +19,13 @@ from tadloom.comparing.given import account_for_all, edges_within, read_given
 from tadloom.comparing.series import warn_if_empty, warn_if_shallow
 from tadloom.comparing.sets import NEAR_BINS, read_sets, set_table
 from tadloom.comparing.tables import ranked, summary_table
+from tadloom.comparing.tadloom.axis import Arrays, Axis
+from tadloom.comparing.tadloom.compartments import Eigenvectors, note_libraries_without, with_switches
 from tadloom.comparing.tadloom.consensus import consensus_of
 from tadloom.comparing.tadloom.decisions import Decisions, spans_of
-from tadloom.comparing.tadloom.features import Axis, Features, choose_features
+from tadloom.comparing.tadloom.features import Features, choose_features
 from tadloom.comparing.tadloom.libraries import Libraries
+from tadloom.comparing.tadloom.loops import SharedLoops
 from tadloom.comparing.tadloom.measuring import Reading, measure
 from tadloom.comparing.tadloom.model import Model, Strata
 from tadloom.comparing.tadloom.regression import variance_components
@@ -45,6 +50,8 @@ class Tadloom:
     contrast: str | Sequence[str] | None = None
     sets: Any = None
     set_distance: int | str | None = None
+    loops: bool = True
+    compartments: bool = True
     score_cuts: ClassVar[tuple[float, float]] = (0.25, 0.75)
     strength_label: ClassVar[str] = "Strength (log₂)"
 
@@ -56,7 +63,9 @@ class Tadloom:
         self._set_distance(1)
 
     def settings(self, analysis: str, resolution: int) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("fdr", "min_change", "shift", "design")} | {
+        return {
+            name: getattr(self, name) for name in ("fdr", "min_change", "shift", "design", "loops", "compartments")
+        } | {
             "window": self._window(resolution),
             "contrast": as_list(self.contrast) or None,
             "sets": list(self.sets or ()) or None,
@@ -76,27 +85,35 @@ class Tadloom:
         given = read_given(domains, design, study) if domains else None
 
         caller, survey, reading = self._surveyed(study)
-        features = _features(study, design, caller, reading, given)
+        features, regions = _features(study, design, caller, reading, given)
         libraries = Libraries(study, design, survey, features.strengths, terms)
         libraries.refuse_misfits()
         libraries.warn()
         if not libraries.kept.all():  # Those that are left out must not shape their condition's calls either.
             design = replace(design, members=design.members & libraries.kept)
-            features = _features(study, design, caller, reading, given)
+            features, regions = _features(study, design, caller, reading, given)
         warn_if_shallow(study, design, survey.table["depth"].to_numpy())
 
-        model = self._model(design, terms, libraries)
-        decisions = Decisions(features, model.fit(features.strengths), self.shift)
+        model, loops = self._model(design, terms, libraries), SharedLoops.of(features.axis, regions)
+        of_loops, has_loop = loops.compared(model)
+        of_compartments, explained = _compartments(study, features, regions, reading, model)
+        decisions = Decisions(features, model.fit(features.strengths), self.shift, explained)
         own = decisions.domains()
         boundaries = decisions.boundaries(np.max([features.axis.levels(spans_of(e), features.edges) for e in own], 0))
+        kinds = [
+            decisions.kinds(place, spans, loops.corners(has_loop[:, place], spans))
+            for place, spans in enumerate(map(spans_of, own))
+        ]
 
-        tables = decisions.tables(boundaries) | decisions.domain_tables(own)
+        tables = decisions.tables(boundaries)
+        tables |= decisions.domain_tables(own, kinds if self.loops or self.compartments else None)
         tables["changes"] = changes = ranked(
             account_for_all(tables["changes"], given, design, study.resolution), self.fdr
         )
         overall = [model.overall(*each.pair) for each in design.contrasts]
         tables["summary"] = summary_table(changes, design.pairs, overall)
-        tables |= libraries.tables(decisions.strengths.weights)
+        tables |= (of_loops if self.loops else {}) | of_compartments | libraries.tables(decisions.strengths.weights)
+        tables |= with_switches(tables, study.resolution)
         _note(study, decisions, tables, libraries.doubt)
         if model.withheld:
             return tables
@@ -117,18 +134,20 @@ class Tadloom:
         warn_if_shallow(study, design, survey.table["depth"].to_numpy())
         warn_if_empty(study, tables["boundaries"])
         people, no_terms = None if survey.untestable else design.individuals, np.ones((len(design.names), 1))
+        tables = {name: table for name, table in tables.items() if name != "loops" or self.loops}
+        tables |= with_switches(tables, study.resolution)
         return tables | libraries.tables() | _variance(tables["boundaries"], strengths, people, no_terms)
 
     def libraries(self, study: Study, design: Design) -> Tables:
         """The tables `libraries` and `decay` as a comparison would give them, with nothing refused."""
-        caller, survey, reading = self._surveyed(study)
+        caller, survey, reading = replace(self, loops=False, compartments=False)._surveyed(study)
         if 1 < len(design.conditions) < len(design.names):
             design, terms = with_formula(design, None, [])
-            libraries = Libraries(study, design, survey, _features(study, design, caller, reading).strengths, terms)
+            libraries = Libraries(study, design, survey, _features(study, design, caller, reading)[0].strengths, terms)
             weights = self._model(design, terms, libraries).fit(libraries.strengths).weights
         else:  # Without replicates there is nothing to weigh, and one call of the sum of all maps is enough.
             pooled = replace(design, members=np.ones((1, len(design.names)), dtype=bool), contrasts=[])
-            libraries = Libraries(study, design, survey, _features(study, pooled, caller, reading).strengths)
+            libraries = Libraries(study, design, survey, _features(study, pooled, caller, reading)[0].strengths)
             weights = np.ones(len(design.names))
         libraries.warn()
         return libraries.tables(weights)
@@ -137,7 +156,13 @@ class Tadloom:
         caller = make_caller("tadloom")
         study.record.facts["model"] = caller.describe()["model"]
         survey = Survey.of(study, width := caller.band_width(study.resolution))
-        return caller, survey, Reading.of(study, survey, width, self._window(study.resolution))
+        units = dict(zip((each.name for each in study.maps), survey.table["unit"], strict=True))
+        without_loops = survey.untestable or why_no_loops(study.resolution, survey.table["depth"].sum())
+        if self.loops and without_loops:
+            note_no_loops(without_loops, study.record)
+        loops = self.loops and not without_loops
+        coarse = bin_size(study.chromsizes, study.resolution) if self.compartments and not survey.untestable else None
+        return caller, survey, Reading(width, self._window(study.resolution), survey.diagonals, units, loops, coarse)
 
     def _model(self, design: Design, terms: Terms, libraries: Libraries) -> Model:
         kept, survey = libraries.kept, libraries.survey
@@ -165,7 +190,9 @@ class Tadloom:
 
 def _features(
     study: Study, design: Design, caller: Caller, reading: Reading, given: pd.DataFrame | None = None
-) -> Features:
+) -> tuple[Features, list[Arrays]]:
+    """Also returns all that was measured in each region."""
+
     def lists(region: Region) -> list[np.ndarray]:
         if given is None:
             return []
@@ -175,9 +202,24 @@ def _features(
         )
         return [edges.loc[edges.condition == name, ["start", "end"]].to_numpy() for name in names]
 
-    choose = partial(choose_features, caller, reading.window, design.contrasts)
+    choose = partial(choose_features, caller, reading, design.contrasts)
     regions = measure(study, reading, design.members, {each: partial(choose, lists(each)) for each in study.regions})
-    return Features.of(Axis(study.regions, study.resolution), regions)
+    return Features.of(Axis(study.regions, study.resolution), regions), regions
+
+
+def _compartments(
+    study: Study, features: Features, regions: list[Arrays], reading: Reading, model: Model
+) -> tuple[Tables, np.ndarray]:
+    """Their tables; and boundaries x conditions, the strength that they predict."""
+    if reading.coarse is None:
+        return {}, np.full(features.called.shape, np.nan)
+    note_libraries_without(study, regions)
+    eigenvectors = Eigenvectors.of(features.axis, regions, reading.coarse)
+    tables, means = eigenvectors.compared(model)
+    by_bin = map(eigenvectors.along_axis, means.T)
+    return tables, np.column_stack(
+        [explained_strengths(e, features.edges, features.limits, reading.window) for e in by_bin]
+    )
 
 
 def _variance(boundaries: pd.DataFrame, strengths: Measured, people: np.ndarray | None, matrix: np.ndarray) -> Tables:

@@ -131,6 +131,11 @@ class Tested(NamedTuple):
     relative_qvalue: np.ndarray
     verdict: np.ndarray
 
+    def columns(self, change: str) -> dict[str, Any]:
+        """Those that every table of changes has, with the change under the given name."""
+        names = ("pvalue", "qvalue", "verdict", "relative_change", "relative_qvalue")
+        return {change: self.change, "standard_error": self.error} | {name: getattr(self, name) for name in names}
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -209,6 +214,16 @@ class Fitted:
 
     def of(self, reference: int, condition: int) -> Fit | None:
         return self.fits.get(self.model.strata.best(reference, condition) or "")
+
+    @cached_property
+    def levels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Features x conditions: the fitted values, and their errors."""
+        means, errors = np.full((2, *next(iter(self.fits.values())).means.shape), np.nan)
+        for contrast in self.model.design.contrasts:
+            fit, pair = self.of(*contrast.pair), list(contrast.pair)
+            assert fit is not None
+            means[:, pair], errors[:, pair] = fit.known_means[:, pair], fit.errors[:, pair]
+        return means, errors
 
     def test(self, reference: int, condition: int, untested: np.ndarray | bool = False) -> Tested:
         """An overall change that library quality could explain must not make a feature's change significant.

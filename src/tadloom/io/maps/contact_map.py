@@ -140,10 +140,28 @@ class ContactMap:
 
     def band(self, region: Region, width: int) -> Band:
         """The first `width` diagonals of a region."""
+        return self._band_of(self.pixels(region, width), region, width)
+
+    def band_and_whole(self, region: Region, width: int, size: int) -> tuple[Band, Band]:
+        """From one reading: the band, and one in bins of `size` that has a diagonal more than it has bins."""
+        coarse = (np.arange(region.start, region.end, self.resolution) // size - region.start // size).astype(np.int32)
+        n_bins = int(coarse[-1]) + 1
+        whole = np.zeros((n_bins, n_bins + 1), dtype=np.float32)
+
+        def near_pixels() -> Iterator[Pixels]:
+            for row, col, value in self.pixels(region, None):
+                np.add.at(whole.ravel(), (coarse * n_bins)[row] + coarse[col], np.where(value < np.inf, value, 0))
+                near = np.flatnonzero(col - row < width)
+                yield Pixels(row[near], col[near], value[near])
+
+        on_grid = region._replace(start=region.start // size * size)
+        return self._band_of(near_pixels(), region, width), Band(on_grid, size, whole)
+
+    def _band_of(self, pixels: Iterable[Pixels], region: Region, width: int) -> Band:
         check_band(region, self.resolution, width)
         counts = np.zeros((self._n_bins(region), width), dtype=np.float32)
         missing = None
-        for row, col, value in self.pixels(region, width):
+        for row, col, value in pixels:
             cells = row * width + (col - row)
             if not (finite := np.isfinite(value)).all():
                 missing = np.zeros(counts.shape, dtype=bool) if missing is None else missing
