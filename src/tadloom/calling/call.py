@@ -13,17 +13,15 @@ from tadloom.band import Band
 from tadloom.calling.cells import map_or_cells, with_cells
 from tadloom.calling.compartments import (
     Activity,
+    Checkerboard,
     bin_size,
-    coarse_bins,
     compartments_at,
-    domain_kinds,
     eigenvector_columns,
-    explained_strengths,
     find_eigenvector,
     name_compartments,
     note_lacking,
+    on_own_bins,
     read_bands,
-    unexplained,
 )
 from tadloom.calling.loops import Loops, domains_at, find_loops, loop_columns, note_no_loops, why_no_loops
 from tadloom.calling.methods import has_option, make_caller
@@ -164,15 +162,12 @@ def call_band(wide: Band, whole: Band | None, name: str, plan: Plan) -> Outcome:
     has_loops = plan.loops and not why_no_loops(band.resolution, quality["contacts"][0] / max(quality["bins"][0], 1))
     loops = find_loops(background, library.unit, found) if has_loops else Loops.none()
     eigenvector = find_eigenvector(whole, library.unit)
-    by_bin = (
-        eigenvector.value[coarse_bins(band.region, band.resolution, whole.resolution)]
-        if whole
-        else np.zeros(band.n_bins)
+    board = Checkerboard.of(
+        on_own_bins(eigenvector.value, band, whole), band.resolution, found.boundaries, insulating, window
     )
-    surplus = unexplained(strength, explained_strengths(by_bin, found.boundaries, insulating, window))
 
     def kinds(spans: np.ndarray) -> np.ndarray:
-        return domain_kinds(spans, domains_at(loops.anchors, spans, band.resolution), found.boundaries, surplus)
+        return board.kinds(spans, strength, domains_at(loops.anchors, spans, band.resolution))
 
     # A loop anchor may score high and not insulate; it is then a boundary only if it ends a domain.
     standing = np.intersect1d(found.sure_edges, np.concatenate([found.starts, found.ends, insulating]))

@@ -48,6 +48,8 @@ FAINTEST = 0.025
 
 EXPLAINED = 0.5
 """The checkerboard explains a boundary, or its change, if it predicts this share of the strength."""
+LONGEST_TAD = 4_000_000
+"""In IMR-90, the checkerboard predicts nine tenths of the enrichment inside longer domains, whatever their ends."""
 CLEARLY_ACTIVE = 0.1
 """The rank correlation with genes, or with another track, from which a side is called A."""
 
@@ -109,8 +111,8 @@ def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:
     fine = vectors - gaussian_filter1d(vectors, ARM_SHARE * len(bins), axis=0)
     mixture = np.linalg.svd(fine, full_matrices=False)[2][0]
     pattern, signs = vectors @ mixture, np.sign(fine @ mixture)
-    # No pattern of noise reaches the edge of Wigner's semicircle.
-    noise = 2 * np.sqrt(len(bins)) * np.linalg.norm(excess)
+    # In noise, no pattern of signs reaches 0.77 of the edge of Wigner's semicircle (Parisi 1980).
+    noise = 0.8 * 2 * np.sqrt(len(bins)) * np.linalg.norm(excess)
     if signs @ centred(signs) <= max(noise, FAINTEST * weights.sum()):
         return Eigenvector(value, variance, NOISE)
     totals = weights @ pattern**2
@@ -161,32 +163,59 @@ def coarse_bins(region: Region, resolution: int, size: int) -> np.ndarray:
     return np.arange(region.start, region.end, resolution) // size - region.start // size
 
 
-def explained_strengths(values: np.ndarray, edges: np.ndarray, limits: np.ndarray, window: int) -> np.ndarray:
-    """The strength, in log2, that the eigenvector gives each edge at which it changes its sign; else 0, or NaN.
+def on_own_bins(values: np.ndarray, band: Band, whole: Band | None) -> np.ndarray:
+    """From a value for each bin of the coarse whole to one for each bin of the band."""
+    return (
+        values[coarse_bins(band.region, band.resolution, whole.resolution)] if whole else np.full(band.n_bins, np.nan)
+    )
 
-    `values` are by bin. The flanks are those of a boundary's strength, and end at the sorted `limits`.
-    """
-    limits = np.r_[0, limits, len(values)]
-    before = limits[(np.searchsorted(limits, edges - MIN_FLANK, side="right") - 1).clip(0)]
-    after = limits[np.searchsorted(limits, edges + MIN_FLANK).clip(max=len(limits) - 1)]
-    cuts = np.array([np.maximum(before, edges - window), edges, np.minimum(after, edges + window)])
+
+class Checkerboard(NamedTuple):
+    """What one eigenvector says of a map's boundaries and domains."""
+
+    values: np.ndarray
+    """For each of the map's own bins."""
+    resolution: int
+    edges: np.ndarray
+    """The sorted boundaries."""
+    strengths: np.ndarray
+    """For each of those, the strength in log2 that it predicts if it changes its sign there; else 0, or NaN."""
+
+    @classmethod
+    def of(
+        cls, values: np.ndarray, resolution: int, edges: np.ndarray, limits: np.ndarray, window: int
+    ) -> "Checkerboard":
+        """The flanks are those of a boundary's strength, and end at the sorted `limits`."""
+        limits = np.r_[0, limits, len(values)]
+        before = limits[(np.searchsorted(limits, edges - MIN_FLANK, side="right") - 1).clip(0)]
+        after = limits[np.searchsorted(limits, edges + MIN_FLANK).clip(max=len(limits) - 1)]
+        left, right = _means(
+            values, np.array([np.maximum(before, edges - window), edges, np.minimum(after, edges + window)])
+        )
+        return cls(values, resolution, edges, (left - right) ** 2 / 2 / np.log(2) * (left * right < 0))
+
+    def kinds(self, spans: np.ndarray, strengths: np.ndarray, looped: np.ndarray) -> np.ndarray:
+        """Those of domains, given the measured strengths of the edges and the rows that have a dot, or -1.
+
+        An end without a strength, as at a gap, has no say.
+        """
+        explained = np.where(
+            np.isnan(strengths), np.nan, (self.strengths > 0) & (self.strengths >= EXPLAINED * strengths)
+        )
+        ends = np.append(explained, np.nan)[pd.Index(self.edges).get_indexer(spans.ravel())].reshape(-1, 2)
+        too_long = (np.diff(spans)[:, 0] * self.resolution > LONGEST_TAD) & ~np.isnan(_means(self.values, spans.T)[0])
+        kinds = np.where((ends == 1).any(axis=1) & (ends != 0).all(axis=1) | too_long, COMPARTMENT, PLAIN).astype(
+            object
+        )
+        kinds[looped[looped >= 0]] = LOOP
+        return kinds
+
+
+def _means(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Of the known values between each row of cuts and the next."""
     running = np.cumsum(np.pad([np.nan_to_num(values), ~np.isnan(values)], [(0, 0), (1, 0)]), axis=1)
     sums, counts = np.diff(running[:, cuts], axis=1)
-    left, right = sums / np.where(counts > 0, counts, np.nan)
-    return (left - right) ** 2 / 2 / np.log(2) * (left * right < 0)
-
-
-def domain_kinds(spans: np.ndarray, looped: np.ndarray, edges: np.ndarray, surplus: np.ndarray) -> np.ndarray:
-    """`looped` are the rows with a dot. `surplus` is each sorted edge's strength beyond what `unexplained` allows."""
-    ends = np.append(surplus, np.nan)[np.where(np.isin(spans, edges), np.searchsorted(edges, spans), -1)]
-    kinds = np.where((ends <= 0).any(axis=1) & ~(ends > 0).any(axis=1), COMPARTMENT, PLAIN).astype(object)
-    kinds[looped[looped >= 0]] = LOOP
-    return kinds
-
-
-def unexplained(strength: np.ndarray, explained: np.ndarray) -> np.ndarray:
-    """At most 0 where the checkerboard explains a boundary, and NaN where it has no strength, as at a gap."""
-    return np.where(explained > 0, EXPLAINED * strength - explained, np.abs(strength) + 1)
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
 def compartments_at(edges: pd.DataFrame, eigenvector: pd.DataFrame, resolution: int) -> pd.DataFrame:

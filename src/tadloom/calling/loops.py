@@ -27,8 +27,10 @@ log = logging.getLogger(__name__)
 FDR = 0.05
 COARSEST, SHALLOWEST = 50_000, 50
 """In larger bins a dot cannot be told from a domain's corner, and at a lower depth not from noise."""
-WIDEST_STEP, LONGEST = 12_000, 2_000_000
+WIDEST_STEP, LONGEST = 25_000, 2_000_000
 """Fine maps are read in steps of 2, 4 and more bins, up to the first. Loops are sought up to the second."""
+FEWEST_STEPS = 24
+"""A loop that is read in steps is at least so many of them long."""
 SHORTEST, ARM = 5, (2, 3, 4)
 """In steps: the shortest loop, and how far from a dot the contact that it must exceed is read."""
 ROUGHNESS, ROUGHNESS_ANYWHERE = 0.1, 0.16
@@ -60,8 +62,10 @@ def note_no_loops(cause: str, record: Record) -> None:
 
 
 def steps_of(cells: np.ndarray, resolution: int) -> np.ndarray:
-    """The step in which each pair of bins is read: a power of 2, and at most an eighth of their distance."""
-    return 2 ** np.log2(np.minimum((cells[:, 1] - cells[:, 0]) / 8, WIDEST_STEP / resolution).clip(1)).astype(np.int64)
+    """The step in which each pair of bins is read: a power of 2, and small beside their distance."""
+    return 2 ** np.log2(
+        np.minimum((cells[:, 1] - cells[:, 0]) / FEWEST_STEPS, WIDEST_STEP / resolution).clip(1)
+    ).astype(np.int64)
 
 
 def _widest(resolution: int) -> int:

@@ -205,13 +205,14 @@ def demo(output: Path, force: bool, seed: int) -> None:
     Example:
       tadloom demo
     """
+    from tadloom.calling.call import census
     from tadloom.results.folder import check_folder
 
     maps, calls, changes = (output / name for name in ("maps", "call", "compare"))
     for folder in (maps, calls, changes):
         check_folder(folder, force)
     log.info("Simulating two conditions, with two replicates each")
-    tadloom.simulate(changes=True, seed=seed).write(maps, force=force)
+    tadloom.simulate(loops=1.5, compartments=0.35, changes=True, seed=seed).write(maps, force=force)
     log.info("Calling domains: tadloom call %s -o %s", maps / "control-1.cool", calls)
     called = tadloom.call(maps / "control-1.cool", nproc=1)
     called.write(calls, force=force)
@@ -221,7 +222,7 @@ def demo(output: Path, force: bool, seed: int) -> None:
     log.info("Writing the reports")
     pages = [click.format_filename(tadloom.report(folder, nproc=1)) for folder in (calls, changes)]
     summary = compared.summary.iloc[0]
-    click.echo(f"{len(called.domains)} domains, nested up to {called.domains.level.max()} deep: {pages[0]}")
+    click.echo(f"{'; '.join(census(called.tables))}: {pages[0]}")
     click.echo(f"{summary.changed} of {summary.boundaries} boundaries changed: {pages[1]}")
 
 

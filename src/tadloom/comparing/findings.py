@@ -131,6 +131,7 @@ def _overall(row: Mapping[Any, Any]) -> Iterator[str]:
         yield f"Overall, boundaries change by {change} and {rising}; too few to tell that from library quality."
         return
     size = f"{abs(row['ratio'] - 1):.0%} {'stronger' if row['ratio'] > 1 else 'weaker'}"
+    size = "as strong as before" if size.startswith("0%") else size
     if row["beyond_quality"]:
         meaning = "That is more than library quality explains; relative_change gives each change beyond it."
     elif row["trend"] != "none":

@@ -49,7 +49,7 @@ def gallery_picture(scene: Scene, changes: pd.DataFrame, genes: pd.DataFrame | N
             axes[0].set_title(_title(at + 1, change), fontsize="small", loc="left")
             for each in axes:
                 each.axvline(change.position, color=BLUE, linewidth=0.6, linestyle=":")
-                each.set_ylabel(each.get_ylabel() if at % columns == 0 else "")
+                each.set_ylabel(each.get_ylabel() if at % columns == 0 and each is axes[0] else "")
 
     return Picture((0.2 + (PAGE - 0.2) * columns / _COLUMNS, rows * (height + 0.68)), draw)
 

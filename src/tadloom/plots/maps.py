@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, StrMethodF
 from matplotlib.transforms import Affine2D
 
 from tadloom.band import to_square
-from tadloom.drawing import BLUE, INK, Colours, SpacedTicks, colour_bar, genomic_axis, letters_across, symbol
+from tadloom.drawing import BLUE, GREY, INK, Colours, SpacedTicks, colour_bar, genomic_axis, letters_across, symbol
 from tadloom.genome import Region
 from tadloom.intervals import touching
 from tadloom.plots.scene import LEVEL_COLOURS, LEVEL_NAMES, Layer, Scene, level_index
@@ -85,13 +85,22 @@ def circle_loops(ax: Axes, loops: np.ndarray, project: Projection, side: int) ->
 def outline_domains(ax: Axes, domains: pd.DataFrame, project: Projection, side: int) -> None:
     """Trace each domain's triangle in its level's colour, outer ones on top. An `unclear` one is dashed."""
     domains = domains.sort_values("level", ascending=False)
-    a, b = domains.start.to_numpy(), domains.end.to_numpy()
-    corners = list(np.stack([project(a, a, side), project(a, b, side), project(b, b, side)], axis=1))
+    corners = _corners(domains, project, side)
     colours = [LEVEL_COLOURS[i] for i in level_index(domains.level)]
     styles = [_DASHES if unclear else "solid" for unclear in domains.unclear]
     if corners:
         width = 0.55 if len(domains) < 80 else 0.3
         ax.add_collection(LineCollection(corners, colors=colours, linewidths=width, linestyles=styles), autolim=False)
+
+
+def outline_compartments(ax: Axes, domains: pd.DataFrame, project: Projection, side: int) -> None:
+    if corners := _corners(domains, project, side):
+        ax.add_collection(LineCollection(corners, colors=GREY, linewidths=0.7, linestyles=":"), autolim=False)
+
+
+def _corners(domains: pd.DataFrame, project: Projection, side: int) -> list[np.ndarray]:
+    a, b = domains.start.to_numpy(), domains.end.to_numpy()
+    return list(np.stack([project(a, a, side), project(a, b, side), project(b, b, side)], axis=1))
 
 
 def box_contacts(ax: Axes, blocks: np.ndarray, project: Projection, side: int) -> None:
@@ -221,11 +230,17 @@ class View:
         domains, unclear = self.look.outlined(layer.domains, self.window), self._positions(layer, "unclear")
         return domains.assign(unclear=domains.start.isin(unclear) | domains.end.isin(unclear))
 
+    def _compartments(self, index: int) -> pd.DataFrame:
+        blocks = self.scene.layers[index].own("compartment_domains")
+        return self.look.outlined(blocks, self.window)[: 0 if "compartments" in self.look.hidden else None]
+
     def legend_entries(self) -> list[Line2D]:
         """For what is drawn on the maps."""
         domains = pd.concat(map(self.outlines, range(len(self.scene.layers))))
         levels = sorted(set(level_index(domains.level)))
         entries = [symbol(_PEAK, LEVEL_COLOURS[i], f"level {LEVEL_NAMES[i]}", markersize=8) for i in levels]
+        if any(len(self._compartments(index)) for index in range(len(self.scene.layers))):
+            entries.append(Line2D([], [], color=GREY, linewidth=0.9, linestyle=":", label="compartment, no TAD"))
         if domains.unclear.any():
             entries.append(Line2D([], [], color=INK, linewidth=0.7, linestyle=_DASHES, label="an end is unclear"))
         return entries
@@ -260,6 +275,7 @@ class View:
 
     def _overlay(self, ax: Axes, index: int, project: Projection, side: int) -> None:
         outline_domains(ax, self.outlines(index), project, side)
+        outline_compartments(ax, self._compartments(index), project, side)
         if self.loops:
             circle_loops(ax, self.loops[index % len(self.loops)], project, side)
         if len(self.predicted):

@@ -1,4 +1,4 @@
-"""The average map, as observed over expected contacts, around boundaries and around rescaled domains."""
+"""The average map, as observed over expected contacts, around boundaries, loops and rescaled domains."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from tadloom.errors import InputError
 from tadloom.genome import Region
 from tadloom.intervals import EDGE, SPAN, by_region
 from tadloom.parallel import Outcome, Runner
+from tadloom.plots.maps import name_map
 from tadloom.plots.scene import MARKS, Scene
 from tadloom.runs.arguments import check_choice
 from tadloom.signal.background import FIRST_DIAGONAL, MIN_WIDTH, Background, balanced, ratio
@@ -31,7 +32,8 @@ def pileups(
 ) -> np.ndarray:
     """Classes x groups x pixels x pixels: log2 of the mean over each class's windows, stretched to `pixels`.
 
-    `windows` have `chrom`, `position` (their middle), `size`, and `kind`: their class's number, from 0.
+    `windows` have `chrom`, `position` (their middle), `size`, and `kind`: their class's number, from 0. The columns
+    of one that has a `distance` lie so far beyond its rows.
     """
     classes = windows["kind"].max() + 1
     tasks = {
@@ -50,13 +52,18 @@ def _sum_region(
 ) -> Outcome:
     resolution, sums = groups[0][0].resolution, np.zeros((2, classes, len(groups), pixels, pixels))
     sizes, kinds = windows["size"].to_numpy() / resolution, windows["kind"].to_numpy()
-    width = min(WIDTH, (region.end - region.start) // resolution + MIN_WIDTH)
+    distances = windows.get("distance", 0 * windows["size"]).to_numpy() / resolution
+    width = min(
+        max(WIDTH, int(distances.max() + sizes.max()) * bool(distances.any())),
+        (region.end - region.start) // resolution + MIN_WIDTH,
+    )
     for place, replicates in enumerate(groups):
         background = summed_background(replicates, region, width)
-        cells = over_expected(background, int(sizes.max()) + 2)
+        cells = over_expected(background, int((sizes + distances).max()) + 2)
         lefts = (windows["position"].to_numpy() - background.band.region.start) / resolution - sizes / 2
         for kind in np.unique(kinds):
-            sums[:, kind, place] = sum_windows(cells, lefts[kinds == kind], sizes[kinds == kind], pixels)
+            chosen = kinds == kind
+            sums[:, kind, place] = sum_windows(cells, lefts[chosen], sizes[chosen], pixels, distances[chosen])
     return Outcome(arrays={"sums": sums})
 
 
@@ -76,13 +83,21 @@ def over_expected(background: Background, width: int) -> np.ndarray:
     return cells / np.where(means > 0, means, np.nan)
 
 
-def sum_windows(cells: np.ndarray, lefts: np.ndarray, sizes: np.ndarray, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+def sum_windows(
+    cells: np.ndarray, lefts: np.ndarray, sizes: np.ndarray, pixels: int, distances: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """Stretch square windows of a band array, given in bins, to `pixels` across; sum and count their finite cells."""
     total, count = np.zeros((2, pixels, pixels))
-    for left, size in zip(lefts, sizes, strict=True):
-        bins = np.floor(left + size * (np.arange(pixels) + 0.5) / pixels).astype(np.int64)
-        row, diagonal = np.minimum.outer(bins, bins), np.abs(np.subtract.outer(bins, bins))
-        inside = (row >= 0) & (row + diagonal < len(cells)) & (diagonal < cells.shape[1])
+    for left, size, distance in zip(*np.broadcast_arrays(lefts, sizes, distances), strict=True):
+        places = left + size * (np.arange(pixels) + 0.5) / pixels
+        rows, columns = np.floor([places, places + distance]).astype(np.int64)
+        row, diagonal = np.minimum.outer(rows, columns), np.abs(np.subtract.outer(rows, columns))
+        inside = (
+            (row >= 0)
+            & (np.less.outer(rows, columns) | (distance == 0))
+            & (row + diagonal < len(cells))
+            & (diagonal < cells.shape[1])
+        )
         values = cells[row * inside, diagonal * inside]
         inside &= np.isfinite(values)
         total += np.where(inside, values, 0)
@@ -101,20 +116,12 @@ class _Frame(NamedTuple):
     pixels: int
     span: tuple[float, float]
     mark: Callable[[Axes], None]
+    shows_centre: bool = False
 
 
 def boundary_pileup(scene: Scene, by: str | None, colours: Colours, runner: Runner) -> Picture:
     """All layers are averaged around the same boundaries."""
-    resolution = scene.layers[0].maps[0].resolution
-    bins = int(np.clip(500_000 // resolution, 10, 50))
-    flank = bins * resolution
-    tick = float(f"{0.6 * flank:.1g}")
-
-    def mark(ax: Axes) -> None:
-        for axis in (ax.xaxis, ax.yaxis):
-            genomic_axis(axis)
-            axis.set_ticks([-tick, 0, tick])
-
+    frame = _around("boundaries", scene, 500_000, 10)
     check_choice(("change", "pattern"), by=by)
     if by == "pattern" and scene.calls.kind != "timecourse":
         raise InputError("--by pattern needs a result of timecourse; a comparison is split --by change.")
@@ -122,8 +129,36 @@ def boundary_pileup(scene: Scene, by: str | None, colours: Colours, runner: Runn
         rows = _by_change(scene, "changes")
     else:
         rows = scene.marks.drop_duplicates(EDGE).assign(**{} if by else {"kind": ""})
-    frame = _Frame("boundaries", 2 * bins, (-flank, flank), mark)
-    return _picture(scene, rows[[*EDGE, "kind"]].assign(size=2 * flank), frame, colours, runner)
+    return _picture(scene, rows[[*EDGE, "kind"]].assign(size=np.ptp(frame.span)), frame, colours, runner)
+
+
+def loop_pileup(scene: Scene, by: str | None, colours: Colours, runner: Runner) -> Picture:
+    """All layers are averaged around the same loops: those of any of them."""
+    check_choice(("change",), by=by)
+    frame = _around("loops", scene, 100_000, 6)._replace(shows_centre=True)
+    rows = (_by_change(scene, "loop_changes") if by else scene.loops.assign(kind=""))[[*SPAN, "kind"]]
+    windows = rows.assign(position=rows.start, distance=rows.end - rows.start, size=np.ptp(frame.span))
+    return _picture(scene, windows, frame, colours, runner)
+
+
+def central_enrichment(image: np.ndarray) -> float:
+    """The four central pixels over the mean of the two corners that are as far from the diagonal."""
+    middle, side = slice(len(image) // 2 - 1, len(image) // 2 + 1), len(image) // 4
+    corners = np.append(image[:side, :side], image[-side:, -side:])
+    return float(np.nanmean(2 ** image[middle, middle]) / np.nanmean(2**corners))
+
+
+def _around(noun: str, scene: Scene, reach: int, fewest_bins: int) -> _Frame:
+    resolution = scene.layers[0].maps[0].resolution
+    flank = (bins := int(np.clip(reach // resolution, fewest_bins, 50))) * resolution
+    tick = float(f"{0.6 * flank:.1g}")
+
+    def mark(ax: Axes) -> None:
+        for axis in (ax.xaxis, ax.yaxis):
+            genomic_axis(axis)
+            axis.set_ticks([-tick, 0, tick])
+
+    return _Frame(noun, 2 * bins, (-flank, flank), mark)
 
 
 def domain_pileup(scene: Scene, by: str | None, colours: Colours, runner: Runner) -> Picture:
@@ -155,7 +190,7 @@ def _by_change(scene: Scene, name: str) -> pd.DataFrame:
         )
     if (table := table[table.change != "untested"]).empty:
         raise InputError(f"--by change needs tested rows, and {name}.tsv has none here.")
-    rise = table.log2_change if name == "domain_changes" else table.strength_condition - table.strength_reference
+    rise = table.log2_change if name != "changes" else table.strength_condition - table.strength_reference
     way = np.where(table.change.isin(_TWO_WAY), np.where(rise > 0, ", stronger", ", weaker"), "")
     return table.assign(kind=table.change.astype(str) + way)
 
@@ -184,6 +219,8 @@ def _picture(scene: Scene, windows: pd.DataFrame, frame: _Frame, colours: Colour
             image = each.imshow(images[k, m], *scale, extent=(*frame.span, *frame.span[::-1]))
             each.spines[:].set_visible(True)
             frame.mark(each)
+            if frame.shows_centre:
+                name_map(each, f"{central_enrichment(images[k, m]):.2f} \N{MULTIPLICATION SIGN}", right=True)
             if is_split:
                 kind = f"{kinds[k]} ({counts[kinds[k]]:,})".replace(" ", "\n", 1 if len(kinds[k]) > 12 else 0)
                 across, down = (kind, names[m]) if turned else (names[m], kind)

@@ -38,13 +38,14 @@ from tadloom.runs.study import READ_OPTIONS
 log = logging.getLogger(__name__)
 
 REGION_KINDS = ("map", "mirror", "square", "ratio")
-PILEUP_KINDS = ("boundary-pileup", "domain-pileup")
+PILEUP_KINDS = ("boundary-pileup", "domain-pileup", "loop-pileup")
 SAMPLE_KINDS = ("similarity", "pca", "heatmap")
 TABLE_KINDS = ("counts", "volcano", "trajectories", "sizes", "levels", *SAMPLE_KINDS, "decay")
 KINDS = (*REGION_KINDS, *PILEUP_KINDS, *TABLE_KINDS)
 """Of one result. There is also `shares`, of several."""
 Part = Literal[
     "outlines",
+    "loops",
     "names",
     "colorbar",
     "legend",
@@ -52,6 +53,7 @@ Part = Literal[
     "boundaries",
     "presence",
     "scores",
+    "compartments",
     "insulation",
     "variants",
     "genes",
@@ -114,6 +116,7 @@ def plot(
     Kinds for the whole result, or the part in `region`:
       boundary-pileup  the average map around boundaries
       domain-pileup    the average map around rescaled domains
+      loop-pileup      the average map around loops, with its central enrichment
       sizes, levels    domains by size, and by level
       counts           boundaries by type of change, or by pattern
       shares           the shares of the types of change, over one result or several
@@ -139,7 +142,7 @@ def plot(
         peaks: BED files, a track each. Sites with a strand are drawn as arrowheads. In Python a dictionary names them.
         signal: bigWig or bedGraph files, likewise.
         variants: Structural variants, as for `annotate`: a track, and their breakpoints on the map.
-        loops: A BEDPE file, whose pairs are circled on the maps; or one for each map.
+        loops: A BEDPE file, whose pairs are circled in place of the result's own loops; or one for each map.
         insulation: Whether to draw the insulation score. By default it is drawn for a call that holds it.
         directionality: Draw the directionality index too.
         hide: Parts of a region's picture to leave out.
@@ -251,7 +254,7 @@ def _without_room(kind: str, ax: Axes | None, insulation: bool | None) -> set[st
     """In an axis under 3.5 inches high, a square map goes without the tracks that were not asked for."""
     if kind != "square" or ax is None or ax.bbox.height >= 3.5 * ax.figure.dpi:
         return set()
-    return {"domains", "boundaries", "presence", "scores", *([] if insulation else ["insulation"])}
+    return {"domains", "boundaries", "presence", "scores", "compartments", *([] if insulation else ["insulation"])}
 
 
 def _genes_and_variants(
@@ -276,6 +279,8 @@ def lacking(scene: Scene, kind: str) -> str | None:
         return "one map or two; name them with --condition"
     if kind in ("sizes", "levels", "domain-pileup") and scene.domains.empty:
         return "domains, and there are none"
+    if kind == "loop-pileup" and scene.loops.empty:
+        return "loops, and there are none"
     if kind == "counts" and calls.kind not in ("compare", "timecourse"):
         return "a result of compare or timecourse"
     if kind == "volcano" and ("changes" not in calls.tables or scene.changes.qvalue.isna().all()):
@@ -304,6 +309,7 @@ def summary_picture(
     pictures: dict[str, Callable[[], Picture]] = {
         "boundary-pileup": lambda: pileups.boundary_pileup(scene, by, colours, runner),
         "domain-pileup": lambda: pileups.domain_pileup(scene, by, colours, runner),
+        "loop-pileup": lambda: pileups.loop_pileup(scene, by, colours, runner),
         "counts": lambda: summaries.counts(scene),
         "volcano": lambda: summaries.volcano(scene),
         "trajectories": lambda: summaries.trajectories(scene),

@@ -29,7 +29,7 @@ from tadloom.genome import Region, format_size, spellings_in
 from tadloom.intervals import touching
 from tadloom.io.tables import TableSource
 from tadloom.plots import tracks
-from tadloom.plots.maps import Look, View
+from tadloom.plots.maps import MOST_ACROSS, Look, View
 from tadloom.plots.scene import STEADY, Scene
 from tadloom.plots.tracks import Panel
 from tadloom.runs.arguments import label
@@ -125,6 +125,12 @@ def _view(scene: Scene, kind: str, window: Region, extras: Extras, look: Look) -
         _usual_distance(scene, window), int(1.06 * np.ptp(predicted, axis=1).max(initial=0))
     )
     loops = [tracks.loops_in(window, source) for source in _in_order(extras.loops, scene)]
+    if not loops and "loops" not in look.hidden:
+        # Like the outlines of small domains, the rings of loops that are short for the window would hide it.
+        own = [
+            touching(layer.own("loops"), window).query(f"end - start >= {span / MOST_ACROSS}") for layer in scene.layers
+        ]
+        loops = [each[["start", "end"]].to_numpy() for each in own] if any(map(len, own)) else []
     view = View(scene, window, span if kind == "square" else distance, look, loops, predicted)
     middle = slice(*((edge - view.contacts.start) // view.contacts.resolution for edge in window[1:]))
     for layer, cells in zip(scene.layers, view.contacts.cells, strict=True):
@@ -192,6 +198,8 @@ def _result_tracks(scene: Scene, window: Region, kind: str, extras: Extras, hidd
         panels += tracks.presence_track(scene, window)
     if "scores" not in hidden:
         panels += tracks.score_tracks(scene, window)
+    if "compartments" not in hidden:
+        panels += tracks.eigenvector_track(scene, window)
     if "insulation" not in hidden:
         panels += tracks.insulation_track(scene, window, extras.insulation)
     return panels + (tracks.directionality_track(scene, window) if extras.directionality else [])

@@ -17,7 +17,7 @@ from tadloom.intervals import EDGE, SPAN, by_region, count_points
 from tadloom.io.maps.agreement import joint_chromsizes
 from tadloom.io.maps.contact_map import ContactMap
 from tadloom.results.call_set import CallSet, calls_of, load_calls, result_in
-from tadloom.results.folder import RECORD
+from tadloom.results.folder import RECORD, maps_of
 from tadloom.results.result import Result
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import has_other_counts, maps_for, named_maps, open_named, placed_on, result_maps, sample_of
@@ -38,6 +38,7 @@ CHANGES = {
     "merge": Mark(SKY, "v", "▼"),
     "complex": Mark(INK, "s", "■"),
     "deleted": Mark(VERMILION, "X", "✖"),
+    "compartment": Mark(BLUE, "P", "✚"),
     "non-overlap": Mark(GREY, "X", "✖"),
 }
 PATTERNS = {
@@ -94,6 +95,11 @@ class Layer:
     def domains(self) -> pd.DataFrame:
         return self.calls.of_condition(self.condition).domains[[*SPAN, "level"]]
 
+    def own(self, name: str) -> pd.DataFrame:
+        """Its rows of `loops`, `compartments` or `compartment_domains`. The calls may have none."""
+        table = self.calls.tables.get(name, self.domains[:0].assign(eigenvector=np.nan))
+        return table[table.condition == self.condition] if "condition" in table else table
+
     @cached_property
     def scores(self) -> pd.DataFrame:
         return self.calls.scores(self.condition, self.sample)
@@ -116,6 +122,11 @@ class Scene:
     def domains(self) -> pd.DataFrame:
         """The distinct domains of all layers."""
         return pd.concat([layer.domains for layer in self.layers]).drop_duplicates(SPAN)
+
+    @property
+    def loops(self) -> pd.DataFrame:
+        """The distinct loops of all layers, each from the middle of one anchor to that of the other."""
+        return pd.concat([layer.own("loops")[SPAN] for layer in self.layers]).drop_duplicates()
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -176,7 +187,7 @@ class Scene:
 
 def build_scene(calls: CallSet, names: Sequence[str] = ()) -> Scene:
     """The scene of the named conditions or samples; by default, of every condition."""
-    inputs = _inputs(calls)
+    inputs, calls = _inputs(calls), calls.without_compartments()
     if calls.kind in ("compare", "timecourse"):
         layers = [_named_layer(calls, name) for name in names or calls.run["conditions"]]
     elif names:
@@ -247,7 +258,7 @@ def _no_calls(maps: Sequence[ContactMap]) -> CallSet:
 def on_maps(scene: Scene, given: Any, record: Record) -> Scene:
     """The scene with its maps. One map's calls, or a file's, are drawn on each of several, under that map's name."""
     calls, count = scene.calls, len(named_maps(given))
-    if calls.is_result and (count < 2 or len(calls.run["inputs"]) > 1):
+    if calls.is_result and (count < 2 or len(_inputs(calls)) > 1):
         maps = result_maps(calls, scene.inputs, given, record.reading, record)
         others = {i for i, each in maps.items() if count and has_other_counts(each, calls.run["inputs"][i])}
         layers = [
@@ -306,7 +317,7 @@ def showcase(scene: Scene) -> Region:
 
 
 def _inputs(calls: CallSet) -> list[dict[str, Any]]:
-    return calls.run["inputs"] if calls.is_result else [{"name": calls.name}]
+    return maps_of(calls.run) if calls.is_result else [{"name": calls.name}]
 
 
 def _named_layer(calls: CallSet, name: str) -> Layer:

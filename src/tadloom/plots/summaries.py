@@ -34,7 +34,7 @@ from tadloom.results.call_set import CallSet, Source, load_calls
 
 MOST_SINGLE = 4
 """Trajectories in one panel that are told apart by colour."""
-_RARE = ("deleted", "non-overlap")
+_RARE = ("deleted", "compartment", "non-overlap")
 """Types of change that are listed only where they occur."""
 
 

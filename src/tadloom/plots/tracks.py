@@ -158,6 +158,30 @@ def score_tracks(scene: Scene, window: Region) -> list[Panel]:
     return panels
 
 
+def eigenvector_track(scene: Scene, window: Region) -> list[Panel]:
+    """The compartments: filled for one map, and a line for each of several."""
+    layers = {layer.condition: layer for layer in reversed(scene.layers)}
+    curves = [(rows, layer) for layer in layers.values() if len(rows := touching(layer.own("compartments"), window))]
+
+    def draw(ax: Axes) -> None:
+        for rows, layer in curves:
+            cuts = np.union1d(rows.start, rows.end)
+            values = rows.set_index("start").eigenvector.reindex(cuts[:-1])
+            if len(curves) > 1:
+                ax.stairs(values, cuts, baseline=None, color=layer.colour, linewidth=0.9)
+            else:
+                for part, colour in ((values.clip(lower=0), VERMILION), (values.clip(upper=0), BLUE)):
+                    ax.stairs(part.fillna(0), cuts, fill=True, color=colour, linewidth=0)
+        reach = 1.1 * max(rows.eigenvector.abs().max() for rows, _ in curves)
+        ax.axhline(0, color=GREY, linewidth=0.5)
+        ax.set_ylim(-reach, reach)
+        is_named = all(rows.compartment.notna().all() for rows, _ in curves)
+        ax.set_yticks([-0.6 * reach, 0.6 * reach], ["B", "A"] if is_named else ["\N{MINUS SIGN}", "+"])
+        name_track(ax, "Eigenvector", scale=True)
+
+    return [Panel(0.32, draw)] if curves else []
+
+
 def insulation_track(scene: Scene, window: Region, wanted: bool | None) -> list[Panel]:
     """A call holds its own, which is drawn unless it is not `wanted`. Otherwise it is measured if it is wanted."""
     curves = [] if wanted is False else _stored(scene, "insulation")

@@ -9,6 +9,7 @@ import pandas as pd
 from tadloom import __version__
 from tadloom.genome import Region, format_size
 from tadloom.reporting.tables import explain
+from tadloom.results.folder import maps_of
 from tadloom.results.result import Result
 
 _INPUT_COLUMNS = ("role", "name", "condition", "time", "batch", "format", "total_contacts", "depth", "path")
@@ -117,6 +118,16 @@ _GRADED = (
     "boundaries between loci before and after it, graded, and ranked among random variants of its type and size."
 )
 _JOINT = "The conditions' domains were called jointly, and differ only at boundaries that were gained or lost."
+_MODEL = (
+    "Each condition's domains were called on the sum of its maps, and all their boundaries were measured in every "
+    "library. Libraries were given a scale, as in DESeq2, and a quality weight and moderated variances, as in limma."
+)
+_FEATURES = {
+    "loops": "Loops were dots that exceeded the contact on their row, their column and their ring, at a false "
+    "discovery rate of 0.05; the corners of likely domains had higher prior odds.",
+    "compartments": "Compartments were the eigenvector of distant observed over expected contacts that varied most "
+    "over short stretches. Domains that it explained, or that were over 4 Mb long, were not counted as TADs.",
+}
 _CHOICES = {
     "min_size": "Domains under {min_size:,} bp were left out.",
     "max_size": "Domains over {max_size:,} bp were left out.",
@@ -217,7 +228,7 @@ def _opening(result: Result) -> str:
     if result.kind not in ("compare", "consensus", "timecourse"):
         return opening
     groups = [f"{len(samples)} of {name}" for name, samples in run.get("members", {}).items()]
-    count = sum("role" not in entry for entry in run["inputs"])
+    count = len(maps_of(run))
     people = f" from {individuals(run)} individuals" if individuals(run) else ""
     return f"{opening} There were {count} samples{people}{f' ({_text(groups)})' if count > len(groups) > 0 else ''}."
 
@@ -240,7 +251,8 @@ def _sentences(result: Result) -> list[str]:
     if "tadloom-span-loops" in networks:  # Only release 0.1 had it.
         sentences = [_CALLING_0_1 if sentence == _CALLING else sentence for sentence in sentences]
     if "own_domains" in result.tables and not parameters.get("domains"):
-        sentences = [*sentences, _JOINT]
+        sentences = [*sentences, _MODEL if "libraries" in result.tables else _JOINT]
+    sentences = [*sentences, *(sentence for name, sentence in _FEATURES.items() if len(result.tables.get(name, ())))]
     if "grade" in result.tables.get("variants", ()):
         sentences = [*sentences, _GRADED]
     further = _CHOICES if result.kind == "call" else _FURTHER

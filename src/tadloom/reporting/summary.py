@@ -8,15 +8,19 @@ import pandas as pd
 
 from tadloom.annotating.findings import findings as annotation_findings
 from tadloom.biology.statistics import SIGNIFICANT
+from tadloom.calling.call import census
 from tadloom.comparing.findings import findings as comparison_findings
 from tadloom.evaluation.summary import findings as evaluation_findings
 from tadloom.genome import format_size
 from tadloom.intervals import EDGE
+from tadloom.io.maps.agreement import summary_of
 from tadloom.io.text import listing
 from tadloom.plots.scene import DRAWN_RESULTS, Scene
 from tadloom.reporting.methods import individuals, skipped
 from tadloom.reporting.tables import changed, explain, ordered
 from tadloom.reporting.viewer import drawn_layers
+from tadloom.results.call_set import calls_of
+from tadloom.results.folder import maps_of
 from tadloom.results.result import Result
 from tadloom.runs.revisit import sample_of
 from tadloom.signal.noise import ENOUGH, REACH, sample_depth
@@ -47,7 +51,7 @@ def title(result: Result) -> str:
     if result.kind == "timecourse":
         return f"Time course from {conditions[0]} to {conditions[-1]}"
     if result.kind == "consensus":
-        return f"Consensus of {len(inputs)} samples"
+        return f"Consensus of {len(maps_of(result.run))} samples"
     calls = [entry["name"] for entry in inputs if entry.get("role") == "calls"]
     what = _TITLES.get(result.kind, result.kind.capitalize())
     return f"{what}: {', '.join(calls)}" if calls else what
@@ -64,14 +68,16 @@ def headlines(result: Result) -> list[tuple[str, str]]:
     elif result.kind == "timecourse":
         for ending, meaning in ((" appearing", "appear"), ("disappearing", "disappear")):
             lines.append((f"{result.boundaries.pattern.astype(str).str.endswith(ending).sum():,}", meaning))
-    elif (domains := result.tables.get("domains")) is not None:
+    elif "domains" in result.tables:
+        domains = calls_of(result, "the result").without_compartments().domains
         lines.append((f"{len(domains):,}", "domains"))
+        lines += [(f"{len(result.loops):,}", "loops")] if len(result.tables.get("loops", ())) else []
         if len(domains):
             lines.append((format_size(round((domains.end - domains.start).median(), -3)), "median domain size"))
             lines.append((str(domains.level.max()), "deepest level"))
     if "cells" in result.tables:
         lines.append((f"{len(result.cells):,}", "cells"))
-    elif (samples := len(result.run["inputs"])) > 1:
+    elif (samples := len(maps_of(result.run))) > 1:
         lines.append((str(samples), "samples"))
     if people := individuals(result.run):
         lines.append((str(people), "individuals"))
@@ -82,7 +88,7 @@ def findings(result: Result) -> Iterator[str]:
     """The answer, and then where none was sought."""
     kind, tables = result.kind, result.tables
     if kind == "call":
-        yield f"The map has {len(result.domains):,} domains and {len(result.boundaries):,} boundaries."
+        yield f"The map has {'; '.join(census(tables))}."
     elif kind in ("compare", "timecourse", "consensus"):
         yield from comparison_findings(tables, result.run)
     elif kind == "annotate":
@@ -95,6 +101,10 @@ def findings(result: Result) -> Iterator[str]:
         yield from _gene_findings(kind, tables)
     else:
         yield from result.run.get("findings", [])
+    if cause := result.run.get("without_loops"):
+        yield f"No loops are called, as {cause}."
+    if lacking := result.run.get("without_compartments"):
+        yield f"No compartments are called on {summary_of(list(lacking.items()))}."
     for reason, places in skipped(result.run).items():
         yield f"Skipped {listing(places, 25)}: {reason}."
 
@@ -205,7 +215,7 @@ def depths(result: Result, scene: Scene | None) -> dict[int, float]:
         return {0: result.run["depth"]}
     if "libraries" in result.tables:
         stored = dict(zip(result.libraries["sample"], result.libraries.depth, strict=True))
-        return {i: stored[name] for i, name in enumerate(map(sample_of, result.run["inputs"])) if name in stored}
+        return {i: stored[name] for i, name in enumerate(map(sample_of, maps_of(result.run))) if name in stored}
     opened = (pair for layer in scene.layers if layer.maps for pair in zip(layer.inputs, layer.maps, strict=True))
     return {i: sample_depth(contact_map, scene.calls.regions).per_bin for i, contact_map in opened}
 

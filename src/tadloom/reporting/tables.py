@@ -26,7 +26,7 @@ MAX_SENTENCES = 2000
 MAX_CHOICES = 200
 
 _ON_THE_MAP = ("scores", "sample_scores", "decay")
-_FIRST = ("changes", "boundaries", "domains", "domain_changes", "strengths", "gaps")
+_FIRST = ("changes", "boundaries", "domains", "domain_changes", "loop_changes", "loops", "compartment_changes")
 _LEADING = (
     "chrom",
     "position",
@@ -49,6 +49,7 @@ _FURTHER_CHOICES = (
 _PLACES = {
     "boundary": ["chrom", "position", "position"],
     "stretch": SPAN,
+    "loop": ["chrom1", "start1", "end2"],
     "gene": ["gene_chrom", "gene_start", "gene_end"],
 }
 """The columns that say where a row of each shape lies."""
@@ -97,7 +98,7 @@ def stored_presence(scene: Scene) -> pd.DataFrame | None:
 
 def ordered(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """A table in the page's order: where there are changes, they come first, the best at the top."""
-    if name not in ("changes", "domain_changes") and not {"pattern", "qvalue"} <= set(table):
+    if not name.endswith("changes") and not {"pattern", "qvalue"} <= set(table):
         return table
     keys = table.filter(["rank", "qvalue", "pvalue"]).assign(quiet=~changed(name, table))
     if name == "changes" and "rank" not in table:
@@ -120,6 +121,7 @@ def changed(name: str, table: pd.DataFrame) -> pd.Series:
 def _entry(name: str, result: Result, presence: pd.DataFrame | None) -> dict[str, Any]:
     table = ordered(name, result.tables[name]).head(MAX_ROWS)
     shape = next((shape for shape, columns in _PLACES.items() if set(columns) <= set(table)), None)
+    shape = None if name == "pairs" else shape  # Those may join two chromosomes.
     is_domain = shape == "stretch" and not {"level", "level_reference"}.isdisjoint(table)
     extras = {"tags": _tags(name, table, result, presence)}
     if presence is not None and shape and name not in ("variants", "variant_genes"):
@@ -174,7 +176,7 @@ def _tags(name: str, table: pd.DataFrame, result: Result, presence: pd.DataFrame
     if name == "boundaries" and "pattern" not in table and (changes := result.tables.get("changes")) is not None:
         of_all = changes[EDGE].assign(tags=_tags("changes", changes, result, presence)).groupby(EDGE).tags.sum()
         return table.join(of_all, on=EDGE).tags.fillna("").tolist()
-    if name not in ("changes", "domain_changes") and not (name == "boundaries" and "pattern" in table):
+    if not name.endswith("changes") and not (name == "boundaries" and "pattern" in table):
         return None
     sizes = table.reindex(columns=["log2_change", "strength_reference", "strength_condition"]).astype(float)
     rise = sizes.log2_change.fillna(sizes.strength_condition - sizes.strength_reference)
@@ -205,7 +207,9 @@ def _shown(table: pd.DataFrame) -> list[str]:
     """The columns to show, in order. The others are empty or say nothing new, and are only saved."""
     hidden = {"start", "end"} if "position" in table else set()
     names = [str(name) for name in table if name not in hidden and (table.empty or table[name].notna().any())]
-    leading: tuple[str, ...] = _LEADING if "chrom" in table and {"change", "pattern"} & set(table) else ()
+    leading: tuple[str, ...] = (
+        _LEADING if "chrom" in table and "chrom1" not in table and {"change", "pattern"} & set(table) else ()
+    )
     leading = ("variant", "grade", "genes") if "grade" in table and "variant" in table else leading
     return list(dict.fromkeys([*(name for name in leading if name in names), *names]))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tadloom.drawing import CONTACTS, TRACK_COLOURS
 from tadloom.genome import Region, format_size, spellings_in
-from tadloom.intervals import by_chrom, by_region, in_regions, joined
+from tadloom.intervals import SPAN, by_chrom, by_region, in_regions, joined
 from tadloom.parallel import Outcome, Runner
 from tadloom.plots.maps import colour_range
 from tadloom.plots.region import MAX_MAPS
@@ -172,6 +172,11 @@ def _describe(scene: Scene) -> dict[str, Any]:
         if layer.name in shown:
             entry |= {"colour": layer.colour, "scored": not layer.scores.empty}
             entry["domains"] = _by_chrom(layer.domains, "start", "end", "level")
+            entry["blocks"] = _by_chrom(layer.own("compartment_domains"), "start", "end")
+            entry["loops"] = _by_chrom(layer.own("loops"), "start", "end")
+            bins = layer.own("compartments").reindex(columns=[*SPAN, "eigenvector", "compartment"]).round(2)
+            entry["eigenvector"] = _by_chrom(bins, "start", "end", "eigenvector")
+            entry["unnamed"] = bins.chrom[bins.compartment.isna()].unique().tolist()
             if presence is not None:
                 unclear = presence.index[presence[layer.name] == "unclear"]
                 entry["unclear"] = _by_chrom(unclear.to_frame(index=False), "position")

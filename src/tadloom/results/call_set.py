@@ -237,6 +237,7 @@ def calls_of(result: Result, name: str) -> CallSet:
         edges = in_genome_order(pd.concat([tables["scores"][EDGE], boundaries[EDGE]]).drop_duplicates(), "position")
     else:
         edges = _edges_near(boundaries, resolution)
+    loops = {name: _between_anchors(tables[name]) for name in tables.keys() & {"loops", "loop_changes"}}
     return CallSet(
         name,
         tables.get("domains", _no_domains()),
@@ -246,9 +247,15 @@ def calls_of(result: Result, name: str) -> CallSet:
         chromsizes=run.get("chromsizes") or {},
         regions=[Region(*region) for region in run.get("regions") or []],
         kind=result.kind,
-        tables={name: table for name, table in tables.items() if name not in ("domains", "boundaries")},
+        tables={name: table for name, table in tables.items() if name not in ("domains", "boundaries")} | loops,
         run=run,
     )
+
+
+def _between_anchors(loops: pd.DataFrame) -> pd.DataFrame:
+    """With `chrom`, and `start` and `end` at the middles of the anchors, so that a loop is also a span."""
+    start, end = ((loops[f"start{side}"] + loops[f"end{side}"]) // 2 for side in "12")
+    return loops.assign(chrom=loops["chrom1"], start=start, end=end)
 
 
 def _from_intervals(table: pd.DataFrame, name: str, intervals: str) -> CallSet:

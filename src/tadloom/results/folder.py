@@ -80,6 +80,11 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
+def maps_of(run: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The entries of a study's maps. They lead the inputs; any others, such as genes, have a `role`."""
+    return [entry for entry in run.get("inputs", []) if "role" not in entry]
+
+
 def inputs_of(run: Mapping[str, Any]) -> list[str]:
     """The files that a run read: its inputs, and those that its options name."""
     options = [run.get("parameters"), [entry.get("options") for entry in run.get("inputs", [])]]

@@ -70,15 +70,16 @@ def _by_condition(table: pd.DataFrame | None, *needed: str) -> Iterator[tuple[st
         yield f".{number}-{safe_name(condition)}" if alike else f".{safe_name(condition)}", rows
 
 
+def _scaled(table: pd.DataFrame) -> np.ndarray:
+    """BED's score is a whole number to 1000, so scores beyond 1 are scaled to the largest."""
+    scores = np.nan_to_num(table.reindex(columns=["score"])["score"].to_numpy(np.float64, na_value=0), posinf=0).clip(0)
+    return np.rint(1000 * scores / scores.max(initial=1)).astype(int)
+
+
 def _bed_columns(table: pd.DataFrame, named_by: str) -> pd.DataFrame:
-    """BED's six columns, sorted. Its score is a whole number to 1000, so scores beyond 1 are scaled to the largest."""
-    scores = np.zeros(len(table))
-    if "score" in table:
-        scores = np.nan_to_num(table["score"].to_numpy(np.float64, na_value=0), posinf=0).clip(0)
+    """BED's six columns, sorted."""
     names = table[named_by].astype(str).str.replace(r"\s", "_", regex=True) if named_by in table else "."
-    bed = table[["chrom", "start", "end"]].assign(
-        name=names, score=np.rint(1000 * scores / scores.max(initial=1)).astype(int), strand="."
-    )
+    bed = table[["chrom", "start", "end"]].assign(name=names, score=_scaled(table), strand=".")
     return bed.assign(level=table.get("level", 1)).sort_values(["chrom", "start", "end"], kind="stable")
 
 
@@ -97,7 +98,7 @@ def _write_bedpe(domains: pd.DataFrame, path: Path) -> None:
 
 
 def _write_loops(loops: pd.DataFrame, path: Path) -> None:
-    rest = {"name": ".", "score": (1000 * loops["score"].fillna(0)).round().astype(int), "strand1": ".", "strand2": "."}
+    rest = {"name": ".", "score": _scaled(loops), "strand1": ".", "strand2": "."}
     pairs = loops[PAIR].assign(**rest, color=_LEVEL_COLORS[0])
     pairs.to_csv(path, sep="\t", header=list(_BEDPE_HEADER), index=False, lineterminator="\n")
 

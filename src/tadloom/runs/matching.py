@@ -15,6 +15,7 @@ from tadloom.io.maps.agreement import assembly_key
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
+from tadloom.results.folder import maps_of
 from tadloom.runs.record import Record
 
 _ASSEMBLY = re.compile(r"(?i)(?<![a-z0-9])(hg\d\d|mm\d\d?|dm\d|ce\d\d|grc[hm]\d\d|b37)(?![a-z0-9])")
@@ -108,7 +109,7 @@ def check_lengths(lengths: Mapping[str, int], calls: CallSet, name: str) -> None
 
 def _is_stated(size: int, calls: CallSet) -> bool:
     """Whether a length is the chromosome's own. In a map that was text, a chromosome ends with its last contact."""
-    return bool(size % _ROUND) or {each.get("format") for each in calls.run.get("inputs", ())} <= _STATE_LENGTHS
+    return bool(size % _ROUND) or {each.get("format") for each in maps_of(calls.run)} <= _STATE_LENGTHS
 
 
 def match_extents(extents: Mapping[str, tuple[float, float]], calls: CallSet, name: str, record: Record) -> None:

@@ -13,6 +13,7 @@ from tadloom.io.maps.contact_map import ContactMap, ReadOptions
 from tadloom.io.maps.opener import open_map, open_maps, reopen, resolutions_of
 from tadloom.io.text import listing
 from tadloom.results.call_set import CallSet
+from tadloom.results.folder import maps_of
 from tadloom.runs.arguments import as_list
 from tadloom.runs.matching import match_chroms
 from tadloom.runs.record import Record
@@ -26,7 +27,7 @@ def result_maps(
     calls: CallSet, places: Iterable[int], given: Any, options: Mapping[str, Any], record: Record
 ) -> dict[int, ContactMap]:
     """Open the run's inputs at `places`: from `given`, in any order, or else from where they were."""
-    inputs, reading = calls.run["inputs"], read_options(options)
+    inputs, reading = maps_of(calls.run), read_options(options)
     moved = _paired(inputs, named_maps(given), reading)
     maps = {place: moved.get(place) or _in_place(inputs[place], reading) for place in places}
     for place, contact_map in maps.items():

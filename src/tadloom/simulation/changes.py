@@ -1,6 +1,6 @@
 """Planted changes between conditions and over time, their replicates, and planted rearrangements."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import cycle, pairwise
 from typing import Any
@@ -10,7 +10,9 @@ import pandas as pd
 
 from tadloom.comparing.change_types import CHANGES
 from tadloom.comparing.patterns import pattern_of
+from tadloom.domains import COMPARTMENT
 from tadloom.errors import InputError
+from tadloom.intervals import PAIR
 from tadloom.runs.arguments import check_range
 from tadloom.simulation.chromosome import Chromosome
 
@@ -164,11 +166,22 @@ def series_options(
 
 
 def draw_series(
-    genome: Genome, time_points: int | None, replicates: int, dispersion: float, rng: np.random.Generator
+    genome: Genome,
+    time_points: int | None,
+    replicates: int,
+    dispersion: float,
+    rng: np.random.Generator,
+    changing: Container[str] = (),
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Genome]]:
-    """The tables `truth` and `samples`, and the genome of each library by its file name."""
+    """The tables of the truth and of the `samples`, and the genome of each library by its file name.
+
+    `changing` may name `loops` and `compartments`.
+    """
     if time_points is None:
-        *states, truths = zip(*(plant_changes(each, rng) for each in genome), strict=True)
+        pairs = [plant_changes(each, rng) for each in genome]
+        for name, plant in {"loops": _with_changed_loops, "compartments": _with_flipped_compartments}.items():
+            pairs = [plant(*each, rng) for each in pairs] if name in changing else pairs
+        *states, truths = zip(*pairs, strict=True)
         conditions = ["control", "treated"]
     else:
         courses, truths = zip(*(plant_time_course(each, time_points, rng) for each in genome), strict=True)
@@ -180,7 +193,58 @@ def draw_series(
             rows.append(
                 {"sample": sample, "condition": condition, "path": path} | ({"time": point} if time_points else {})
             )
-    return {"truth": pd.concat(truths, ignore_index=True), "samples": pd.DataFrame(rows)}, maps
+    tables = {"truth": pd.concat(truths, ignore_index=True), "samples": pd.DataFrame(rows)}
+    planted = dict(zip(conditions, map(planted_tables, states), strict=True))
+    for name in ("loops", "compartments"):
+        tables[name] = pd.concat([own[name].assign(condition=each) for each, own in planted.items()], ignore_index=True)
+    return tables, maps
+
+
+Planted = tuple[Chromosome, Chromosome, pd.DataFrame]
+
+
+def _with_changed_loops(
+    reference: Chromosome, condition: Chromosome, truth: pd.DataFrame, rng: np.random.Generator
+) -> Planted:
+    """Each side loses about a seventh of its dots."""
+    one, other = (
+        replace(each, domains=each.domains.assign(peak=each.domains.peak * (rng.random(len(each.domains)) > 0.15)))
+        for each in (reference, condition)
+    )
+    return one, other, truth
+
+
+def _with_flipped_compartments(
+    reference: Chromosome, condition: Chromosome, truth: pd.DataFrame, rng: np.random.Generator
+) -> Planted:
+    """A tenth of the blocks change sides, and the boundaries at their ends are of the type `compartment`."""
+    blocks = np.cumsum(np.diff(condition.compartment, prepend=0) != 0)
+    flipped = (rng.random(blocks[-1] + 1) < 0.1)[blocks]
+    ends = truth.position.isin(np.flatnonzero(np.diff(flipped, prepend=flipped[0])) * condition.resolution)
+    after = replace(condition, compartment=np.where(flipped, -1, 1) * condition.compartment)
+    steps = [
+        np.pad(np.abs(np.diff(each.compartment)), 1)[truth.position // each.resolution] for each in (reference, after)
+    ]
+    direction = truth.direction.mask(ends, np.sign(steps[1] - steps[0]).astype(int))
+    return reference, after, truth.assign(change=truth.change.mask(ends, COMPARTMENT), direction=direction)
+
+
+def planted_tables(genome: Sequence[Chromosome]) -> dict[str, pd.DataFrame]:
+    """`loops`, with the height of each dot, and `compartments`, with the eigenvector of each block."""
+    loops, blocks = [], []
+    for each in genome:
+        dots, step = each.domains[each.domains.peak > 0].sort_values(["start", "end"]), each.resolution
+        anchors = [
+            value
+            for side in (dots.start, dots.end)
+            for value in (each.name, (side - 1).clip(0) * step, (side + 1).clip(0, each.n_bins) * step)
+        ]
+        loops.append(pd.DataFrame(dict(zip(PAIR, anchors, strict=True))).assign(height=dots.peak))
+        values = each.compartment * each.style.compartments**0.5
+        cuts = np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan))
+        spans = pd.DataFrame({"chrom": each.name, "start": cuts[:-1] * step, "end": cuts[1:] * step})
+        blocks.append(spans.assign(eigenvector=values[cuts[:-1]]).query("eigenvector != 0"))
+    return {"loops": pd.concat(loops, ignore_index=True), "compartments": pd.concat(blocks, ignore_index=True)}
 
 
 KINDS = ("inversion", "deletion", "duplication", "translocation")

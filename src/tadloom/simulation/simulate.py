@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from tadloom.genome import format_size, parse_size
 from tadloom.results.result import Result
 from tadloom.runs.arguments import check_range
 from tadloom.runs.record import Record
-from tadloom.simulation.changes import draw_series, series_options
+from tadloom.simulation.changes import draw_series, planted_tables, series_options
 from tadloom.simulation.chromosome import STRENGTH, Chromosome, Style, draw_chromosome, sample_pixels, total_rate
 
 HUMAN_MEGABASES = (
@@ -152,6 +153,8 @@ def simulate(
     resolution: int | str = 25_000,
     contacts: float | None = None,
     strength: float = STRENGTH,
+    loops: float | None = None,
+    compartments: float | None = None,
     changes: bool = False,
     time_points: int | None = None,
     replicates: int | None = None,
@@ -161,13 +164,17 @@ def simulate(
     """Simulate maps with planted domains, and write their truth. In Python, `write` on the result makes the maps.
 
     A single map is `map.cool`, with its domains in `truth.bed`. With `changes` or `time_points` there is a map for
-    each sample, the sheet `samples.tsv`, and each boundary's change or pattern in the table `truth`.
+    each sample, the sheet `samples.tsv`, and each boundary's change or pattern in the table `truth`. The tables `loops`
+    and `compartments` hold those that were planted, for each condition.
 
     Args:
         length: The length of each chromosome, or `human`.
         resolution: The bin size.
         contacts: Contacts in each map; by default 330,000 for each megabase.
         strength: The typical natural log of the contact gained inside a domain; 0 plants none.
+        loops: The mean height of the dots at the domains' corners, in multiples of the contact there (0.6).
+        compartments: The natural log of the contact gained within a compartment, and lost between the two (0.2).
+            With `changes`, whichever of these two is given also changes in places.
         changes: Simulate two conditions that differ by changes of all five types.
         time_points: Simulate a time course instead.
         replicates: Libraries for each condition or time point (2).
@@ -184,20 +191,27 @@ def simulate(
         contacts = CONTACTS_PER_MEGABASE * sum(bins.values()) * resolution / 1e6
     check_range(1, MAX_CONTACTS_PER_BIN * sum(bins.values()), contacts=contacts)
     check_range(0, 3, strength=strength)
+    check_range(0, 50, loops=loops)
+    check_range(0, 1, compartments=compartments)
     check_range(0, 2**63, seed=seed)
     series = series_options(changes, time_points, replicates, dispersion)
 
     rng = np.random.default_rng(seed)
     style = Style(strength=strength) if strength else Style(coverage=0, compartments=0)
+    asked = {name: value for name, value in {"loops": loops, "compartments": compartments}.items() if value is not None}
+    style = replace(
+        style, peak=asked.get("loops", style.peak), compartments=asked.get("compartments", style.compartments)
+    )
     genome = [draw_chromosome(name, size, resolution, rng, style) for name, size in bins.items()]
     files: dict[str, Any] = {}
     if series:
-        tables, maps = draw_series(genome, time_points, series["replicates"], series["dispersion"], rng)
+        tables, maps = draw_series(genome, time_points, series["replicates"], series["dispersion"], rng, asked)
     else:
         tables, maps = {"truth": pd.concat([each.truth() for each in genome], ignore_index=True)}, {"map.cool": genome}
+        tables |= planted_tables(genome)
         files["truth.bed"] = partial(tables["truth"].to_csv, sep="\t", header=False, index=False)
     for number, (name, library) in enumerate(maps.items()):
         files[name] = partial(write_cool, chromosomes=library, contacts=contacts, rng=[seed, number + 1])
     chromsizes = {name: size * resolution for name, size in bins.items()}
     record = Record(facts={"resolution": resolution, "chromsizes": chromsizes}, attachments=files)
-    return record.result("simulate", tables, contacts=contacts, strength=strength, seed=seed, **series)
+    return record.result("simulate", tables, contacts=contacts, strength=strength, seed=seed, **asked, **series)

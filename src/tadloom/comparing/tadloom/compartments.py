@@ -43,7 +43,7 @@ class Eigenvectors:
 
     def along_axis(self, values: np.ndarray) -> np.ndarray:
         """From a value for each coarse bin to one for each bin of the axis."""
-        return np.append(values, np.nan)[self.rows]
+        return np.concatenate([values, np.full((1, *values.shape[1:]), np.nan)])[self.rows]
 
     def compared(self, model: Model) -> tuple[Tables, np.ndarray]:
         """`compartment_changes` and each condition's `compartments`; and bins x conditions, the eigenvector.

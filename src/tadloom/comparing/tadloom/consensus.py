@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.compartments import domain_kinds, explained_strengths, unexplained
+from tadloom.calling.compartments import Checkerboard
 from tadloom.calling.loops import Loops
 from tadloom.comparing.design import Design
 from tadloom.comparing.series import part_tasks, parts_of
@@ -49,7 +49,7 @@ def consensus_of(
     )
     support = present[np.searchsorted(edges, spans)].all(axis=1).mean(axis=1)
     table = design.strength_table(boundaries, strengths.value, strengths.variance**0.5)
-    loops, by_bin = SharedLoops.of(axis, regions), np.zeros(axis.firsts[-1])
+    loops, by_bin = SharedLoops.of(axis, regions), np.full(axis.firsts[-1], np.nan)
     tables = consensus_tables(design, boundaries, present, axis.points(scored), scores[scored]) | {
         "strengths": table.assign(present=present.ravel()),
         "domains": axis.domains(spans, score[spans].min(axis=1)).assign(support=support),
@@ -61,9 +61,10 @@ def consensus_of(
         eigenvectors = Eigenvectors.of(axis, regions, reading.coarse)
         by_bin = eigenvectors.along_axis(means := np.nanmean(eigenvectors.measured.value, axis=1))
         tables["compartments"] = eigenvectors.bins.assign(eigenvector=means)
-    explained = explained_strengths(by_bin, edges, agreed["limits"], reading.window)
-    surplus = unexplained(pd.DataFrame(strengths.value).mean(axis=1).to_numpy(), explained)
-    tables["domains"]["kind"] = pd.array(domain_kinds(spans, loops.corners(kept, spans), edges, surplus), dtype="str")
+    board = Checkerboard.of(by_bin, study.resolution, edges, agreed["limits"], reading.window)
+    kinds = board.kinds(spans, pd.DataFrame(strengths.value).mean(axis=1).to_numpy(), loops.corners(kept, spans))
+    if reading.loops or reading.coarse:
+        tables["domains"]["kind"] = pd.array(kinds, dtype="str")
     return tables, strengths
 
 

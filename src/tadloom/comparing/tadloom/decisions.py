@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.compartments import EXPLAINED, domain_kinds, unexplained
+from tadloom.calling.compartments import EXPLAINED, Checkerboard
 from tadloom.calling.tadloom.assembly import copies_of
 from tadloom.comparing.change_types import DELETED, Family, classify
 from tadloom.comparing.design import Contrast, Design
@@ -46,8 +46,8 @@ class Decisions:
     strengths: Fitted
     shift: int
     """In bins."""
-    explained: np.ndarray
-    """Boundaries x conditions: the strength that its compartments predict, or NaN."""
+    boards: list[Checkerboard]
+    """Each condition's."""
 
     @property
     def design(self) -> Design:
@@ -131,7 +131,8 @@ class Decisions:
         presence, changed = self.presence[:, pair], tested.verdict == CHANGED
         change = np.select([np.isnan(tested.pvalue), changed], ["untested", "strength"], "unchanged").astype(object)
         one_sided, shared = presence.prod(axis=1) == PRESENT * ABSENT, (presence == PRESENT).all(axis=1)
-        flipped = changed & (np.diff(self.explained[:, pair])[:, 0] * tested.change >= EXPLAINED * tested.change**2)
+        predicted = self.boards[contrast.condition].strengths - self.boards[contrast.reference].strengths
+        flipped = changed & (predicted * tested.change >= EXPLAINED * tested.change**2)
         gain_or_loss = np.where(changed & one_sided & ~flipped & (not contrast.interaction), presence[:, 1], 0)
         # A domain is split or merged only between boundaries or gaps that both have, with nothing in doubt between.
         ours, theirs = (runs(self.features.mapped[:, side]).ravel() for side in pair)
@@ -243,11 +244,6 @@ class Decisions:
             starts, ends = np.concatenate([spans[kept], np.array(named, dtype=np.int64).reshape(-1, 2)]).T
             found.append(pd.Series(np.r_[scores[kept], np.full(len(named), np.nan)]).groupby([starts, ends]).max())
         return found
-
-    def kinds(self, condition: int, spans: np.ndarray, looped: np.ndarray) -> np.ndarray:
-        """Those of a condition's domains, of which the rows `looped` have a dot."""
-        surplus = unexplained(self.strengths.levels[0][:, condition], self.explained[:, condition])
-        return domain_kinds(spans, looped, self.features.edges, surplus)
 
     def domain_tables(self, domains: list[pd.Series], kinds: list[np.ndarray] | None) -> Tables:
         features, design, axis = self.features, self.design, self.features.axis

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from tadloom.calling.compartments import bin_size, explained_strengths
+from tadloom.calling.compartments import Checkerboard, bin_size
 from tadloom.calling.loops import note_no_loops, why_no_loops
 from tadloom.calling.methods import make_caller
 from tadloom.comparing.design import Design
@@ -96,12 +96,14 @@ class Tadloom:
 
         model, loops = self._model(design, terms, libraries), SharedLoops.of(features.axis, regions)
         of_loops, has_loop = loops.compared(model)
-        of_compartments, explained = _compartments(study, features, regions, reading, model)
-        decisions = Decisions(features, model.fit(features.strengths), self.shift, explained)
+        of_compartments, boards = _compartments(study, features, regions, reading, model)
+        decisions = Decisions(features, model.fit(features.strengths), self.shift, boards)
         own = decisions.domains()
         boundaries = decisions.boundaries(np.max([features.axis.levels(spans_of(e), features.edges) for e in own], 0))
         kinds = [
-            decisions.kinds(place, spans, loops.corners(has_loop[:, place], spans))
+            boards[place].kinds(
+                spans, decisions.strengths.levels[0][:, place], loops.corners(has_loop[:, place], spans)
+            )
             for place, spans in enumerate(map(spans_of, own))
         ]
 
@@ -209,17 +211,15 @@ def _features(
 
 def _compartments(
     study: Study, features: Features, regions: list[Arrays], reading: Reading, model: Model
-) -> tuple[Tables, np.ndarray]:
-    """Their tables; and boundaries x conditions, the strength that they predict."""
-    if reading.coarse is None:
-        return {}, np.full(features.called.shape, np.nan)
-    note_libraries_without(study, regions)
-    eigenvectors = Eigenvectors.of(features.axis, regions, reading.coarse)
-    tables, means = eigenvectors.compared(model)
-    by_bin = map(eigenvectors.along_axis, means.T)
-    return tables, np.column_stack(
-        [explained_strengths(e, features.edges, features.limits, reading.window) for e in by_bin]
-    )
+) -> tuple[Tables, list[Checkerboard]]:
+    """Their tables, if they are wanted, and what each condition's say of its boundaries."""
+    tables, by_bin = Tables(), np.full(features.mapped.shape, np.nan)
+    if reading.coarse:
+        note_libraries_without(study, regions)
+        tables, means = (eigenvectors := Eigenvectors.of(features.axis, regions, reading.coarse)).compared(model)
+        by_bin = eigenvectors.along_axis(means)
+    flanks = features.edges, features.limits, reading.window
+    return tables, [Checkerboard.of(each, study.resolution, *flanks) for each in by_bin.T]
 
 
 def _variance(boundaries: pd.DataFrame, strengths: Measured, people: np.ndarray | None, matrix: np.ndarray) -> Tables:

@@ -6,7 +6,7 @@ const FONT = "system-ui, sans-serif";
 // A row's `presence` has one of these letters for each condition.
 const [PRESENT, ABSENT, UNCLEAR] = "pau";
 // Heights and widths, in CSS pixels.
-const ROW = { name: 17, gap: 3, marks: 20, scores: 58, peaks: 16, features: 24, axis: 26 };
+const ROW = { name: 17, gap: 3, marks: 20, scores: 58, eigenvector: 36, peaks: 16, features: 24, axis: 26 };
 const NARROW = 600;
 const RAMP = 70;
 
@@ -81,6 +81,8 @@ class Layout {
     const named = (height, isNamed) => ({ nameY: isNamed ? this.add(ROW.name - 3).top + 8 : null, ...this.add(height) });
     this.marks = tracks.map((track) => ({ track, ...named(ROW.marks, tracks.length > 1) }));
     this.scores = !isSmall && scene.score_name && this.add(ROW.scores);
+    const hasEigenvector = maps.some(({ layer }) => rowsOn(scene.layers[layer].eigenvector, view.chrom).length);
+    this.eigenvector = !isSmall && hasEigenvector && this.add(ROW.eigenvector);
     this.peaks = peaks.map((each) => ({ peaks: each, ...named(ROW.peaks, true) }));
     this.variants = variants.length > 0 && this.add(2 * ROW.features + 8);
     this.genes = genome.hasGenes && this.add(ROW.features * (this.narrow ? 2 : 3) + 8);
@@ -134,6 +136,11 @@ class Pen {
     context.stroke();
   }
 
+  ring(x, y, radius, colour, width) {
+    const around = Array.from({ length: 25 }, (_, i) => (i * Math.PI) / 12);
+    this.line(around.map((angle) => [x + radius * Math.cos(angle), y + radius * Math.sin(angle)]), colour, width);
+  }
+
   box(x, y, width, height, colour) {
     this.context.fillStyle = colour;
     this.context.fillRect(x, y, width, height);
@@ -185,6 +192,7 @@ function paint(pen, layout, frame) {
     for (const x of guides.map((position) => layout.x(position))) pen.line([[x, tracksTop], [x, end]], CHOSEN, 1, [5, 4]);
     for (const row of layout.marks) drawMarks(pen, layout, row, scene);
     if (layout.scores) drawScores(pen, layout, frame);
+    if (layout.eigenvector) drawEigenvector(pen, layout, frame);
     for (const row of layout.peaks) drawPeaks(pen, layout, row);
     if (layout.variants) drawVariants(pen, layout, frame);
     if (layout.genes) drawGenes(pen, layout, frame);
@@ -203,11 +211,15 @@ function paint(pen, layout, frame) {
     label(Number(scene.score_range[1].toFixed(1)), layout.scores.top + 5, SOFT);
     label(Number(scene.score_range[0].toFixed(1)), layout.scores.top + layout.scores.height - 6, SOFT);
   }
+  if (layout.eigenvector) {
+    const isUnnamed = layout.maps.some(({ layer }) => scene.layers[layer].unnamed.includes(view.chrom));
+    [...(isUnnamed ? "+−" : "AB")].forEach((side, i) => label(side, layout.eigenvector.top + 9 + 18 * i));
+  }
   label(view.chrom, axis.top + 14);
 }
 
 function drawMap(pen, layout, panel, { scene, tile, view, chosen, outlined, isSmall }) {
-  const { domains, unclear } = scene.layers[panel.layer];
+  const { domains, unclear, blocks, loops } = scene.layers[panel.layer];
   const { left, width, depth } = layout;
   const cell = (a, b) => [layout.x((a + b) / 2), layout.y(panel, Math.abs(b - a))];
   const triangle = ({ start, end }) => [cell(start, start), cell(start, end), cell(end, end)];
@@ -223,6 +235,10 @@ function drawMap(pen, layout, panel, { scene, tile, view, chosen, outlined, isSm
     for (const [start, end, level] of shown.sort((a, b) => b[2] - a[2])) {
       pen.line(triangle({ start, end }), scene.level_colours[Math.min(level, scene.level_colours.length) - 1], weight);
     }
+    for (const [start, end] of outlined ? rowsOn(blocks, view.chrom) : []) pen.line(triangle({ start, end }), SOFT, 1, [1, 3]);
+    // The ring of a loop that is short for the window would hide the diagonal.
+    const ringed = outlined ? rowsOn(loops, view.chrom).filter(([start, end]) => end - start > 24 * layout.basesPerPixel) : [];
+    for (const [start, end] of ringed) pen.ring(...cell(start, end), 5, GENE, 1.3);
     const doubtful = outlined ? rowsOn(unclear, view.chrom).filter(([position]) => layout.inView(position)) : [];
     for (const [position] of doubtful.length < width / 14 ? doubtful : []) {
       const [x, y] = [layout.x(position), layout.y(panel, 0) + (panel.down ? 7 : -7)];
@@ -237,6 +253,7 @@ function drawMap(pen, layout, panel, { scene, tile, view, chosen, outlined, isSm
     if (isSmall && shape === "boundary") return emphasise(upright(start, 0.8 * depth), 2);
     for (const domain of chosen.domains.get(panel.layer) ?? []) emphasise(triangle(domain), 2);
     if (presence === ABSENT) return;
+    if (shape === "loop") return pen.ring(...cell(start, end), 10, CHOSEN, 2.5);
     if (shape === "domain") emphasise(triangle(chosen), 3);
     else if (shape === "boundary") emphasise(upright(start), 2, presence === UNCLEAR ? [2, 7] : [6, 4]);
     else if (shape === "variant") for (const position of new Set([start, end])) emphasise(upright(position), 1.5, [6, 4]);
@@ -284,6 +301,21 @@ function drawScores(pen, layout, { scene, tile, view }) {
       return score !== null && [layout.x(first + i * step), top + 2 + ((height - 4) * (high - score)) / (high - low)];
     });
     pen.line(points, scene.layers[layer].colour, points.length > layout.width ? 0.6 : 1.4);
+  }
+}
+
+function drawEigenvector(pen, layout, { scene, view }) {
+  const { top, height } = layout.eigenvector;
+  const y = (value) => top + (height * (1 - clamp(value / 1.2, -1, 1))) / 2;
+  pen.line([[layout.left, y(0)], [layout.left + layout.width, y(0)]], FRAME, 0.6);
+  for (const { eigenvector, colour } of layout.maps.map(({ layer }) => scene.layers[layer])) {
+    const bins = rowsOn(eigenvector, view.chrom).filter(([start, end]) => layout.inView(start, end));
+    const steps = bins.flatMap(([start, end, value], i) => [
+      ...(bins[i - 1]?.[1] === start ? [] : [null]),
+      [layout.x(start), y(value)],
+      [layout.x(end), y(value)],
+    ]);
+    pen.line(steps, colour, bins.length > layout.width / 2 ? 0.7 : 1.4);
   }
 }
 
@@ -380,6 +412,9 @@ function legendEntries(layout, { scene, tile, chosen, view, outlined, terms }) {
     const about = i ? `A domain inside one of level ${i}.` : "A domain that no other contains.";
     add("∧", each, `level ${i + 1}${i + 1 < scene.level_colours.length ? "" : "+"}`, about);
   });
+  if (outlines("blocks").length) add("⋯", SOFT, "compartment, no TAD", terms["compartment domain"]);
+  if (outlines("loops").length) add("○", GENE, "loop", terms.loop);
+  if (layout.eigenvector) add("⌐", INK, "eigenvector", terms.eigenvector);
   if (outlines("unclear").length) add("?", INK, "unclear boundary", terms.unclear);
   const kinds = new Set(layout.marks.flatMap(({ track }) => rowsOn(track.marks, view.chrom).map((mark) => mark[1])));
   for (const [kind, mark] of Object.entries(scene.marks)) if (kinds.has(kind)) add(mark.glyph, mark.colour, kind, terms[kind]);
