@@ -4,7 +4,16 @@ import tempfile
 from pathlib import Path
 
 from common import parser, print_table
-from processes import Cost, cooltools_steps, first_and_second_call, measure, simulated, tadloom_call, together
+from processes import (
+    Cost,
+    cooltools_steps,
+    cooltools_suite,
+    first_and_second_call,
+    measure,
+    simulated,
+    tadloom_call,
+    together,
+)
 
 READ_BANDS = """
 import sys, hictkpy
@@ -13,6 +22,7 @@ for chrom in file.chromosomes():
     file.fetch(chrom, count_type="float64", diagonal_band_width=300).to_coo()
 """
 BINS = 303_500
+DOMAINS_ALONE = "--no-loops", "--no-compartments"
 
 
 def rows(costs: dict[str, Cost], peer: str) -> list[dict]:
@@ -29,6 +39,10 @@ def beside_cooltools(path: Path, resolution: int, title: str, with_balancing: bo
     steps = [cooltools_steps(path, resolution, nproc, converge=with_balancing) for nproc in (1, 2)]
     balance, insulation = (min(each) for each in zip(*steps, strict=True))
     costs = {"tadloom, first run": first, "tadloom": second, "cooltools insulation": insulation}
+    costs["tadloom, domains alone"] = tadloom_call(path, *DOMAINS_ALONE)
+    costs["cooltools insulation, expected-cis, dots, eigs-cis"] = min(
+        cooltools_suite(path, resolution, n) for n in (1, 2)
+    )
     if with_balancing:
         assert "convergence" not in balance.stderr, "cooler balance did not converge, so its time says nothing"
         costs["cooler balance + cooltools insulation"] = together(balance, insulation)
@@ -48,6 +62,7 @@ if __name__ == "__main__":
         genome = options.genome or simulated(Path(scratch, "genome"), "10kb", 1e9, "human")
         costs = {"hictkpy reading the band": measure("python", "-c", READ_BANDS, genome)}
         costs["tadloom, 2 processes"] = cost = tadloom_call(genome, "-p", 2)
+        costs["domains alone"] = tadloom_call(genome, "-p", 2, *DOMAINS_ALONE)
         print_table("A genome at 10 kb with a billion contacts", rows(costs, "hictkpy reading the band"))
         print(f"\n{1000 * cost.cpu_s / BINS:.3f} ms of CPU a bin")
 

@@ -1,5 +1,6 @@
 """Real differences, and what must not matter: the order of the maps, and where a chromosome starts."""
 
+import numpy as np
 import pandas as pd
 from common import print_table
 from compare_common import METHODS, arguments, changed, map_path
@@ -14,20 +15,26 @@ CROPPED_BINS, MARGIN = 7, 3_000_000
 
 def summary(name: str, method: str, maps: list[str], options: dict) -> dict:
     row = tadloom.compare(*maps, method=method, nproc=1, **options).summary.iloc[0]
-    shown = ["tested", "stronger", "weaker", "strength_reference", "strength_condition", "trend"]
-    return {"comparison": name, "method": method, **row[shown]}
+    shown = ["tested", "stronger", "weaker", "ratio", "trend", "beyond_quality"]
+    return {"comparison": name, "method": method, **row.reindex(shown)}
 
 
 def drawn(name: str, maps: list[str]) -> dict:
-    """The splits and merges whose whole and parts are domains of their conditions, jointly called and on their own."""
+    """The splits and merges whose whole and parts are drawn, and the domains of each map's own call that stay."""
     result = tadloom.compare(*maps, nproc=1)
     rows = result.changes[result.changes.change.isin(["split", "merge"])]
     named = [
         {f"{span}@{row[role]}" for role in ("reference", "condition") for span in row[f"domains_{role}"].split(";")}
         for _, row in rows.iterrows()
     ]
-    shown = {table: sum(map(set(result.tables[table].id).issuperset, named)) for table in ("domains", "own_domains")}
-    return {"comparison": name, "splits and merges": len(rows), **shown}
+    stay = []
+    for path, condition in zip(maps, result.run["conditions"], strict=True):
+        kept = result.domains[result.domains.condition == condition]
+        pairs = tadloom.call(path, nproc=1).domains.merge(kept, on="chrom", suffixes=("", "_kept"))
+        apart = np.maximum((pairs.start - pairs.start_kept).abs(), (pairs.end - pairs.end_kept).abs())
+        stay.append((apart.groupby(pairs.id).min() <= 2 * result.run["resolution"]).mean())
+    shown = sum(map(set(result.domains.id).issuperset, named))
+    return {"comparison": name, "splits and merges": len(rows), "drawn": shown, "own domains that stay": min(stay)}
 
 
 def typed_alike(name: str, maps: list[str]) -> dict:
@@ -72,7 +79,7 @@ def main() -> None:
         ),
     }
     print_table("Changes", [summary(name, method, *pair) for name, pair in pairs.items() for method in METHODS])
-    print_table("Drawn", [drawn(name, maps) for name, (maps, _) in pairs.items() if name.startswith("GM12878")])
+    print_table("Drawn", [drawn(name, maps) for name, (maps, _) in list(pairs.items())[:3]])
     sox2 = [str(shared / "data" / "studies" / path) for path in pd.read_table(shared / "data/studies/sox2.tsv").path]
     print_table("Changes", [typed_alike("cohesin recovery", recovery), typed_alike("Sox2", sox2)])
     tables = {method: tadloom.timecourse(recovery, method=method, nproc=1).boundaries for method in METHODS}

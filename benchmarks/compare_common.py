@@ -12,6 +12,7 @@ from scipy import sparse
 
 import tadloom
 from tadloom.comparing.change_types import CHANGES
+from tadloom.comparing.findings import is_changed
 
 METHODS = ("tadloom", "tadcompare")
 PRIMARY, REPLICATE = (f"GM12878-{library}.chr22.50kb" for library in ("primary", "replicate"))
@@ -51,7 +52,7 @@ def compare(a: list[np.ndarray], b: list[np.ndarray], resolution: int, **options
 
 def changed(changes: pd.DataFrame) -> pd.DataFrame:
     """The changed rows, with `direction` 1 where the boundary is stronger in the condition."""
-    rows = changes[changes.change.isin(CHANGES)]
+    rows = changes[is_changed(changes)]
     gain = -rows.differential_score if "differential_score" in rows else rows.log2_change
     return rows.assign(direction=np.sign(gain))
 

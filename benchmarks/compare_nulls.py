@@ -31,7 +31,10 @@ def false_calls(name: str, pairs: list[tuple[list, list]], resolution: int) -> d
         results = [compared(a, b, resolution, method=method) for a, b in pairs]
         runs = [result.changes for result in results]
         if method == "tadloom":
-            row["with a trend"] = sum(result.summary.trend[0] in ("weaker", "stronger") for result in results)
+            row["beyond quality"] = sum(result.summary.beyond_quality.fillna(False)[0] for result in results)
+            row["flagged"] = sum(result.libraries.flag.count() for result in results)
+            for table in ("domain_changes", "loop_changes", "compartment_changes"):
+                row[table] = sum((result.tables[table].verdict == "changed").sum() for result in results)
         row[f"{method} boundaries"] = np.mean([len(run) for run in runs])
         row[f"{method} %"] = 100 * np.mean([len(changed(run)) / len(run) for run in runs])
     return row

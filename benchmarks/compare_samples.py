@@ -1,4 +1,4 @@
-"""Up to 200 samples of one chromosome on four local Dask workers: how the tasks spread, and the workers' memory."""
+"""Up to 64 samples of one chromosome on four local Dask workers: how the tasks spread, and the workers' memory."""
 
 import logging
 import resource
@@ -14,7 +14,7 @@ from processes import measure
 import tadloom
 
 WORKERS = 4
-SAMPLES = 16, 64, 200
+SAMPLES = 16, 64
 
 
 def peak_mb() -> float:
@@ -22,9 +22,9 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
 
 
-def compare(client: Client, pair: list[Path], samples: int) -> dict:
-    """The pair is listed again and again to make up the samples: each is read and measured anew."""
-    sheet = pd.DataFrame({"sample": n, "condition": "ab"[n % 2], "path": pair[n % 2]} for n in range(samples))
+def compare(client: Client, folder: Path, samples: int) -> dict:
+    sheet = pd.read_table(folder / "samples.tsv").groupby("condition").head(samples // 2)
+    sheet["path"] = [folder / name for name in sheet.path]
     with get_task_stream(client) as stream:
         tadloom.compare(samples=sheet, executor=client)
     busy = Counter()
@@ -45,8 +45,9 @@ def main() -> None:
     local = {"n_workers": WORKERS, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with tempfile.TemporaryDirectory() as scratch, LocalCluster(**local) as cluster, Client(cluster) as client:
         folder = Path(scratch, "maps")
-        measure("tadloom", "simulate", "--length", "30Mb", "-r", "10kb", "--changes", "--replicates", 1, "-o", folder)
-        rows = [compare(client, sorted(folder.glob("*.cool")), samples) for samples in SAMPLES]
+        replicates = "--replicates", max(SAMPLES) // 2
+        measure("tadloom", "simulate", "--length", "30Mb", "-r", "10kb", "--changes", *replicates, "-o", folder)
+        rows = [compare(client, folder, samples) for samples in SAMPLES]
     print_table("One chromosome of 30 Mb at 10 kb", rows)
 
 

@@ -14,31 +14,27 @@ def simulate(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.cool"))
 
 
-def compare(pair: list[Path], maps: int, *options: object) -> Cost:
-    """The pair is listed again and again to make up more maps: each is read and measured anew."""
+def compare(pair: list[Path], *options: object) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [f"s{number}\t{'ab'[number % 2]}\t{pair[number % 2].resolve()}\n" for number in range(maps)]
-        Path(scratch, "samples.tsv").write_text("".join(["sample\tcondition\tpath\n", *rows]))
-        return measure("tadloom", "compare", "--samples", f"{scratch}/samples.tsv", "-o", f"{scratch}/out", *options)
+        return measure("tadloom", "compare", *pair, "-o", f"{scratch}/out", *options)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genome", type=Path, nargs="+", help="one or two 10 kb .cool files (default: simulate two)")
+    parser.add_argument("--genome", type=Path, nargs=2, help="two 10 kb .cool files (default: simulate two)")
     parser.add_argument("--nproc", type=int, default=2)
     parser.add_argument("--no-peer", action="store_true", help="leave out cooltools, which takes longest")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        files = options.genome or simulate(Path(scratch, "maps"))
-        pair, processes = [files[0], files[-1]], ("-p", options.nproc)
-        compare(pair, 2, "--region", "chr1:0-20Mb")  # Compile.
+        pair = options.genome or simulate(Path(scratch, "maps"))
+        processes = "-p", options.nproc
+        compare(pair, "--region", "chr1:0-20Mb")  # Compile.
         tadloom_call(pair[0], "--region", "chr1:0-20Mb")
         costs = {
             "call, one map": tadloom_call(pair[0], *processes),
-            "pair, tadcompare": compare(pair, 2, "--method", "tadcompare", *processes),
-            "pair": compare(pair, 2, *processes),
+            "pair, tadcompare": compare(pair, "--method", "tadcompare", *processes),
+            "pair": compare(pair, *processes),
         }
-        costs |= {f"{maps} maps, chr1": compare(pair, maps, "--region", "chr1", "-p", 1) for maps in (2, 8)}
         peer = None if options.no_peer else cooltools_insulation(pair[0], 10_000, options.nproc)
     rows = [
         {"run": name, "wall s": cost.wall_s, "CPU s": cost.cpu_s, "peak MB": cost.peak_mb}

@@ -73,6 +73,21 @@ def cooltools_steps(path: Path, resolution: int, nproc: int = 1, converge: bool 
         )
 
 
+def cooltools_suite(path: Path, resolution: int, nproc: int) -> Cost:
+    """`insulation`, `expected-cis`, `dots`, and `eigs-cis` at 100 kb. Balancing and coarsening are not counted."""
+    with tempfile.TemporaryDirectory() as scratch:
+        fine, coarse, out = shutil.copyfile(path, f"{scratch}/fine.cool"), f"{scratch}/coarse.cool", f"{scratch}/out"
+        measure("cooler", "coarsen", "-k", 100_000 // resolution, "-o", coarse, fine)
+        for each in (fine, coarse):
+            measure("cooler", "balance", "--force", "--max-iters", 10, each)
+        return together(
+            measure("cooltools", "insulation", "-p", nproc, "-o", out, fine, 10 * resolution),
+            measure("cooltools", "expected-cis", "-p", nproc, "-o", f"{out}.expected", fine),
+            measure("cooltools", "dots", "-p", nproc, "-o", out, fine, f"{out}.expected"),
+            measure("cooltools", "eigs-cis", "--n-eigs", 1, "-o", out, coarse),
+        )
+
+
 def together(*steps: Cost) -> Cost:
     wall, cpu, peak, stderr = zip(*steps, strict=True)
     return Cost(sum(wall), sum(cpu), max(peak), "".join(stderr))

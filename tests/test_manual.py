@@ -86,7 +86,8 @@ def desk(tmp_path_factory):
         write_annotations()
         copies = {
             "maps/control-1.cool": "sample.mcool control.mcool day0.mcool",
-            "maps/treated-1.cool": "knockout.mcool day2.mcool day5.mcool",
+            "maps/treated-1.cool": "knockout.mcool day2.mcool",
+            "maps/treated-2.cool": "day5.mcool",
             "peaks.bed": "CTCF.narrowPeak CTCF-sites.bed",
             "sets.gmt": "GO.gmt",
         }

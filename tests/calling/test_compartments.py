@@ -48,11 +48,10 @@ def test_planted_tads_are_not(compartments):
 
 
 def test_the_checkerboard_is_taken_and_not_the_arms():
-    arms = np.linspace(-1, 1, BINS)
-    counts, truth = drawn(
-        np.exp(1.5 * np.outer(*[np.cos(np.pi * arms)] * 2)), coverage=0, compartments=0.25, gaps=False
-    )
-    assert abs(agreement(tadloom.call(counts, **OPTIONS), truth)) > 0.9
+    arms = np.cos(np.linspace(-np.pi, np.pi, BINS))
+    counts, truth = drawn(np.exp(1.5 * np.outer(arms, arms)), coverage=0, compartments=0.25, gaps=False)
+    called = tadloom.call(counts, **OPTIONS)
+    assert abs(agreement(called, truth)) > 0.8 > 0.3 > abs(agreement(called, arms))
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ def test_a_flat_set_does_not_overlap_and_covers_the_map(path, method):
 
 
 def test_no_domain_of_the_wanted_size_is_said(path):
-    assert tadloom.call(path, max_size="30kb", nproc=1).run["warnings"] == ["No domain of the wanted size was found."]
+    warnings = tadloom.call(path, max_size="30kb", nproc=1).run["warnings"]
+    assert warnings == ["No domain of the wanted size or kind was found."]
 
 
 def test_insulation_is_the_mean_of_the_diamond():

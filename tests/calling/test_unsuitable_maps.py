@@ -59,6 +59,11 @@ def test_bins_too_coarse_for_tads_are_named():
     assert result.domains.qvalue.isna().all()
 
 
+def test_missing_short_contacts_are_named():
+    result = called(counts(300 * (1 + 2 * BLOCKS)) * (DISTANCE > 3))
+    assert result.run["warnings"] == ["The map lacks its contacts under 100 kb, so small domains cannot be called."]
+
+
 def test_a_cut_is_named_and_the_calls_are_tested():
     result = called(counts(300 * (1 + 2 * BLOCKS)) * (DISTANCE < 36))
     assert result.run["warnings"] == ["The map's contacts are cut off near 900 kb, so no longer domain can be called."]

@@ -29,7 +29,12 @@ def test_lost_and_gained_loops_are_found_with_their_sign(study, result):
     rows = result.loop_changes.join(heights, on=ANCHORS, how="inner")
     found, clear = rows.verdict == "changed", (rows.treated - rows.control).abs() > 2
     assert found[clear].mean() > 0.8 and clear.sum() > 10
-    assert (np.sign(rows.log2_change) == np.sign(rows.treated - rows.control))[found].mean() >= 0.95
+    assert (np.sign(rows.log2_change) == np.sign(rows.treated - rows.control))[found & clear].all()
+    # A dot is measured against its arms, and those change with a boundary that crosses them.
+    altered = study[0].truth.query("change != 'unchanged'").position
+    crossed = np.diff(np.searchsorted(altered, np.c_[rows.start1 - 50_000, rows.end2 + 50_000]))[:, 0] > 0
+    undisturbed = ~crossed & (rows.treated == rows.control)
+    assert undisturbed.sum() > 10 and not found[undisturbed].any()
     assert (result.loop_changes.verdict == "changed").sum() <= 1.1 * found.sum()
     gained = result.loop_changes.query("change == 'gained'")[ANCHORS].merge(result.loops)
     assert set(gained.condition) == {"treated"}

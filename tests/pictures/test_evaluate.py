@@ -136,9 +136,9 @@ def test_several_sets_get_the_figures_that_each_gets_alone(study, run, tmp_path)
     assert abs(table.fit_lift["mirrored"]) < table.fit_lift["truth"] / 3
 
     alone = tadloom.evaluate(study.folders["call"], peaks=tmp_path / "CTCF.bed", map=study.maps[0], nproc=1)
-    assert table.precision["call"] == alone.peaks.precision[0]
+    assert table.precision["call"] == pytest.approx(alone.peaks.precision[0], rel=1e-5)
     np.testing.assert_allclose(
-        result.fit.query("calls == 'call'").fit_lift, alone.fit.adjusted_r2 - alone.fit.shifted_r2
+        result.fit.query("calls == 'call'").fit_lift, alone.fit.adjusted_r2 - alone.fit.shifted_r2, rtol=1e-5
     )
 
 

@@ -320,7 +320,7 @@ def test_outlines_are_limited_and_parts_are_left_out(study):
         kept = domains.query(rule)
         assert 0 < len(kept) < len(domains)
         assert outlined(tadloom.plot(result, region="chr1", **options)) == set(zip(kept.start, kept.end, strict=True))
-    parts = ["outlines", "names", "colorbar", "legend", "domains", "boundaries", "scores", "insulation"]
+    parts = ["outlines", "names", "colorbar", "legend", "domains", "boundaries", "scores", "insulation", "loops"]
     (ax,) = tadloom.plot(result, region=WINDOW, hide=parts).axes
     assert ax.images and not (ax.collections or ax.texts or ax.child_axes or ax.get_legend())
 

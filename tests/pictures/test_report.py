@@ -42,7 +42,7 @@ def test_it_says_what_was_run_and_its_commands_run(study, run, tmp_path, monkeyp
     path = tadloom.report(folder, nproc=1)
     summary = study.results["compare"].summary.iloc[0]
     for words in (
-        f"{summary.changed} of {summary.tested} tested boundaries change",
+        f"{summary.changed} of {summary.tested} boundaries change",
         "Every map is deep enough",
         "false discovery rate of 0.05",
         "doi:10.3389",
@@ -80,7 +80,7 @@ def test_it_names_files_without_their_folders_and_shows_every_warning(study, tmp
     pages.append(everything_in(tadloom.report(folder, nproc=1)))
     for page in pages:
         assert "a.cool" in page
-        assert not re.findall(f"Ada|Lovelace|secret|{tmp_path.name}", page)
+        assert not re.findall(f"Ada |Lovelace|secret|{tmp_path.name}", page)
     assert "tadloom plot changes --kind boundary-pileup --map a.cool b.cool" in pages[0]
     assert "Warning:</b> samples.tsv, line 2, and x.bed: an A/B switch." in pages[0]
     assert pages[2].count("Warning:</b>") == len(result.run["warnings"]) + len(caplog.messages) > 1

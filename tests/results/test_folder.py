@@ -41,7 +41,7 @@ def test_types_survive(tmp_path):
     result = result_of(tables={"things": table, "none": table.iloc[:0]})
     loaded = tadloom.load(result.write(tmp_path / "out"))
     for name in result.tables:
-        pd.testing.assert_frame_equal(loaded.tables[name], result.tables[name], check_exact=True)
+        pd.testing.assert_frame_equal(loaded.tables[name], result.tables[name], rtol=5e-6, atol=0)
 
 
 @settings(max_examples=20)

@@ -34,7 +34,7 @@ from tadloom.parallel import Columns, Outcome, Tables
 from tadloom.results.result import Result
 from tadloom.runs.arguments import refuse
 from tadloom.runs.study import MapOptions, Study, check_options, with_resolution
-from tadloom.signal.background import Background, cut_distance, fit_background
+from tadloom.signal.background import FIRST_DIAGONAL, Background, cut_distance, fit_background
 from tadloom.signal.insulation import DEFAULT_WINDOW, balancing_width, directionality, insulation, window_in_bins
 from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, depth_of, flaws_of, shallow_warning
 from tadloom.signal.strength import Library, contacts, default_window, is_present, own_strengths
@@ -195,10 +195,11 @@ def call_band(wide: Band, whole: Band | None, name: str, plan: Plan) -> Outcome:
 
 
 def _quality(background: Background) -> Columns:
-    """One row: the region's depth, its flaws, and the distance at which its contacts are cut."""
+    """One row: the region's depth, its flaws, and the distances between which it has contacts."""
     flaws = flaws_of(background)
     row = depth_of(background.band, background)._asdict() | {flaw.name: flaw in flaws for flaw in Flaw}
-    return {name: np.array([value]) for name, value in (row | {"cut": cut_distance(background.band)}).items()}
+    row |= {"nearest": background.nearest, "cut": cut_distance(background.band)}
+    return {name: np.array([value]) for name, value in row.items()}
 
 
 WITHHELD = "The calls are not tested: p-values and q-values are left empty."
@@ -219,6 +220,9 @@ def _check_quality(study: Study, quality: pd.DataFrame) -> bool:
             f"Bins of {format_size(study.resolution)} are too coarse: a domain has at least three, which is larger "
             f"than most TADs, so these calls follow compartments. Use a finer map, with bins of 100 kb or less."
         )
+    if depth >= ENOUGH and mostly(filtered := quality["nearest"] > FIRST_DIAGONAL):
+        distance = format_size(quality["nearest"][filtered].min() * study.resolution)
+        study.record.warn(f"The map lacks its contacts under {distance}, so small domains cannot be called.")
     if mostly(quality["cut"] > 0):
         distance = format_size(quality["cut"][quality["cut"] > 0].min())
         study.record.warn(f"The map's contacts are cut off near {distance}, so no longer domain can be called.")
@@ -260,4 +264,6 @@ def census(tables: Tables) -> list[str]:
     blocks = int((tables["domains"].get("kind", pd.Series()) == COMPARTMENT).sum())
     words = [f"{len(tables['domains']) - blocks:,} domains and {len(tables['boundaries']):,} boundaries"]
     words += [f"{len(tables['loops']):,} loops"] if len(tables.get("loops", ())) else []
-    return words + ([f"{blocks:,} further domains that are compartments"] if blocks else [])
+    return words + (
+        [f"{blocks:,} more {'domain' if blocks == 1 else 'domains'} of the kind compartment"] if blocks else []
+    )

@@ -98,6 +98,8 @@ def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     excess, weights = _weighted_excess(background, bins)
+    if np.abs(excess).max() < FAINTEST:
+        return Eigenvector(value, variance, NOISE)
 
     def centred(vector: np.ndarray) -> np.ndarray:
         """A bin in a compact domain has fewer distant contacts with all others. Centring takes that out."""

@@ -98,7 +98,7 @@ def stored_presence(scene: Scene) -> pd.DataFrame | None:
 
 def ordered(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """A table in the page's order: where there are changes, they come first, the best at the top."""
-    if not name.endswith("changes") and not {"pattern", "qvalue"} <= set(table):
+    if "change" not in table and not {"pattern", "qvalue"} <= set(table):
         return table
     keys = table.filter(["rank", "qvalue", "pvalue"]).assign(quiet=~changed(name, table))
     if name == "changes" and "rank" not in table:
@@ -176,7 +176,7 @@ def _tags(name: str, table: pd.DataFrame, result: Result, presence: pd.DataFrame
     if name == "boundaries" and "pattern" not in table and (changes := result.tables.get("changes")) is not None:
         of_all = changes[EDGE].assign(tags=_tags("changes", changes, result, presence)).groupby(EDGE).tags.sum()
         return table.join(of_all, on=EDGE).tags.fillna("").tolist()
-    if not name.endswith("changes") and not (name == "boundaries" and "pattern" in table):
+    if "change" not in table and not (name == "boundaries" and "pattern" in table):
         return None
     sizes = table.reindex(columns=["log2_change", "strength_reference", "strength_condition"]).astype(float)
     rise = sizes.log2_change.fillna(sizes.strength_condition - sizes.strength_reference)

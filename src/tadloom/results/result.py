@@ -91,7 +91,7 @@ def _cells(column: pd.Series, kind: str, rounded: bool) -> list[str]:
     present = column.notna().to_numpy()
     if rounded and kind.lower().startswith("float"):
         values = column.to_numpy(float, na_value=np.nan).tolist()
-        texts = [f"{value:.0f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6g}" for value in values]
+        texts = [f"{value:.1f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6}" for value in values]
     elif kind == "float32":
         texts = column.to_numpy().astype(str).tolist()
     elif _NUMERIC.fullmatch(kind):

@@ -42,6 +42,11 @@ class Background:
         """False where neighbouring bins share far more reads than a polymer gives: uncut and religated fragments."""
         return bool(self.decay[1] <= STEEPEST_DECAY * self.decay[2])
 
+    @property
+    def nearest(self) -> int:
+        """The first diagonal that is complete: contact peaks there. It is 1 unless short contacts were filtered out."""
+        return 1 + int(self.decay[1:12].argmax())
+
     def without_first_diagonal(self) -> "Background":
         return replace(self, decay=np.where(np.arange(len(self.decay)) == 1, 0, self.decay))
 

@@ -118,10 +118,11 @@ def _surveyed(piece: Region, maps: list[ContactMap], width: int) -> Outcome:
         unit = count_unit(background)
         normalised = not band.is_raw or unit >= SCALED_COUNTS
         if not normalised:
-            # Structure passes for noise near the diagonal, and stray cells do so far from it. Duplicates show in both.
+            # Domains, dots and stray cells each pass for noise at some distances. Duplicates show at all of them.
             unit = np.minimum(unit, dispersion(background, CELLS, NEAR))
+            unit = np.fmin(unit, dispersion(background, CELLS, range(FAR.stop, width, 4)))
             unit = unit if unit >= OVERDISPERSED and dispersion(background, CELLS, FAR) > 0 else 1.0
-        nearest, by_distance = 1 + int(background.decay[1:_PATTERN_DIAGONALS].argmax()), whole.counts.sum(axis=0)[1:]
+        nearest, by_distance = background.nearest, whole.counts.sum(axis=0)[1:]
         flaws = flaws_of(background)
         rows.append(
             {
