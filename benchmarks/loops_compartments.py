@@ -16,7 +16,7 @@ import tadloom
 
 RESOLUTION, PLANTED, WITHIN = 25_000, 30, 2
 TESTED = "changes", "loop_changes", "compartment_changes"
-HEIGHTS = 2, 3
+HEIGHTS = 2, 3, 5
 """The contact at a planted dot's centre, in multiples of what was there. It falls off over about a bin."""
 
 

@@ -7,6 +7,7 @@ has such dots at all. Any other cell needs a dot that stands out among all cells
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -317,8 +318,8 @@ def same_dots(cells: np.ndarray, resolution: int, reach: int = 1) -> np.ndarray:
     for place, (row, column, steps) in enumerate(np.c_[cells, reach * steps_of(cells, resolution)].tolist()):
         firsts.append(taken.get((row, column), place))
         if firsts[-1] == place:
-            for down, right in np.ndindex(2 * steps + 1, 2 * steps + 1):
-                taken.setdefault((row + down - steps, column + right - steps), place)
+            for cell in product(range(row - steps, row + steps + 1), range(column - steps, column + steps + 1)):
+                taken.setdefault(cell, place)
     return np.array(firsts, dtype=np.int64)
 
 
