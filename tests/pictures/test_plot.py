@@ -399,3 +399,13 @@ def test_files_of_loops_go_to_the_maps_that_they_name(study, tmp_path):
 def test_a_map_of_other_counts_is_labelled_so(study):
     ax = tadloom.plot(study.results["call"], region=WINDOW, map=study.maps[1]).axes[0]
     assert ax.texts[0].get_text() == "a (other counts)"
+
+
+def test_top_draws_the_best_changes_in_order(study):
+    changes = study.results["compare"].changes
+    figure = tadloom.plot(study.results["compare"], top=4)
+    titles = [title.splitlines()[0] for ax in figure.axes if (title := ax.get_title("left"))]
+    best = changes.nsmallest(4, "rank").itertuples()
+    assert [title.split(" (")[0] for title in titles] == [f"{row.rank}. {row.chrom}:{row.position:,}" for row in best]
+    with pytest.raises(tadloom.InputError, match="--top needs a result of compare"):
+        tadloom.plot(study.results["call"], top=2)
