@@ -25,7 +25,7 @@ from tadloom.runs.arguments import label
 from tadloom.runs.matching import match_intervals
 from tadloom.runs.record import Record
 from tadloom.signal.background import Background, cut_distance, fit_background
-from tadloom.signal.strength import MIN_FLANK
+from tadloom.signal.strength import MIN_FLANK, without_inflated_bins
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:
 
 def _distant_background(whole: Band, unit: float) -> Background:
     """In reads, without the near diagonals and the poorly covered bins."""
-    fitted = fit_background(replace(whole, counts=whole.counts / np.float32(unit)))
+    fitted = fit_background(replace(whole, counts=without_inflated_bins(whole).counts / np.float32(unit)))
     nearest = min(NEAREST / whole.resolution, NEAREST_SHARE * fitted.measurable.sum())
     sound = fitted.bias >= POOR * np.median(fitted.bias[fitted.measurable])
     return Background(fitted.band, fitted.bias * sound, fitted.decay * (np.arange(whole.width) >= nearest))

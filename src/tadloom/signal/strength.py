@@ -18,7 +18,6 @@ SCALED_COUNTS = 10
 """Whole numbers with this many times the variance of counts are normalised values that were rounded."""
 INFLATED = 4
 """Times the median bin. In a normalised map such a bin is a few reads divided by a tiny weight."""
-_FAR = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,20 +63,24 @@ class Library:
 def without_inflated_bins(band: Band) -> Band:
     """Empty the bins of a normalised map that would swamp the estimate of its noise. Raw counts stay as they are.
 
-    Such a bin has too great a sum or, if it was balanced to the usual sum, holds it in a few large cells.
+    In such a bin one read is worth too much: it has fewer filled cells than most and no small value, or too great a
+    sum. The first kind goes first, since its cells also swell the sums of sound bins.
     """
-    if band.is_raw:
+    if band.is_raw or not (filled := row_sums((band.counts > 0).astype(np.float32), 0)).any():
         return band
-    band = _without_outliers(band, row_sums(band.counts[:, :KEPT_DIAGONALS], FIRST_DIAGONAL))
-    far = band.counts[:, : 3 * _FAR].astype(np.float64)
-    far /= far.max() or 1
-    return _without_outliers(band, ratio(row_sums(far**2, _FAR), row_sums(far, _FAR)))
+    least = np.full(band.n_bins + band.width, np.inf)
+    for diagonal, values in enumerate(np.where(band.counts > 0, band.counts, np.inf).T):
+        for side in (least[: band.n_bins], least[diagonal : diagonal + band.n_bins]):
+            np.minimum(side, values, out=side)
+    least = np.nan_to_num(least[: band.n_bins], posinf=0)
+    band = _without_outliers(band, least, exempt=filled >= np.median(filled[filled > 0]))
+    return _without_outliers(band, row_sums(band.counts[:, :KEPT_DIAGONALS], FIRST_DIAGONAL))
 
 
-def _without_outliers(band: Band, per_bin: np.ndarray) -> Band:
+def _without_outliers(band: Band, per_bin: np.ndarray, exempt: np.ndarray | bool = False) -> Band:
     if not per_bin.any():
         return band
-    sound = per_bin <= INFLATED * np.median(per_bin[per_bin > 0])
+    sound = exempt | (per_bin <= INFLATED * np.median(per_bin[per_bin > 0]))
     partners = sliding_window_view(np.pad(sound, (0, band.width - 1)), band.width)
     return replace(band, counts=band.counts * (sound[:, None] & partners))
 

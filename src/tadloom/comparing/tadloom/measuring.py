@@ -25,7 +25,7 @@ from tadloom.io.maps.contact_map import ContactMap
 from tadloom.parallel import Outcome
 from tadloom.runs.study import Study
 from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, segments
-from tadloom.signal.strength import Library, have_flanks, separations, strengths, without_inflated_bins
+from tadloom.signal.strength import INFLATED, Library, have_flanks, separations, strengths, without_inflated_bins
 
 HELD_CELLS = 2**27
 """Regions are taken in turns, so that the driver holds about this many cells of sums: half a gigabyte."""
@@ -184,8 +184,10 @@ def _measured(samples: Iterable[_Sample], window: int, features: Arrays) -> Arra
         found["strengths"].append(at_edges)
         found["separations"].append(np.array(separations(library, *features["spans"].T), dtype=np.float32))
         for_loops = replace(for_loops, bias=for_loops.bias * features["usable"][:-1])
-        found["enrichments"].append(np.array(enrichments(for_loops, library.unit, features["loop_cells"])))
-        found["eigenvectors"].append(np.array(eigenvector[:2]))
+        # These two rest on single bins, and a normalised map hides which of its bins are the noisier ones.
+        factors = np.array([[1], [1 if for_loops.band.is_raw else INFLATED]])
+        found["enrichments"].append(factors * enrichments(for_loops, library.unit, features["loop_cells"]))
+        found["eigenvectors"].append(factors * eigenvector[:2])
         found["without_compartments"].append(np.array([[LACKING.index(eigenvector.lacking)]]))
     return {name: np.transpose(values) for name, values in found.items()}
 

@@ -94,10 +94,11 @@ class Tadloom:
             features, regions = _features(study, design, caller, reading, given)
         warn_if_shallow(study, design, survey.table["depth"].to_numpy())
 
-        model, loops = self._model(design, terms, libraries), SharedLoops.of(features.axis, regions)
+        strengths = self._model(design, terms, libraries).fit(features.strengths)
+        model, loops = strengths.model, SharedLoops.of(features.axis, regions)
         of_loops, has_loop = loops.compared(model)
         of_compartments, boards = _compartments(study, features, regions, reading, model)
-        decisions = Decisions(features, model.fit(features.strengths), self.shift, boards)
+        decisions = Decisions(features, strengths, self.shift, boards)
         own = decisions.domains()
         boundaries = decisions.boundaries(np.max([features.axis.levels(spans_of(e), features.edges) for e in own], 0))
         kinds = [

@@ -3,7 +3,7 @@
 The variance between replicates is shared among the features, as in limma; the scales are found as in DESeq2.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -155,6 +155,8 @@ class Model:
     """False where the labels are in doubt, so that no feature can be shown to be stable."""
     withheld: str | None = None
     """Why nothing is tested."""
+    weights: np.ndarray | None = None
+    """Of the kept libraries: 1 for a sound one, and less for one that scatters more. The first fit finds them."""
 
     @cached_property
     def _scales(self) -> Measured:
@@ -173,12 +175,13 @@ class Model:
     def fit(self, measured: Measured) -> "Fitted":
         """Features x all libraries."""
         scaled = self.scaled(measured)
-        weights, between = _quality_weights(scaled, self.strata.libraries)
+        between = between_libraries(scaled, self.strata.libraries) if self.strata.libraries.spare >= 2 else 0.0
+        weights = _quality_weights(scaled, between, self.strata.libraries) if self.weights is None else self.weights
         kinds = self.strata.averaged(Measured(scaled.value, (scaled.variance + between) / weights - between))
         names = (self.strata.best(each.reference, each.condition) or "" for each in self.design.contrasts)
         used = {name: self.strata.by_name[name] for name in names}
         fits = {name: fit_rows(_averaged(kinds, each.units), each.regression) for name, each in used.items()}
-        return Fitted(self, fits, weights)
+        return Fitted(replace(self, weights=weights), fits, weights)
 
     def diluted(self, reference: int, condition: int) -> float:
         """The share of a strength that random ligations may take from one side. They take more from a strong one."""
@@ -210,7 +213,6 @@ class Fitted:
     fits: dict[str, Fit]
     """By stratum, for those that the design's contrasts use."""
     weights: np.ndarray
-    """Of the kept libraries: 1 for a sound one, and less for one that scatters more."""
 
     def of(self, reference: int, condition: int) -> Fit | None:
         return self.fits.get(self.model.strata.best(reference, condition) or "")
@@ -262,13 +264,12 @@ _REPLICATES = {
 }
 
 
-def _quality_weights(measured: Measured, regression: Regression) -> tuple[np.ndarray, float]:
-    """How much less each library scatters than it does, were it like the median one; and the variance between those."""
+def _quality_weights(measured: Measured, between: float, regression: Regression) -> np.ndarray:
+    """The median library's variance over each one's own, and at most 1. `between` is that between libraries."""
     value, counting = usable_rows(measured, complete=True)
     weights = np.ones(len(regression.matrix))
     if regression.spare < 2 or not len(value):
-        return weights, 0.0
-    between = between_libraries(measured, regression)
+        return weights
     for _ in range(10):
         variance = (counting + between) / weights
         residual = np.eye(len(weights)) - regression.hat(np.median(variance, axis=0))
@@ -276,7 +277,7 @@ def _quality_weights(measured: Measured, regression: Regression) -> tuple[np.nda
         # One feature that is far out says little about a library.
         squares = np.where(expected > 1e-12, (value @ residual.T) ** 2 / np.maximum(expected, 1e-12), 1).clip(max=25)
         weights = weights * (len(value) + WEIGHT_PRIOR) / (squares.sum(axis=0) + WEIGHT_PRIOR)
-    return np.minimum(weights / np.median(weights), 1), between
+    return np.minimum(weights / np.median(weights), 1)
 
 
 def _averaging(groups: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
