@@ -66,7 +66,8 @@ def test_planted_convergence_is_found_and_random_strands_give_a_quarter(calls, s
     assert found.convergent_share > 0.98
     assert found.pvalue < 0.001 and found.pvalue_is_floor and not chance.pvalue_is_floor
     swapped = planted.assign(strand=planted.strand.map({"+": "-", "-": "+"}))
-    assert "HOMER" in tadloom.enrich_motifs(calls, motifs=swapped).run["warnings"][0]
+    with pytest.raises(tadloom.InputError, match="strands look reversed"):
+        tadloom.enrich_motifs(calls, motifs=swapped)
 
 
 def test_a_short_chromosome_gives_no_smaller_pvalue_than_its_rotations_allow():

@@ -130,6 +130,11 @@ def test_info_gives_the_table_of_the_comparison_and_plot_the_decay(experiment, c
     assert tadloom.info(experiment.wt1, experiment.ko1, nproc=1).libraries["sample"].tolist() == ["wt1", "ko1"]
 
 
+def test_info_takes_any_number_of_maps(experiment, run):
+    assert run("info", experiment.wt1, experiment.wt2, experiment.ko1).exit_code == 0
+    assert tadloom.load(run.output).libraries["sample"].tolist() == ["wt1", "wt2", "ko1"]
+
+
 def test_real_batches_of_one_cell_line_differ_in_scale_and_in_nothing_else(real):
     first, second = ([real(f"HCT116-HIC00{n}.chr22.100kb") for n in batch] for batch in ((1, 2, 3), (4, 5, 6, 7)))
     result = tadloom.compare(first, second, nproc=1)

@@ -107,13 +107,14 @@ def convergence_tests(
     return with_floor(with_qvalues(table.assign(expected_share=expected, pvalue=pvalues)), permutations, sides=1)
 
 
-def doubt_strands(tests: pd.DataFrame, record: Record) -> None:
+def check_strands(tests: pd.DataFrame) -> None:
     """Sites state no sequence, so only an excess of three standard deviations shows that their strands are reversed."""
     convergent, divergent = tests[["convergent", "divergent"]].iloc[0]
     if divergent - convergent >= 3 * np.sqrt(max(divergent + convergent, 1)):
-        record.warn(
-            f"{divergent:,} domains are divergent and only {convergent:,} convergent. If the sites were found with "
-            "HOMER's matrix, which is CTCF's reverse complement, swap + and - or scan with `enrich motifs --fasta`."
+        raise InputError(
+            f"the sites' strands look reversed: {divergent:,} domains are divergent and only {convergent:,} "
+            "convergent. HOMER's matrix, for one, is CTCF's reverse complement; swap + and -, or scan with "
+            "`enrich motifs --fasta`."
         )
 
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence_tests, default_reach, doubt_strands, orient_domains, read_sites
+from tadloom.biology.convergence import check_strands, convergence_tests, default_reach, orient_domains, read_sites
 from tadloom.biology.groups import Group, boundary_groups
 from tadloom.biology.peaks import enrichment_figure
 from tadloom.biology.profiles import profile, profile_line
@@ -353,7 +353,7 @@ def enrich_motifs(
         if len(calls.domains):
             tables["orientations"] = orient_domains(calls.domains, sites, reach)
             tables["convergence"] = convergence_tests(calls, sites, reach, seed=seed)
-            doubt_strands(tables["convergence"], record)
+            check_strands(tables["convergence"])
         record.attachments |= figure_files(
             "orientation", orientation_figure, tables["profiles"], tables.get("convergence")
         )

@@ -65,7 +65,7 @@ class FunctionCommand(click.Command):
         given = {name: value for name, value in given.items() if value is not None and value != ()}
         spread = self.positional and (self.positional[0].is_starred or self.positional[1:])
         arguments = given.pop(self.positional[0].name, ()) if spread else ()
-        if 1 < len(self.positional) < len(arguments):
+        if 1 < len(self.positional) < len(arguments) and not self.positional[-1].is_starred:
             raise click.UsageError(
                 f"{len(arguments)} maps were given; for replicates or more conditions, use --samples."
             )

@@ -155,8 +155,8 @@ def takes_several(parameter: Parameter) -> bool:
 
 def argument(positional: list[Parameter]) -> click.Argument:
     """One argument for all the parameters before the `*`."""
-    first, names = positional[0], " ".join(each.name.upper().removesuffix("S") for each in positional)
-    required, several = first.default is None and not first.is_starred, takes_several(first)
+    first, names = positional[0], " ".join(dict.fromkeys(each.name.upper().removesuffix("S") for each in positional))
+    required, several = first.default is None and not first.is_starred, any(map(takes_several, positional))
     metavar = (names if required else f"[{names}]") + "..." * several
     return click.Argument(
         [first.name], required=required, nargs=-1 if several or positional[1:] else 1, metavar=metavar

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.biology.annotations import Intervals
-from tadloom.biology.convergence import convergence_tests, default_reach, doubt_strands, read_sites
+from tadloom.biology.convergence import check_strands, convergence_tests, default_reach, read_sites
 from tadloom.biology.groups import make_groups
 from tadloom.biology.profiles import profile
 from tadloom.calling.call import Plan, call_band
@@ -276,8 +276,8 @@ def agreement_table(calls: CallSet, other: CallSet, record: Record) -> pd.DataFr
     return pd.DataFrame([{"against": other.name, **row} for row in agreement(calls, other, [0, one_bin], with_domains)])
 
 
-def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int, record: Record) -> pd.DataFrame:
-    doubt_strands(table := convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed), record)
+def convergence_table(calls: CallSet, sites: pd.DataFrame, name: str, seed: int) -> pd.DataFrame:
+    check_strands(table := convergence_tests(calls, sites, default_reach(calls.resolution), seed=seed))
     table.insert(0, "motifs", name)
     return table
 
@@ -384,7 +384,7 @@ def evaluate(
         if other is not None:
             tables["agreement"] = agreement_table(calls, other, record)
         for label, motif_sites in stranded.items():
-            tables["convergence"] = convergence_table(calls, motif_sites, label, seed, record)
+            tables["convergence"] = convergence_table(calls, motif_sites, label, seed)
         if contact_map is None:
             continue
         # Without --map, each result is thinned on the map that it was called on.
