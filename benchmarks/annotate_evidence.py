@@ -224,6 +224,7 @@ def loops(panel: Path, calls: tadloom.Result, rng: np.random.Generator) -> list[
     moved = pd.concat([real.iloc[:, :6].assign(move=move, loop=real.index) for move in range(MOVES)], ignore_index=True)
     steps = rng.integers(100_000, 1_000_000, len(moved)) * rng.choice([-1, 1], len(moved))
     moved = moved.assign(**{name: moved[name] + steps for name in ("start1", "end1", "start2", "end2")})
+    moved = moved[moved["end2"] <= calls.run["chromsizes"]["chr22"]]
     moved = tadloom.annotate(calls, pairs=moved).pairs.dropna(subset="same_domain")
     lengths, rows = real["end2"] - real["start1"], []
     for name, low, high in (
