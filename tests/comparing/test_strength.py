@@ -6,7 +6,7 @@ import pytest
 
 import tadloom
 from tadloom.band import row_sums, to_square
-from tadloom.signal.strength import _BIAS_SHARE, Library, contacts, strengths
+from tadloom.signal.strength import _BIAS_SHARE, Library, contacts, strengths, without_inflated_bins
 from tadloom.simulation.chromosome import sample_band
 
 WINDOW = 12
@@ -118,6 +118,19 @@ def test_a_normalised_map_is_worth_about_its_reads(chromosome, factor):
     band = band_of(chromosome, 100)
     scaled = Library.of(replace(band, counts=band.counts * np.float32(factor)), WINDOW)
     assert 0.85 < scaled.coverage.sum() / row_sums(band.counts, 2).sum() < 1.1
+
+
+def test_a_deep_normalised_map_loses_its_inflated_bins_and_keeps_those_beside_a_gap(chromosome):
+    """The bins before the gap have fewer cells than most, and only near ones, which are never small."""
+    band = band_of(chromosome, 3000)
+    bins, partners = np.arange(band.n_bins)[:, None], np.arange(band.n_bins)[:, None] + np.arange(band.width)
+    mapped = np.ones(band.n_bins + band.width, dtype=bool)
+    mapped[20:130] = False
+    share = np.where((bins == 250) | (partners == 250), 0.002, 1)
+    reads = np.random.default_rng(0).binomial((band.counts * mapped[bins] * mapped[partners]).astype(int), share)
+    coverage = np.pad(row_sums(band.counts), (0, band.width), "edge").clip(1)
+    band = replace(band, counts=(reads / share / np.sqrt(coverage[bins] * coverage[partners])).astype(np.float32))
+    assert np.flatnonzero(band.measurable & ~without_inflated_bins(band).measurable).tolist() == [250]
 
 
 def test_a_wrong_bias_in_one_flank_is_not_strength(chromosome):

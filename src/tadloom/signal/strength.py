@@ -63,8 +63,8 @@ class Library:
 def without_inflated_bins(band: Band) -> Band:
     """Empty the bins of a normalised map that would swamp the estimate of its noise. Raw counts stay as they are.
 
-    In such a bin one read is worth too much: it has fewer filled cells than most and no small value, or too great a
-    sum. The first kind goes first, since its cells also swell the sums of sound bins.
+    In such a bin one read is worth too much: it has fewer filled cells than its neighbours and no small value, or too
+    great a sum. The first kind goes first, since its cells also swell the sums of sound bins.
     """
     if band.is_raw or not (filled := row_sums((band.counts > 0).astype(np.float32), 0)).any():
         return band
@@ -73,7 +73,8 @@ def without_inflated_bins(band: Band) -> Band:
         for side in (least[: band.n_bins], least[diagonal : diagonal + band.n_bins]):
             np.minimum(side, values, out=side)
     least = np.nan_to_num(least[: band.n_bins], posinf=0)
-    band = _without_outliers(band, least, exempt=filled >= np.median(filled[filled > 0]))
+    share = ratio(filled, np.convolve(filled, np.ones(2 * band.width - 1))[band.width - 1 :][: band.n_bins])
+    band = _without_outliers(band, least, exempt=share >= 0.9 * np.median(share[filled > 0]))
     return _without_outliers(band, row_sums(band.counts[:, :KEPT_DIAGONALS], FIRST_DIAGONAL))
 
 
