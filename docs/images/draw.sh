@@ -31,7 +31,7 @@ tadloom plot sox2 --region chr3:34.35-35.2Mb --condition B D4 D8 PSC --genes mm1
 
 printf 'chr3 70954708 71583978 FOXP1 0 -\n' > hg38.bed
 tadloom compare "$data"/studies/foxp1-GM12878.cool "$data"/studies/foxp1-IMR90.cool --names GM12878 IMR-90 -o foxp1
-tadloom plot foxp1 --genes hg38.bed -r 10kb --max-level 2 --hide scores --dpi 150 -o foxp1.png
+tadloom plot foxp1 --genes hg38.bed -r 10kb --max-level 3 --hide scores --dpi 150 -o foxp1.png
 
 tadloom timecourse "$data"/maps/HCT116-recovery-*min.chr22.50kb.cool --names '20 min' '40 min' '60 min' '180 min' -o cohesin
 tadloom plot cohesin --kind boundary-pileup --dpi 150 -o cohesin-pileup.png

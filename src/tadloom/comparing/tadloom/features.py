@@ -13,7 +13,7 @@ from tadloom.comparing.tadloom.loops import gather_loops, own_loops
 from tadloom.comparing.tadloom.measuring import Reading, Summed, shared_ground
 from tadloom.comparing.tadloom.regression import FLOOR
 from tadloom.domains import Caller, Calls
-from tadloom.signal.strength import MIN_FLANK, Measured, is_present, own_strengths, strengths
+from tadloom.signal.strength import MIN_FLANK, PRESENT, SURE, Measured, is_present, own_strengths, strengths
 
 SCATTER = 2
 """The bins by which noise moves a call, so that calls this close are one boundary."""
@@ -99,7 +99,7 @@ def choose_features(
         "scores": scores,
         "edges": edges,
         "called": own_strength,
-        "limits": limits_among(edges),
+        "limits": _with_changing(limits_among(edges), edges, sums, window),
         "domains": np.hstack([ends, moved]),
         "domain_scores": np.concatenate([calls.domain_scores for calls in own]),
         "domain_conditions": np.repeat(np.arange(len(own)), [len(calls.starts) for calls in own]),
@@ -139,6 +139,14 @@ def _centred(edges: np.ndarray, marks: np.ndarray, limits: np.ndarray, sums: lis
     merit[free] = np.nansum(weights * value, axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
     merit[free] += (steps == 0)[np.nonzero(free)[1]] / np.sqrt(np.maximum(weights.sum(axis=0), 1e-9))
     return edges + steps[np.where(free, merit, -np.inf).argmax(axis=1)]
+
+
+def _with_changing(limits: np.ndarray, edges: np.ndarray, sums: list[Summed], window: int) -> np.ndarray:
+    """Flanks also end where the conditions clearly differ, or that change would show at the neighbours too."""
+    others = np.setdiff1d(edges[(edges >= MIN_FLANK) & (edges <= limits[-1] - MIN_FLANK)], limits)
+    value, variance = np.stack([strengths(each.library, others, limits, window) for each in sums], axis=1)
+    margin = SURE * np.sqrt(variance + FLOOR**2)
+    return np.union1d(limits, others[np.fmax.reduce(value - margin) - np.fmin.reduce(value + margin) > PRESENT])
 
 
 def marked(calls: Calls) -> np.ndarray:
