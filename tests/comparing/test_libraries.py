@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import cooler
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,3 +142,16 @@ def test_real_batches_of_one_cell_line_differ_in_scale_and_in_nothing_else(real)
     assert result.summary.ratio[0] == pytest.approx(0.82, abs=0.04) and not result.summary.beyond_quality[0]
     assert "changed" not in {*result.changes.verdict, *result.domain_changes.verdict}
     assert flagged(result) == []
+
+
+def test_a_change_at_an_edge_that_hardly_insulates_does_not_show_at_its_neighbour(real, arrays):
+    """Edge 812 lies inside a domain, and cutting the contacts across it leaves a strength of only 0.1."""
+    rng, sides = np.random.default_rng(0), ([], [])
+    for name in ("primary", "replicate"):
+        whole = np.triu(cooler.Cooler(real(f"GM12878-{name}.chr22.50kb")).matrix(balance=False).fetch("chr22"))
+        other = whole - (one := rng.binomial(whole, 0.5))
+        other[792:812, 812:832] = rng.binomial(other[792:812, 812:832], 0.6)
+        sides[0].append(one)
+        sides[1].append(other)
+    changed = tadloom.compare(*sides, **arrays).changes.query("verdict == 'changed'")
+    assert (changed.position // 50_000).tolist() == [812]
