@@ -23,7 +23,7 @@ class Cost(NamedTuple):
 
 def measure(*command: object, **environment: str) -> Cost:
     """Run a program of this Python environment, with one thread for each process. A failure ends the benchmark."""
-    program = Path(sys.executable).with_name(str(command[0]))
+    program = Path(sys.executable).parent / str(command[0])
     start = time.perf_counter()
     with subprocess.Popen(
         [program, *map(str, command[1:])],
@@ -80,11 +80,16 @@ def cooltools_suite(path: Path, resolution: int, nproc: int) -> Cost:
         measure("cooler", "coarsen", "-k", 100_000 // resolution, "-o", coarse, fine)
         for each in (fine, coarse):
             measure("cooler", "balance", "--force", "--max-iters", 10, each)
+        # `dots` fails with pandas 3, so the peer gets an environment of its own.
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, peer := f"{scratch}/peer"], check=True)
+        install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", peer, "cooltools", "pandas<3"]
+        subprocess.run(install, check=True)
+        cooltools = f"{peer}/bin/cooltools"
         return together(
-            measure("cooltools", "insulation", "-p", nproc, "-o", out, fine, 10 * resolution),
-            measure("cooltools", "expected-cis", "-p", nproc, "-o", f"{out}.expected", fine),
-            measure("cooltools", "dots", "-p", nproc, "-o", out, fine, f"{out}.expected"),
-            measure("cooltools", "eigs-cis", "--n-eigs", 1, "-o", out, coarse),
+            measure(cooltools, "insulation", "-p", nproc, "-o", out, fine, 10 * resolution),
+            measure(cooltools, "expected-cis", "-p", nproc, "-o", f"{out}.expected", fine),
+            measure(cooltools, "dots", "-p", nproc, "-o", out, fine, f"{out}.expected"),
+            measure(cooltools, "eigs-cis", "--n-eigs", 1, "-o", out, coarse),
         )
 
 
