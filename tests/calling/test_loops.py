@@ -63,6 +63,17 @@ def test_a_strong_dot_needs_no_boundary():
     assert loops.domain.isna().all() and (loops.qvalue < 0.01).all()
 
 
+def test_a_fine_map_shows_dots_of_every_length():
+    """Each length is read in another step, and the longest two on a thinned grid."""
+    rng, places = np.random.default_rng(0), np.arange(1500)
+    dots = np.array([(101, 131), (203, 273), (405, 555), (611, 901), (707, 1306)])
+    means = 3000 / (np.abs(places[:, None] - places) + 1)
+    for (row, column), spread in zip(dots, (1, 1.5, 3, 6, 12), strict=True):
+        means *= 1 + 4 * np.outer(*(np.exp(-(((places - at) / spread) ** 2) / 2) for at in (row, column)))
+    loops = tadloom.call(np.triu(rng.poisson(means)), resolution=1000, nproc=1).loops
+    np.testing.assert_allclose(middles(loops), (dots + 0.5) * 1000, atol=4000)
+
+
 @pytest.mark.parametrize(("options", "cause"), [({"resolution": 100_000}, "too coarse"), ({"depth": 4}, "too shallow")])
 def test_a_map_that_cannot_show_loops_says_so(options, cause, caplog):
     with caplog.at_level("INFO"):

@@ -108,6 +108,8 @@ class _Image:
     margin: int
     resolution: int
     step: int
+    grid: int
+    """Only every so many rows and diagonals are kept; `width` counts those."""
     sharp: np.ndarray
     """As smoothed for half the step."""
     smooth: np.ndarray
@@ -117,10 +119,11 @@ class _Image:
         return rows[steps_of(cells[rows], self.resolution) == self.step]
 
     def _places(self, cells: np.ndarray) -> np.ndarray:
-        return (cells[:, 0] - self.rows.start + self.margin) * self.width + cells[:, 1] - cells[:, 0]
+        rows, columns = (cells.T - self.rows.start + self.margin + self.grid // 2) // self.grid
+        return rows * self.width + columns - rows
 
     def _sum(self, values: np.ndarray, at: np.ndarray, down: tuple[int, ...], left: tuple[int, ...]) -> np.ndarray:
-        offsets = self.step * np.subtract.outer(np.multiply(down, self.width - 1), left).ravel()
+        offsets = self.step // self.grid * np.subtract.outer(np.multiply(down, self.width - 1), left).ravel()
         return values.take(at + offsets[:, None], axis=1).sum(axis=1)
 
     def enrichment(self, cells: np.ndarray) -> Measured:
@@ -147,10 +150,14 @@ class _Image:
 
     def bright(self) -> np.ndarray:
         """The cells that are far enough above their ring to be worth a test, wherever they are."""
-        usual = self.smooth[1] * _rate(_smoothed(self.smooth, 3 * self.step, self.width, 1) - self.smooth)
-        excess = self.smooth[0] - usual
-        rows, distances = np.divmod(np.flatnonzero((excess > usual / 2 + 4) & (excess**2 > 16 * usual)), self.width)
-        cells = np.column_stack([rows, rows + distances]) + self.rows.start - self.margin
+        smooth, width, step = self.smooth, self.width, self.step // self.grid
+        if self.step < _widest(self.resolution):  # Longer loops are left to the next step.
+            near = smooth.reshape(2, -1, width)[..., : (2 * FEWEST_STEPS + 6) * step]
+            smooth, width = np.pad(near, [(0, 0), (0, 0), (0, 6)]).reshape(2, -1), near.shape[2] + 6
+        usual = smooth[1] * _rate(_smoothed(smooth, 3 * step, width, 1) - smooth)
+        excess = smooth[0] - usual
+        rows, distances = np.divmod(np.flatnonzero((excess > usual / 2 + 4) & (excess**2 > 16 * usual)), width)
+        cells = np.column_stack([rows, rows + distances]) * self.grid + self.rows.start - self.margin
         return cells[self.holds(cells)]
 
 
@@ -178,8 +185,8 @@ def _images(background: Background, unit: float) -> Iterator[_Image]:
     """Along the band, for every step. A smoothed value is scaled to the number of reads that has as much noise."""
     band, widest = background.band, _widest(background.band.resolution)
     margin, kept = 6 * widest, min(loop_width(band.resolution), band.width)
-    width = kept + 2 * margin
-    for start in range(0, band.n_bins, length := max(_CELLS_AT_ONCE // width, 8 * margin)):
+    width = kept + 2 * margin + -kept % widest
+    for start in range(0, band.n_bins, length := max(_CELLS_AT_ONCE // width // margin, 8) * margin):
         rows = range(start, min(start + length, band.n_bins))
         first, last = max(start - margin, 0), min(rows.stop + margin, band.n_bins)
         cells = np.zeros((2, len(rows) + 2 * margin, width), dtype=np.float32)
@@ -187,11 +194,13 @@ def _images(background: Background, unit: float) -> Iterator[_Image]:
             padded[first - start + margin : last - start + margin, FIRST_DIAGONAL:kept] = values[:, FIRST_DIAGONAL:]
         sharp, gain = cells.reshape(2, -1) / np.float32(unit), 1.0
         for step in (2**power for power in range(widest.bit_length())):
+            if (grid := max(step // 4, 1)) > 1:  # The values are smooth enough by now to keep every second one.
+                sharp = sharp.reshape(2, -1, 2 * width // grid)[:, ::2, ::2].reshape(2, -1)
             kernel = np.bartlett(4 * step + 1)
             reads = float(kernel.sum() ** 2 / (kernel @ kernel)) ** 2
-            smooth = _smoothed(sharp, step, width, 2)
+            smooth = _smoothed(sharp, step // grid, width // grid, 2)
             smooth *= np.float32(reads / gain / 16)
-            yield _Image(rows, width, margin, band.resolution, step, sharp, smooth)
+            yield _Image(rows, width // grid, margin, band.resolution, step, grid, sharp, smooth)
             sharp, gain = smooth, reads
 
 
@@ -273,7 +282,9 @@ def find_loops(background: Background, unit: float, calls: Calls) -> Loops:
     anchors = (spans[order].repeat(2, axis=1) + np.array([-1, 1, -1, 1])).clip(0, background.band.n_bins)
     at_corners = Loops(corners.cells[order], anchors, score[order], corners.enrichment[order], pvalue[order], qvalue)
 
-    anywhere = anywhere.at(np.argsort(-anywhere.z(ROUGHNESS_ANYWHERE), kind="stable"))
+    z = anywhere.z(ROUGHNESS_ANYWHERE)
+    hopeful = np.count_nonzero(special.ndtr(-z) * tests <= FDR * len(z))
+    anywhere = anywhere.at(np.argsort(-z, kind="stable")[:hopeful])
     anywhere = anywhere.at(are_apart(anywhere.cells, resolution))
     qvalue = qvalues(pvalue := special.ndtr(-anywhere.z(ROUGHNESS_ANYWHERE).astype(float)), tests)
     anchors = anywhere.cells.repeat(2, axis=1) + np.array([0, 1, 0, 1])
