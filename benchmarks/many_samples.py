@@ -19,7 +19,7 @@ SIMULATE = """
 import sys, pathlib, numpy as np
 from tadloom.simulation.changes import replicate
 from tadloom.simulation.chromosome import draw_chromosome
-from tadloom.simulation.cool import write_cool
+from tadloom.simulation.simulate import write_cool
 rng = np.random.default_rng(0)
 genome = [draw_chromosome(f"chr{number}", 800, 50_000, rng) for number in range(1, 5)]
 for number in range(int(sys.argv[2])):
