@@ -68,6 +68,7 @@ def test_planted_convergence_is_found_and_random_strands_give_a_quarter(calls, s
     swapped = planted.assign(strand=planted.strand.map({"+": "-", "-": "+"}))
     with pytest.raises(tadloom.InputError, match="strands look reversed"):
         tadloom.enrich_motifs(calls, motifs=swapped)
+    assert tadloom.enrich_motifs(calls, motifs=pd.concat([planted, swapped])).convergence.with_motifs[0] == 0
 
 
 def test_a_short_chromosome_gives_no_smaller_pvalue_than_its_rotations_allow():

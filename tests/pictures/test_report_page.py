@@ -351,6 +351,7 @@ def test_saving(study, reports, page):
     page.open(reports.compare, "#filter=chr10")
     expected = study.results["compare"].changes.query("chrom == 'chr10'").reset_index(drop=True)
     saved = pd.read_csv(io.BytesIO(page.save("#save-tsv")), sep="\t").sort_values("position", ignore_index=True)
+    saved = saved.astype({"compartment_switch": "boolean"})
     pd.testing.assert_frame_equal(saved, expected, check_dtype=False, rtol=1e-5)
     bed = pd.read_csv(io.BytesIO(page.save("#save-bed")), sep="\t", header=None)
     assert bed[[0, 1, 2, 3]].to_numpy().tolist() == expected[["chrom", "start", "end", "change"]].to_numpy().tolist()

@@ -36,11 +36,12 @@ class _Sites:
 
     def __init__(self, sites: pd.DataFrame, chroms: pd.Series, reach: int) -> None:
         self.chroms, self.reach = pd.Index(chroms.unique()), reach
-        centres = self.on_line(sites["chrom"], (sites["start"] + sites["end"]) // 2)
-        order = np.argsort(centres, kind="stable")
+        middles = self.on_line(sites["chrom"], (sites["start"] + sites["end"]) // 2)
+        centres, places = np.unique(middles, return_inverse=True)
+        # A palindrome is listed on both strands, and has no direction.
+        strands = np.sign(np.bincount(places, np.where(sites["strand"] == "+", 1, -1))).astype(np.int64)
         # A last site without a strand stands for "none", whether a search runs off the left or the right.
-        self.centres = np.append(centres[order], 2**62)
-        self.strands = np.append(np.where(sites["strand"] == "+", 1, -1)[order], 0)
+        self.centres, self.strands = np.append(centres, 2**62), np.append(strands, 0)
 
     def on_line(self, chroms: pd.Series, positions: pd.Series) -> np.ndarray:
         return self.chroms.get_indexer(chroms) * _CHROMOSOME + positions.to_numpy()
