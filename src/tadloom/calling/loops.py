@@ -283,6 +283,7 @@ def find_loops(background: Background, unit: float, calls: Calls) -> Loops:
     at_corners = Loops(corners.cells[order], anchors, score[order], corners.enrichment[order], pvalue[order], qvalue)
 
     z = anywhere.z(ROUGHNESS_ANYWHERE)
+    # No other cell can reach the false discovery rate, and sorting out neighbours is slow.
     hopeful = np.count_nonzero(special.ndtr(-z) * tests <= FDR * len(z))
     anywhere = anywhere.at(np.argsort(-z, kind="stable")[:hopeful])
     anywhere = anywhere.at(are_apart(anywhere.cells, resolution))

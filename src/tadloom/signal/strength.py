@@ -18,6 +18,8 @@ SCALED_COUNTS = 10
 """Whole numbers with this many times the variance of counts are normalised values that were rounded."""
 INFLATED = 4
 """Times the median bin. In a normalised map such a bin is a few reads divided by a tiny weight."""
+WELL_FILLED = 0.9
+"""Times the median bin's share of filled cells. The least value of a fuller bin may be many reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def without_inflated_bins(band: Band) -> Band:
             np.minimum(side, values, out=side)
     least = np.nan_to_num(least[: band.n_bins], posinf=0)
     share = ratio(filled, np.convolve(filled, np.ones(2 * band.width - 1))[band.width - 1 :][: band.n_bins])
-    band = _without_outliers(band, least, exempt=share >= 0.9 * np.median(share[filled > 0]))
+    band = _without_outliers(band, least, exempt=share >= WELL_FILLED * np.median(share[filled > 0]))
     return _without_outliers(band, row_sums(band.counts[:, :KEPT_DIAGONALS], FIRST_DIAGONAL))
 
 

@@ -13,7 +13,7 @@ from tadloom.comparing.tadloom.loops import gather_loops, own_loops
 from tadloom.comparing.tadloom.measuring import Reading, Summed, shared_ground
 from tadloom.comparing.tadloom.regression import FLOOR
 from tadloom.domains import Caller, Calls
-from tadloom.signal.strength import MIN_FLANK, PRESENT, SURE, Measured, is_present, own_strengths, strengths
+from tadloom.signal.strength import PRESENT, SURE, Measured, have_flanks, is_present, own_strengths, strengths
 
 SCATTER = 2
 """The bins by which noise moves a call, so that calls this close are one boundary."""
@@ -124,6 +124,12 @@ def own_boundaries(calls: Calls, summed: Summed, window: int) -> np.ndarray:
     return found
 
 
+def _in_conditions(sums: list[Summed], edges: np.ndarray, limits: np.ndarray, window: int) -> Measured:
+    """Conditions x edges: the strengths. Their variance includes the floor between libraries."""
+    value, variance = np.stack([strengths(each.library, edges, limits, window) for each in sums], axis=1)
+    return Measured(value, variance + FLOOR**2)
+
+
 def _centred(edges: np.ndarray, marks: np.ndarray, limits: np.ndarray, sums: list[Summed], window: int) -> np.ndarray:
     """Move an edge by a bin where that insulates better by a standard error, as the caller also heeds loops.
 
@@ -133,9 +139,9 @@ def _centred(edges: np.ndarray, marks: np.ndarray, limits: np.ndarray, sums: lis
     steps, padded = np.array([0, -1, 1]), np.pad(marks, SCATTER)
     options, room = edges[:, None] + steps, np.diff(edges, prepend=-9, append=len(marks) + 9) > SCATTER + 1
     free = np.column_stack([edges >= 0, room[:-1] & ~padded[edges + 2 * SCATTER], room[1:] & ~padded[edges]])
-    free &= (options >= MIN_FLANK) & (options < len(marks) - MIN_FLANK)
-    value, variance = np.stack([strengths(each.library, options[free], limits, window) for each in sums], axis=1)
-    weights, merit = np.nan_to_num(1 / (variance + FLOOR**2)), np.zeros(options.shape)
+    free &= have_flanks(options, limits[[0, -1]])
+    value, variance = _in_conditions(sums, options[free], limits, window)
+    weights, merit = np.nan_to_num(1 / variance), np.zeros(options.shape)
     merit[free] = np.nansum(weights * value, axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
     merit[free] += (steps == 0)[np.nonzero(free)[1]] / np.sqrt(np.maximum(weights.sum(axis=0), 1e-9))
     return edges + steps[np.where(free, merit, -np.inf).argmax(axis=1)]
@@ -143,9 +149,9 @@ def _centred(edges: np.ndarray, marks: np.ndarray, limits: np.ndarray, sums: lis
 
 def _with_changing(limits: np.ndarray, edges: np.ndarray, sums: list[Summed], window: int) -> np.ndarray:
     """Flanks also end where the conditions clearly differ, or that change would show at the neighbours too."""
-    others = np.setdiff1d(edges[(edges >= MIN_FLANK) & (edges <= limits[-1] - MIN_FLANK)], limits)
-    value, variance = np.stack([strengths(each.library, others, limits, window) for each in sums], axis=1)
-    margin = SURE * np.sqrt(variance + FLOOR**2)
+    others = np.setdiff1d(edges[have_flanks(edges, limits[[0, -1]])], limits)
+    value, variance = _in_conditions(sums, others, limits, window)
+    margin = SURE * np.sqrt(variance)
     return np.union1d(limits, others[np.fmax.reduce(value - margin) - np.fmin.reduce(value + margin) > PRESENT])
 
 
