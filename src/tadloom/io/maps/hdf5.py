@@ -1,12 +1,16 @@
 """HDF5 files, which hold coolers and HiCExplorer's matrices, opened so that damage gives a message."""
 
+import atexit
+import json
 import os
 import signal
-import warnings
+import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 import h5py
@@ -14,13 +18,14 @@ import numpy as np
 
 from tadloom.errors import InputError
 from tadloom.io.limits import MAX_ALL_BINS
+from tadloom.io.maps import hdf5_texts
 from tadloom.io.maps.contact_map import FileStamp, Pixels
 from tadloom.io.text import corrupt, corrupt_on, listing
 
 _FIRST_PIECE, _LARGEST_PIECE = 2**14, 2**20
 """Cells read at once. Pieces start small, for a caller that only wants to know whether there are any."""
-_CPU_SECONDS = 2
-"""For the attributes of one group, which take under a millisecond."""
+_idle_readers: dict[int, list[Popen]] = defaultdict(list)
+"""The processes of `refuse_endless`, by the id of the process that started them."""
 
 
 @contextmanager
@@ -43,30 +48,21 @@ def open_hdf5(path: str | Path, inside: str = "") -> Iterator[h5py.Group]:
 def refuse_endless(stamp: FileStamp) -> None:
     """Damage to the heap that holds a file's texts makes HDF5 loop for ever, where no thread or handler can stop it.
 
-    So a forked process reads the texts first, and the system ends it if it uses too much processor time.
+    So another process reads the texts first. It is not a fork, which can inherit a lock that another thread holds.
     """
-    with warnings.catch_warnings(action="ignore"):  # Python and hictkpy warn of threads, which the child does not use.
-        child = os.fork()
-    if not child:
-        try:
-            _read_texts(h5py.File(stamp.path, "r"), depth=4)
-        finally:
-            os._exit(0)
-    if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (-signal.SIGVTALRM, -signal.SIGSEGV, -signal.SIGABRT):
+    try:
+        reader = _idle_readers[os.getpid()].pop()
+    except IndexError:
+        command = [sys.executable, "-P", hdf5_texts.__file__]
+        reader = Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)
+        atexit.register(reader.kill)
+    assert reader.stdin and reader.stdout
+    with suppress(BrokenPipeError):
+        reader.stdin.write(json.dumps(str(Path(stamp.path).resolve())).encode() + b"\n")
+    if reader.stdout.read(1):
+        _idle_readers[os.getpid()].append(reader)
+    elif -reader.wait() in (signal.SIGVTALRM, signal.SIGSEGV, signal.SIGABRT):
         raise corrupt(stamp.path, "HDF5 cannot finish reading its attributes")
-
-
-def _read_texts(group: h5py.Group, depth: int) -> None:
-    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
-    for name in group.attrs:
-        with suppress(OSError):
-            group.attrs[name]
-    for name in ("chroms/name", "intervals/chr_list"):
-        if name in group and group[name].dtype.hasobject:
-            group[name][: 2**16]
-    for name in set(group) - {"bins", "chroms", "indexes", "pixels"} if depth else ():
-        if isinstance(inner := group.get(name), h5py.Group):
-            _read_texts(inner, depth - 1)
 
 
 def column(group: h5py.Group, name: str, kinds: str = "iuf", most: float = MAX_ALL_BINS + 1) -> h5py.Dataset:
