@@ -36,10 +36,15 @@ class Band:
         """Bins that have a contact with another bin."""
         return row_sums(self.counts, first=1) > 0
 
+    @property
+    def missing_or_empty(self) -> np.ndarray:
+        """`missing` as kernels take it, which are compiled for one type."""
+        return np.zeros((0, 0), dtype=bool) if self.missing is None else self.missing
+
     @cached_property
     def is_raw(self) -> bool:
         """Whether the values are whole numbers, so that counting noise can be told from them."""
-        return all((rows == np.rint(rows)).all() for rows in np.array_split(self.counts, self.n_bins // 4096 + 1))
+        return all((rows == np.rint(rows)).all() for rows in np.array_split(self.counts, self.counts.size // 2**17 + 1))
 
     def __add__(self, other: "Band") -> "Band":
         """The sum of two maps on one region. A cell that either lacks is missing."""
@@ -73,6 +78,12 @@ class Band:
         """The band of the reversed chromosome: edge `b` becomes edge `n_bins - b`."""
         missing = None if self.missing is None else _mirror(self.missing)
         return replace(self, counts=_mirror(self.counts), missing=missing)
+
+
+def partners(values: np.ndarray, width: int, fill: float = 0) -> np.ndarray:
+    """A band array that has, in each cell, the value of the cell's second bin. It is a view, so it takes no memory."""
+    padded = np.concatenate([values, np.full(width, fill, values.dtype)])
+    return np.ndarray((len(values), width), padded.dtype, padded, strides=2 * padded.strides)
 
 
 def _mirror(cells: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a pure function on arrays when it is first called. No fault of the cache ends a run."""
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
         return function
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable, so there is nowhere to cache.

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tadloom.band import Band
+from tadloom.band import Band, partners
 from tadloom.compiled import kernel
+from tadloom.signal.normalization import band_product
 
 FIRST_DIAGONAL = 2
 """Biases are fitted from this diagonal outward: the two inner ones are full of ligation artefacts."""
@@ -35,7 +36,7 @@ class Background:
     @property
     def coverage(self) -> np.ndarray:
         """Per bin: its contacts with the measurable bins, from `FIRST_DIAGONAL` on."""
-        return _margins(self.band.counts, self.measurable)[0]
+        return _coverage(self.band, self.measurable)
 
     @property
     def has_clean_first_diagonal(self) -> bool:
@@ -53,7 +54,9 @@ class Background:
     def cells(self, start: int, stop: int, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected values of the band's rows `start` to `stop - 1`, on its first `width` diagonals."""
         decay = self.decay[:width].astype(np.float32)
-        expected = _products(self.bias[start:].astype(np.float32), decay, stop - start)
+        bias = self.bias[start : stop + len(decay)].astype(np.float32)
+        expected = partners(bias, len(decay))[: stop - start] * decay
+        expected *= bias[: stop - start, None]
         if self.band.missing is not None:
             expected[self.band.missing[start:stop, :width]] = 0
         return self.band.counts[start:stop, :width] * (expected > 0), expected
@@ -73,17 +76,27 @@ class Background:
 
 def fit_background(band: Band) -> Background:
     """Fit biases and decay by Poisson maximum likelihood."""
-    coverage, _ = _margins(band.counts, np.ones(band.n_bins, dtype=bool))
-    if coverage.any():
-        coverage, _ = _margins(band.counts, coverage >= MIN_COVERAGE * np.median(coverage[coverage > 0]))
-    _, per_diagonal = _margins(band.counts, coverage > 0)
+    coverage = _coverage(band, np.ones(band.n_bins))
+    if not coverage.any():
+        return Background(band, coverage, np.zeros(band.width))
+    coverage = _coverage(band, coverage >= MIN_COVERAGE * np.median(coverage[coverage > 0]))
     bias = (coverage > 0).astype(np.float64)
     if not bias.any():
         return Background(band, bias, np.zeros(band.width))
+    usable = bias.astype(np.float32)
+    per_diagonal = np.einsum("id,id,i->d", band.counts, partners(usable, band.width), usable, dtype=np.float64)
+    sums, measurable = _BiasSums(band), bias.sum()
+    for iteration in range(ITERATIONS):
+        if iteration % 4 == 0:
+            sums.weigh(ratio(per_diagonal, sums.per_diagonal(bias)))
+        # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
+        bias = np.sqrt(bias * coverage / np.maximum(sums.per_bin(bias), _NOTHING))
+        bias *= measurable / bias.sum()
+    return Background(band, bias, ratio(per_diagonal, sums.per_diagonal(bias)))
 
-    rows, diagonals = np.nonzero(np.zeros((0, 0)) if band.missing is None else band.missing)
-    inside = rows + diagonals < band.n_bins
-    return Background(band, *_alternate(bias, coverage, per_diagonal, rows[inside], diagonals[inside]))
+
+def _coverage(band: Band, usable: np.ndarray) -> np.ndarray:
+    return usable * band_product(band.counts, usable, FIRST_DIAGONAL)
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
@@ -91,90 +104,32 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=np.zeros(np.shape(numerator)), where=denominator > _NOTHING)
 
 
-@kernel
-def _products(bias: np.ndarray, decay: np.ndarray, n_rows: int) -> np.ndarray:
-    """The first rows of the band of bias x bias x decay."""
-    products = np.zeros((n_rows, len(decay)), dtype=np.float32)
-    for i in range(n_rows):
-        own, partners, row = bias[i], bias[i : i + len(decay)], products[i]
-        for d in range(len(partners)):
-            row[d] = partners[d] * decay[d] * own
-    return products
+class _BiasSums:
+    """Sums of the model over a band's cells: convolutions, by Fourier transform, less the missing cells."""
 
+    def __init__(self, band: Band) -> None:
+        self.n_bins, self.width = band.counts.shape
+        self.length = min(factor << ((self.n_bins + self.width) // factor).bit_length() for factor in (1, 3, 5))
+        rows, distances = np.nonzero(band.missing_or_empty)
+        inside = rows + distances < self.n_bins
+        self.rows, self.distances, self.columns = rows[inside], distances[inside], (rows + distances)[inside]
 
-@kernel
-def _margins(counts: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sums over the cells between usable bins: per bin (from `FIRST_DIAGONAL`), and per diagonal."""
-    n, width = counts.shape
-    per_bin, per_diagonal, cells = np.zeros(n), np.zeros(width), np.zeros(width)
-    for i in range(n):
-        if usable[i]:
-            # Plain loops from 0 over slices, which the compiler turns into vector instructions.
-            row, partners, sums, total = counts[i], usable[i : i + width], per_bin[i : i + width], 0.0
-            for d in range(len(partners)):
-                cells[d] = row[d] * partners[d]
-                per_diagonal[d] += cells[d]
-            cells[:FIRST_DIAGONAL] = 0
-            for d in range(len(partners)):
-                sums[d] += cells[d]
-            for d in range(len(partners)):
-                total += cells[d]
-            per_bin[i] += total
-    return per_bin, per_diagonal
+    def per_diagonal(self, bias: np.ndarray) -> np.ndarray:
+        """Of bias x bias."""
+        sums = np.fft.irfft(np.abs(np.fft.rfft(bias, self.length)) ** 2, self.length)[: self.width]
+        return sums - np.bincount(self.distances, bias[self.rows] * bias[self.columns], self.width)
 
+    def weigh(self, decay: np.ndarray) -> None:
+        """Set the decay for `per_bin`."""
+        self.decay = decay * (np.arange(self.width) >= FIRST_DIAGONAL)
+        self.both_ways = 2 * np.fft.rfft(self.decay, self.length).real
 
-@kernel
-def _alternate(
-    bias: np.ndarray, coverage: np.ndarray, per_diagonal: np.ndarray, rows: np.ndarray, diagonals: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Refine `bias` in place, and the decay, to give these margins. `rows` and `diagonals` list the missing cells."""
-    decay = np.zeros(len(per_diagonal))
-    for iteration in range(ITERATIONS + 1):
-        if iteration % 4 == 0:
-            for d, pairs in enumerate(_pair_sums(bias, len(decay), rows, diagonals)):
-                decay[d] = per_diagonal[d] / pairs if pairs > _NOTHING else 0.0
-        if iteration == ITERATIONS:
-            break
-        total, measurable = 0.0, 0
-        for i, partners in enumerate(_partner_sums(bias, decay, rows, diagonals)):
-            # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
-            bias[i] = np.sqrt(bias[i] * (coverage[i] / partners)) if partners > _NOTHING else 0.0
-            total, measurable = total + bias[i], measurable + (bias[i] > 0)
-        for i in range(len(bias)):
-            bias[i] /= total / measurable
-    return bias, decay
-
-
-@kernel
-def _pair_sums(bias: np.ndarray, width: int, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
-    """Per diagonal, the sum of products of biases, without the missing cells."""
-    sums = np.zeros(width)
-    for i in range(len(bias)):
-        own, partners = bias[i], bias[i : i + width]
-        for d in range(len(partners)):
-            sums[d] += own * partners[d]
-    for k in range(len(rows)):
-        sums[diagonals[k]] -= bias[rows[k]] * bias[rows[k] + diagonals[k]]
-    return sums
-
-
-@kernel
-def _partner_sums(bias: np.ndarray, decay: np.ndarray, rows: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
-    """Per bin, the sum of its partners' bias x decay, without the missing cells."""
-    reach = min(len(decay), len(bias)) - 1
-    both_ways, sums = np.zeros(2 * reach + 1), np.zeros(len(bias))
-    for d in range(FIRST_DIAGONAL, reach + 1):
-        both_ways[reach - d] = both_ways[reach + d] = decay[d]
-    for i in range(len(bias)):
-        own, partners, weights = bias[i], sums[max(i - reach, 0) : i + reach + 1], both_ways[max(reach - i, 0) :]
-        for j in range(len(partners)):
-            partners[j] += own * weights[j]
-    for k in range(len(rows)):
-        d = diagonals[k]
-        if d >= FIRST_DIAGONAL:
-            sums[rows[k]] -= bias[rows[k] + d] * decay[d]
-            sums[rows[k] + d] -= bias[rows[k]] * decay[d]
-    return sums
+    def per_bin(self, bias: np.ndarray) -> np.ndarray:
+        """Of the partner's bias x decay."""
+        sums = np.fft.irfft(np.fft.rfft(bias, self.length) * self.both_ways, self.length)[: self.n_bins]
+        for own, other in ((self.rows, self.columns), (self.columns, self.rows)) if len(self.rows) else ():
+            sums -= np.bincount(own, bias[other] * self.decay[self.distances], self.n_bins)
+        return sums
 
 
 def runs(flags: np.ndarray) -> np.ndarray:
@@ -204,19 +159,10 @@ MIN_WIDTH = 100
 def balanced(background: Background, width: int | None = None) -> np.ndarray:
     """A band array on the scale of the counts: NaN for missing cells, unmeasurable bins and past the last bin."""
     band = background.band.narrowed(width or background.band.width)
-    values = _divided(band.counts, np.where(background.measurable, background.bias, np.nan).astype(np.float32))
+    bias = np.where(background.measurable, background.bias, np.nan).astype(np.float32)
+    values = band.counts / partners(bias, band.width, np.nan) / bias[:, None]
     if band.missing is not None:
         values[band.missing] = np.nan
-    return values
-
-
-@kernel
-def _divided(counts: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    values = np.full(counts.shape, np.nan, dtype=np.float32)
-    for i in range(len(counts)):
-        own, partners, row, cells = bias[i], bias[i : i + counts.shape[1]], values[i], counts[i]
-        for d in range(len(partners)):
-            row[d] = cells[d] / partners[d] / own
     return values
 
 
@@ -250,14 +196,20 @@ def _cut(last: np.ndarray, filled: np.ndarray, width: int) -> int:
     return farthest + 1 if farthest < 0.8 * width and (last[rows] == farthest).sum() >= max(DENSE, len(rows) / 8) else 0
 
 
-@kernel
 def _row_ends(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, its last filled diagonal, and the number of filled cells beyond half of that."""
-    last, filled = np.zeros(len(counts), dtype=np.int64), np.zeros(len(counts), dtype=np.int64)
+    last, filled = np.zeros((2, len(counts)), dtype=np.int64)
+    _find_row_ends(counts, last, filled)
+    return last, filled
+
+
+@kernel
+def _find_row_ends(counts: np.ndarray, last: np.ndarray, filled: np.ndarray) -> None:
     for i in range(len(counts)):
-        end = counts.shape[1] - 1
+        end, number = counts.shape[1] - 1, 0
         while end > 0 and counts[i, end] == 0:
             end -= 1
-        last[i] = end
-        filled[i] = np.count_nonzero(counts[i, end // 2 + 1 : end + 1])
-    return last, filled
+        cells = counts[i, end // 2 + 1 : end + 1]
+        for d in range(len(cells)):
+            number += cells[d] != 0
+        last[i], filled[i] = end, number

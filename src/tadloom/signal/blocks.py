@@ -24,7 +24,10 @@ class BlockSums:
         """Prepare bins `start` to `stop - 1`, with values in multiples of `unit`."""
         n_bins = background.band.n_bins
         start, stop = max(start, 0), n_bins if stop is None else min(stop, n_bins)
-        return cls(start, _triangles(*background.cells(start, stop), unit))
+        observed, expected = background.cells(start, stop)
+        triangles = np.zeros((len(observed) + 1, observed.shape[1] + 1, 2))
+        _sum_triangles(observed, expected, 1 / unit, triangles)
+        return cls(start, triangles)
 
     @property
     def width(self) -> int:
@@ -36,8 +39,11 @@ class BlockSums:
         `rows[g]` and `columns[g]` are the rising edges that cut grid `g`. Cells outside the stretch count as 0, and
         so does a block that reaches beyond the band.
         """
-        rows, columns = (np.ascontiguousarray(cuts - self.offset, dtype=np.int64) for cuts in (rows, columns))
-        return _grid(self.triangles, rows, columns)
+        last = len(self.triangles) - 1
+        rows, columns = (np.ascontiguousarray(cuts - self.offset, np.int64).clip(0, last) for cuts in (rows, columns))
+        observed, expected = np.zeros((2, len(rows), rows.shape[1] - 1, columns.shape[1] - 1), dtype=np.float32)
+        _sum_blocks(self.triangles, rows, columns, np.zeros((rows.shape[1], columns.shape[1], 2)), observed, expected)
+        return observed, expected
 
 
 def in_batches(
@@ -55,35 +61,38 @@ def in_batches(
 
 
 @kernel
-def _triangles(observed: np.ndarray, expected: np.ndarray, unit: float) -> np.ndarray:
+def _sum_triangles(observed: np.ndarray, expected: np.ndarray, scale: float, triangles: np.ndarray) -> None:
     n, width = observed.shape
-    triangles = np.zeros((n + 1, width + 1, 2))
     for i in range(n - 1, -1, -1):
         row_observed = row_expected = 0.0
         for d in range(1, width):
-            row_observed += observed[i, d] / unit
-            row_expected += expected[i, d] / unit
+            row_observed += observed[i, d] * scale
+            row_expected += expected[i, d] * scale
             triangles[i, d + 1, 0] = triangles[i + 1, d, 0] + row_observed
             triangles[i, d + 1, 1] = triangles[i + 1, d, 1] + row_expected
-    return triangles
 
 
 @kernel
-def _grid(triangles: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    n, width = triangles.shape[0] - 1, triangles.shape[1] - 1
-    grids, height, length = rows.shape[0], rows.shape[1] - 1, columns.shape[1] - 1
-    observed = np.zeros((grids, height, length), dtype=np.float32)
-    expected = np.zeros((grids, height, length), dtype=np.float32)
-    for g in range(grids):
-        for r in range(height):
-            top, bottom = min(max(rows[g, r], 0), n), min(max(rows[g, r + 1], 0), n)
-            for c in range(length):
-                left, right = min(max(columns[g, c], 0), n), min(max(columns[g, c + 1], 0), n)
-                if 1 < right - top <= width:
-                    whole, below = triangles[top, right - top], triangles[bottom, max(right - bottom, 0)]
-                    before, both = triangles[top, max(left - top, 0)], triangles[bottom, max(left - bottom, 0)]
-                    expectation = whole[1] - below[1] - before[1] + both[1]
-                    if expectation > 1e-10 * whole[1]:  # Less is what rounding leaves of an empty block.
-                        expected[g, r, c] = expectation
-                        observed[g, r, c] = max(whole[0] - below[0] - before[0] + both[0], 0.0)
-    return observed, expected
+def _sum_blocks(
+    triangles: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    at: np.ndarray,
+    observed: np.ndarray,
+    expected: np.ndarray,
+) -> None:
+    """`at` is room for the triangles at the corners of one grid's blocks."""
+    width = triangles.shape[1] - 1
+    for g in range(len(rows)):
+        for r in range(rows.shape[1]):
+            for c in range(columns.shape[1]):
+                top = rows[g, r]
+                size = min(max(columns[g, c] - top, 0), width)
+                at[r, c, 0], at[r, c, 1] = triangles[top, size, 0], triangles[top, size, 1]
+        for r in range(rows.shape[1] - 1):
+            for c in range(columns.shape[1] - 1):
+                expectation = at[r, c + 1, 1] - at[r + 1, c + 1, 1] - at[r, c, 1] + at[r + 1, c, 1]
+                # Less than this is what rounding leaves of an empty block.
+                if expectation > 1e-10 * at[r, c + 1, 1] and 1 < columns[g, c + 1] - rows[g, r] <= width:
+                    total = at[r, c + 1, 0] - at[r + 1, c + 1, 0] - at[r, c, 0] + at[r + 1, c, 0]
+                    observed[g, r, c], expected[g, r, c] = total * (total > 0), expectation

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tadloom.compiled import kernel
 from tadloom.errors import InputError
 from tadloom.genome import format_size, parse_size
 from tadloom.signal.background import FIRST_DIAGONAL, Background, balanced, ratio
-from tadloom.signal.normalization import band_product, toward_equal_sums
+from tadloom.signal.normalization import band_product
 
 DEFAULT_WINDOW, WINDOWS = 10, range(2, 1501)
 """The default window and the permitted ones, in bins."""
@@ -44,7 +43,9 @@ def equalised(background: Background) -> Background:
     coverage = np.log(band_product(counts, usable * 1.0, FIRST_DIAGONAL) + 1e-30)
     coverage -= np.median(coverage[usable])
     usable = usable & (coverage >= -max(_DEVIATIONS * np.median(np.abs(coverage[usable])), _ALWAYS_KEPT))
-    weights = toward_equal_sums(counts, ratio(usable, background.bias), FIRST_DIAGONAL, _ROUNDS)
+    weights = ratio(usable, background.bias)
+    for _ in range(_ROUNDS):
+        weights = np.sqrt(ratio(weights, band_product(counts, weights, FIRST_DIAGONAL)))
     return replace(background, bias=ratio(weights > 0, weights))
 
 
@@ -59,21 +60,15 @@ def insulation(background: Background, window: int) -> np.ndarray:
     return np.log2(np.where(known, means, np.nan) / (np.median(means[known]) if known.any() else 1))
 
 
-@kernel
-def _diamond_sums(values: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+def _diamond_sums(values: np.ndarray, window: int) -> np.ndarray:
     """Per edge, the sum and the number of the measured cells between the `window` bins on either side."""
-    n, width = values.shape
-    total, cells = np.zeros(n + 1), np.zeros(n + 1)
-    running, measured = np.zeros(n + 1), np.zeros(n + 1)
-    for d in range(FIRST_DIAGONAL, width):
-        for i in range(n):
-            known = np.isfinite(values[i, d])
-            running[i + 1], measured[i + 1] = running[i] + (values[i, d] if known else 0.0), measured[i] + known
-        for edge in range(n + 1):
-            first, last = max(edge - min(d, window), 0), max(edge - max(d - window, 0), 0)
-            total[edge] += running[last] - running[first]
-            cells[edge] += measured[last] - measured[first]
-    return total, cells
+    sums, running = np.zeros((2, len(values) + 1)), np.zeros((2, len(values) + 1 + window))
+    for d in range(FIRST_DIAGONAL, values.shape[1]):
+        known = np.isfinite(values[:, d])
+        np.cumsum([np.where(known, values[:, d], 0), known], axis=1, dtype=np.float64, out=running[:, window + 1 :])
+        first, last = window - min(d, window), window - max(d - window, 0)
+        sums += running[:, last : last + sums.shape[1]] - running[:, first : first + sums.shape[1]]
+    return sums
 
 
 def directionality_index(upstream: np.ndarray, downstream: np.ndarray) -> np.ndarray:
@@ -93,15 +88,11 @@ def directionality(background: Background, window: int) -> np.ndarray:
     return (bins[:-1] + bins[1:]) / 2
 
 
-@kernel
-def _either_side(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _either_side(values: np.ndarray) -> np.ndarray:
     """Per bin, its contacts upstream and downstream at the distances that both have, and the number of those."""
-    n, width = values.shape
-    upstream, downstream, distances = np.zeros(n), np.zeros(n), np.zeros(n)
-    for i in range(n):
-        for d in range(FIRST_DIAGONAL, min(width, i + 1)):
-            if np.isfinite(values[i - d, d]) and np.isfinite(values[i, d]):
-                upstream[i] += values[i - d, d]
-                downstream[i] += values[i, d]
-                distances[i] += 1
-    return upstream, downstream, distances
+    sums = np.zeros((3, len(values)))
+    for d in range(FIRST_DIAGONAL, values.shape[1]):
+        upstream, downstream = values[:-d, d], values[d:, d]
+        known = np.isfinite(upstream + downstream)
+        sums[:, d:] += np.where(known, [upstream, downstream, known], 0)
+    return sums

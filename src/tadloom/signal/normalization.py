@@ -20,30 +20,24 @@ Product = Callable[[np.ndarray], np.ndarray]
 """Multiplies the matrix by a vector. Rows that take no part stand in as rows of the identity."""
 
 
-@kernel
 def band_product(cells: np.ndarray, vector: np.ndarray, first: int) -> np.ndarray:
     """The symmetric matrix of a band array, from diagonal `first` outward, times a vector."""
-    n, width = cells.shape
-    product = np.zeros(n)
-    for i in range(n):
-        total = cells[i, 0] * vector[i] if first == 0 else 0.0
-        near, own = max(first, 1), vector[i]
-        row, partners, sums = cells[i, near:], vector[i + near : i + width], product[i + near : i + width]
-        for d in range(len(partners)):
-            total += row[d] * partners[d]
-        for d in range(len(partners)):  # By itself and over slices, this loop becomes vector instructions.
-            sums[d] += row[d] * own
-        product[i] += total
+    product = np.zeros(len(cells)) if first else cells[:, 0] * vector.astype(np.float64)
+    _add_product(cells, vector.astype(np.float64), max(first, 1), product)
     return product
 
 
 @kernel
-def toward_equal_sums(cells: np.ndarray, weights: np.ndarray, first: int, rounds: int) -> np.ndarray:
-    """Refine `weights` in place, each round by the root of a row's sum. A row without contacts gets 0."""
-    for _ in range(rounds):
-        for i, total in enumerate(band_product(cells, weights, first)):
-            weights[i] = np.sqrt(weights[i] / total) if total > 1e-30 else 0.0
-    return weights
+def _add_product(cells: np.ndarray, vector: np.ndarray, first: int, product: np.ndarray) -> None:
+    n, width = cells.shape
+    for i in range(n):
+        # Plain loops from 0 over slices, which the compiler turns into vector instructions.
+        row, partners, sums = cells[i, first:], vector[i + first : i + width], product[i + first : i + width]
+        own, total = vector[i], 0.0
+        for d in range(len(partners)):
+            total += row[d] * partners[d]
+            sums[d] += row[d] * own
+        product[i] += total
 
 
 def _is_balanced(sums: np.ndarray) -> bool:

@@ -1,12 +1,11 @@
 """The strength of boundaries and the internal contact of domains in one map, in log2 and with counting variances."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from tadloom.band import Band, row_sums
+from tadloom.band import Band, partners, row_sums
 from tadloom.compiled import kernel
 from tadloom.signal.background import FIRST_DIAGONAL, Background, fit_background, ratio, segments
 from tadloom.signal.noise import count_unit
@@ -84,8 +83,7 @@ def _without_outliers(band: Band, per_bin: np.ndarray, exempt: np.ndarray | bool
     if not per_bin.any():
         return band
     sound = exempt | (per_bin <= INFLATED * np.median(per_bin[per_bin > 0]))
-    partners = sliding_window_view(np.pad(sound, (0, band.width - 1)), band.width)
-    return replace(band, counts=band.counts * (sound[:, None] & partners))
+    return replace(band, counts=band.counts * (sound[:, None] & partners(sound, band.width)))
 
 
 MIN_FLANK = 2
@@ -99,7 +97,7 @@ _BIAS_SHARE = 0.7
 _FIRST_DIAGONAL_WEIGHT = 0.5
 """Diagonal d weighs 1/sqrt(d), but the first holds ligation artefacts and little contrast."""
 _LEFT, _ACROSS, _RIGHT = 0, 1, 2
-_TERM_BLOCKS = (_LEFT, _ACROSS, _RIGHT, _LEFT, _RIGHT)
+_TERM_BLOCKS = [_LEFT, _ACROSS, _RIGHT, _LEFT, _RIGHT]
 
 
 class Measured(NamedTuple):
@@ -123,7 +121,20 @@ def strengths(library: Library, edges: np.ndarray, limits: np.ndarray, window: i
     before = limits[np.searchsorted(limits, edges - MIN_FLANK, side="right") - 1]
     after = limits[np.searchsorted(limits, edges + MIN_FLANK)]
     starts, ends = np.maximum(before, edges - window), np.minimum(after, edges + window)
-    return _in_log2(*_strengths(*library.cells(), library.coverage, starts, edges.astype(np.int64), ends))
+    flanks, (observed, expected) = np.column_stack([starts, edges, ends]).astype(np.int64), library.cells()
+    width = min(np.diff(flanks).max(initial=0), observed.shape[1])
+    cells, seen, usual = sums = np.zeros((3, 3, len(edges), width))
+    _sum_flanks(observed, expected, flanks, sums)
+    weights, factors = _terms(cells)
+    per_read = weights / np.maximum(usual[_TERM_BLOCKS], 1e-30)
+    rates = (per_read * (seen[_TERM_BLOCKS] + weights / 2)).sum(axis=2) + (factors == 0)  # Half a read unbiases a log.
+    # How one read of a block and diagonal moves the strength: in units of its expectation, and of its noise.
+    share, pull = (_by_block(per_read * each[..., None]) for each in (factors, factors / np.sqrt(rates)))
+    counting, absorbed = (pull**2 * usual).sum(axis=(0, 2)), np.zeros(len(edges))
+    _absorb(expected, library.coverage, share, flanks, np.zeros((2, 2 * window)), absorbed)
+    unknown = np.where(factors[_ACROSS] == 0, np.nan, 0)
+    variance = np.maximum(counting - _BIAS_SHARE * absorbed, counting / 2)
+    return _in_log2((factors * np.log(rates)).sum(axis=0) + unknown, variance + unknown)
 
 
 def own_strengths(library: Library, edges: np.ndarray, window: int) -> Measured:
@@ -196,7 +207,7 @@ def _leaving(totals: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.nda
 
 
 def _log_rate(sums: np.ndarray, cells: np.ndarray) -> Measured:
-    """The log of `_rate` for each domain, with its counting variance. Diagonal d weighs its `cells` over sqrt(d)."""
+    """The log of mean observed over expected, with its counting variance. Diagonal d weighs `cells` over sqrt(d)."""
     weights = cells / np.sqrt(np.arange(cells.shape[1]) + FIRST_DIAGONAL)
     weights /= np.where(weights.any(axis=1), weights.sum(axis=1), np.nan)[:, None]
     per_read = weights / np.maximum(sums[2], 1e-30)
@@ -214,117 +225,65 @@ def _in_log2(value: np.ndarray, variance: np.ndarray) -> Measured:
 
 
 @kernel
-def _rate(weights: np.ndarray, seen: np.ndarray, usual: np.ndarray) -> float:
-    """The weighted mean of observed over expected. Half a read is added: it unbiases the log, and copes with none."""
-    total = 0.0
-    for d in range(len(weights)):
-        total += weights[d] * (seen[d] + weights[d] / 2) / max(usual[d], 1e-30)
-    return total
+def _sum_flanks(observed: np.ndarray, expected: np.ndarray, flanks: np.ndarray, sums: np.ndarray) -> None:
+    """The number of cells, observed and expected reads, each by block (left, across, right), edge and diagonal."""
+    for k in range(len(flanks)):
+        start, edge, end = flanks[k, 0], flanks[k, 1], flanks[k, 2]
+        reach = min(max(edge - start, end - edge), sums.shape[3])
+        for i in range(start, end):
+            for d in range(1, min(end - i, reach)):
+                block = int(i >= edge) + int(i + d >= edge)
+                sums[0, block, k, d] += expected[i, d] > 0
+                sums[1, block, k, d] += observed[i, d]
+                sums[2, block, k, d] += expected[i, d]
 
 
-@kernel
-def _strengths(
-    observed: np.ndarray,
-    expected: np.ndarray,
-    coverage: np.ndarray,
-    starts: np.ndarray,
-    edges: np.ndarray,
-    ends: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    value, variance = np.full(len(edges), np.nan), np.full(len(edges), np.nan)
-    for k in range(len(edges)):
-        start, edge, end = starts[k], edges[k], ends[k]
-        sums = _block_sums(observed, expected, start, edge, end)
-        seen, usual = sums[1], sums[2]
-        weights, factors = _terms(sums[0])
-        if factors[_ACROSS] == 0:
-            continue
-        # How one read of a block and diagonal moves the strength: in units of its noise, and of its expectation.
-        pull, share = np.zeros(usual.shape), np.zeros(usual.shape)
-        value[k] = counting = 0.0
-        for term, block in enumerate(_TERM_BLOCKS):
-            if factors[term] != 0:
-                rate = _rate(weights[term], seen[block], usual[block])
-                value[k], noise = value[k] + factors[term] * np.log(rate), 1 / np.sqrt(rate)
-                for d in range(usual.shape[1]):
-                    per_read = factors[term] * weights[term, d] / max(usual[block, d], 1e-30)
-                    pull[block, d] += per_read * noise
-                    share[block, d] += per_read
-        for block in range(3):
-            for d in range(usual.shape[1]):
-                counting += pull[block, d] ** 2 * usual[block, d]
-        variance[k] = max(counting - _absorbed(expected, coverage, share, start, edge, end), counting / 2)
-    return value, variance
-
-
-@kernel
-def _block_sums(observed: np.ndarray, expected: np.ndarray, start: int, edge: int, end: int) -> np.ndarray:
-    """The number of cells, observed and expected reads, each by block (left, across, right) and diagonal."""
-    sums = np.zeros((3, 3, min(max(edge - start, end - edge), observed.shape[1])))
-    for i in range(start, end):
-        for block, near, far in _runs_of_row(i, edge, min(end - i, sums.shape[2])):
-            for d in range(near, far):
-                sums[0, block, d] += expected[i, d] > 0
-                sums[1, block, d] += observed[i, d]
-                sums[2, block, d] += expected[i, d]
-    return sums
-
-
-@kernel
-def _runs_of_row(row: int, edge: int, stop: int) -> tuple[tuple[int, Any, Any], tuple[int, Any, Any]]:
-    """The block and the diagonals of a row's cells before the edge, and of those after it.
-
-    The diagonals are unsigned, which lets the compiler turn loops over them into vector instructions.
-    """
-    first, cut, last = np.uint64(1), np.uint64(max(min(edge - row, stop), 1)), np.uint64(stop)
-    return (_LEFT, first, cut), (_ACROSS if row < edge else _RIGHT, cut, last)
-
-
-@kernel
 def _terms(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The strength is a sum of five log rates: these are their weights of diagonals, and their factors.
+    """The strength is a sum of five log rates: these are their weights of diagonals, and their factors, for each edge.
 
     The first three compare both flanks with the contacts across, at the same distances. The longer flank then counts
     for more, so an error in either flank's bin biases would pass for strength; the last two terms, left against right
     at the distances that both have, even that out. Only numbers of cells enter, so all maps estimate one quantity.
     """
-    left, across, right = cells[_LEFT], cells[_ACROSS], cells[_RIGHT]
-    weights = np.zeros((5, len(left)))
-    for d in range(1, len(left)):
-        within = left[d] + right[d]
-        if within and across[d]:
-            matched = across[d] / (within + across[d]) * (1 / np.sqrt(d) if d > 1 else _FIRST_DIAGONAL_WEIGHT)
-            weights[0, d], weights[1, d], weights[2, d] = matched * left[d], matched * within, matched * right[d]
-        if left[d] and right[d]:
-            weights[3, d] = weights[4, d] = left[d] * right[d] / within / d
-    totals, factors = np.zeros(5), np.zeros(5)
-    for term in range(5):
-        for d in range(len(left)):
-            totals[term] += weights[term, d]
-        for d in range(len(left)):
-            weights[term, d] /= max(totals[term], 1e-30)
-    if totals[1] > 0:
-        lean = (0.5 - totals[0] / totals[1]) * (totals[3] > 0)
-        factors[0], factors[1], factors[2] = totals[0] / totals[1], -1, totals[2] / totals[1]
-        factors[3], factors[4] = lean, -lean
-    return weights, factors
+    left, across, right = cells
+    d, within = np.arange(cells.shape[2]).clip(1), left + right
+    matched = ratio(across, within + across) * np.where(d > 1, 1 / np.sqrt(d), _FIRST_DIAGONAL_WEIGHT)
+    both = ratio(left * right, within) / d
+    weights = np.array([matched * left, matched * within, matched * right, both, both])
+    totals = weights.sum(axis=2)
+    factors = ratio(totals, totals[_ACROSS])
+    lean = (0.5 - factors[_LEFT]) * (factors[3] > 0)
+    factors[_ACROSS], factors[3], factors[4] = -factors[_ACROSS], lean, -lean
+    return ratio(weights, totals[..., None]), factors
+
+
+def _by_block(terms: np.ndarray) -> np.ndarray:
+    return np.array([terms[_LEFT] + terms[3], terms[_ACROSS], terms[_RIGHT] + terms[4]])
 
 
 @kernel
-def _absorbed(expected: np.ndarray, coverage: np.ndarray, share: np.ndarray, start: int, edge: int, end: int) -> float:
-    """The variance that the bin biases took up, as they were fitted to the same reads."""
-    leverage, unfitted, total = np.zeros(end - start), np.zeros(end - start), 0.0
-    for i in range(start, end):
-        stop, partners, own = min(end - i, share.shape[1]), leverage[i - start :], 0.0
-        for block, near, far in _runs_of_row(i, edge, stop):
-            for d in range(near, far):
-                part = expected[i, d] * share[block, d]
-                partners[d] += part
+def _absorb(
+    expected: np.ndarray,
+    coverage: np.ndarray,
+    share: np.ndarray,
+    flanks: np.ndarray,
+    room: np.ndarray,
+    absorbed: np.ndarray,
+) -> None:
+    """The variance that the bin biases took up, as they were fitted to the same reads.
+
+    `room` holds each bin's leverage, from all its cells and from those that the biases were not fitted to.
+    """
+    for k in range(len(flanks)):
+        start, edge, end = flanks[k, 0], flanks[k, 1], flanks[k, 2]
+        for i in range(start, end):
+            own, unfitted = room[0, i - start], room[1, i - start]
+            room[0, i - start] = room[1, i - start] = 0
+            for d in range(1, min(end - i, share.shape[2])):
+                part = expected[i, d] * share[int(i >= edge) + int(i + d >= edge), k, d]
                 own += part
-        for diagonal in range(1, min(FIRST_DIAGONAL, stop)):
-            part = expected[i, diagonal] * share[int(i >= edge) + int(i + diagonal >= edge), diagonal]
-            unfitted[i - start] += part
-            unfitted[i + diagonal - start] += part
-        own += partners[0]  # No later row adds to this bin.
-        total += own * (own - 2 * unfitted[i - start]) / max(coverage[i], 1e-30)
-    return _BIAS_SHARE * total
+                room[0, i + d - start] += part
+                if d < FIRST_DIAGONAL:
+                    unfitted += part
+                    room[1, i + d - start] += part
+            absorbed[k] += own * (own - 2 * unfitted) / (coverage[i] + 1e-30)

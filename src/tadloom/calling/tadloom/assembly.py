@@ -6,6 +6,7 @@ neighbouring cells share is counted, so that depth makes no difference.
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ import numpy as np
 from tadloom.calling.tadloom.edges import Prepared
 from tadloom.calling.tadloom.spans import NO_EVIDENCE
 from tadloom.compiled import kernel
-from tadloom.domains import best_flat
-from tadloom.signal.background import FIRST_DIAGONAL, ratio
+from tadloom.domains import best_flat, hierarchy
+from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
 
 CLASSES = 20
 """The number of distance classes, which grow in equal ratios."""
@@ -51,8 +52,7 @@ class Explained:
         background, band = prepared.background, prepared.band
         farthest = int(max(min(REACH * scale, band.width), FIRST_DIAGONAL))
         limits = _class_limits(farthest)
-        missing = np.zeros((0, 0), dtype=bool) if band.missing is None else band.missing
-        inside, whole = _class_sums(band.counts, missing, background.bias, background.decay, limits, spans)
+        inside, whole = _class_sums(background, limits, spans)
         variance = np.maximum(ratio(whole[2], whole[3]), LEAST_SHARED * ratio(whole[4], whole[5]))
         shares = 1 / (1 + ((limits[:-1] + limits[1:] - 1) / (2 * scale)) ** 4) / scale**2
         outside = 1 - ratio(sizes, np.maximum(background.measurable.sum(), sizes)) ** 2
@@ -65,7 +65,13 @@ class Explained:
         """
         members = np.flatnonzero(chosen)
         members = members[np.lexsort((-self.spans[members, 1], self.spans[members, 0]))]
-        return np.where(chosen, np.nan, _gains(self.spans, members, self.inside, self.whole, self.weights))
+        # Each member's own cells are those that none of its children hold. The last row is for the cells of none.
+        parents = hierarchy(*self.spans[members].T).parent % (len(members) + 1)
+        own = np.concatenate([self.inside[members], self.whole[None]])
+        np.subtract.at(own, parents, self.inside[members])
+        gains = np.full(len(self.spans), np.nan)
+        _find_gains(self.spans, self.inside, members, parents, own, self.weights, self.whole.copy(), gains)
+        return np.where(chosen, np.nan, gains)
 
 
 @cache
@@ -73,52 +79,65 @@ def _class_limits(farthest: int) -> np.ndarray:
     return np.unique(np.geomspace(FIRST_DIAGONAL, farthest, CLASSES + 1).round().astype(np.int64))
 
 
-@kernel
-def _class_sums(
-    counts: np.ndarray, missing: np.ndarray, bias: np.ndarray, decay: np.ndarray, limits: np.ndarray, spans: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _class_sums(background: Background, limits: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For the band, also the products of excesses two cells apart and of each with itself, and the numbers of those."""
-    n = len(counts)
+    band, bias = background.band, background.bias
     inside, whole = np.zeros((len(spans), 2, len(limits) - 1)), np.zeros((6, len(limits) - 1))
-    running, cell = np.zeros((n + 1, 2)), np.zeros((n + 2, 2))
-    for k in range(len(limits) - 1):
-        for d in range(limits[k], min(limits[k + 1], n)):
-            for i in range(n - d):
-                expected = bias[i] * bias[i + d] * (decay[d] > 0) * (not (len(missing) and missing[i, d]))
-                excess = counts[i, d] / decay[d] - expected if expected else 0.0
-                cell[i + 2, 0], cell[i + 2, 1] = excess, expected
-                running[i + 1, 0], running[i + 1, 1] = running[i, 0] + excess, running[i, 1] + expected
-                whole[2, k] += excess * cell[i, 0]
-                whole[3, k] += expected * cell[i, 1]
-                whole[4, k] += excess**2
-                whole[5, k] += expected**2
-            for part in range(2):
-                whole[part, k] += running[n - d, part]
-            for span in range(len(spans)):
-                start, end = spans[span, 0], spans[span, 1] - d
-                if end > start:
-                    inside[span, 0, k] += running[end, 0] - running[start, 0]
-                    inside[span, 1, k] += running[end, 1] - running[start, 1]
+    running = np.zeros((band.n_bins + 1, 2))
+    for k, (near, far) in enumerate(pairwise(limits)):
+        # Diagonals are read from a copy in which each is a row, as reading down a long band's columns is slow.
+        counts, missing = (np.ascontiguousarray(each[:, near:far].T) for each in (band.counts, band.missing_or_empty))
+        _sum_class(counts, missing, bias, background.decay, near, k, spans, running, inside, whole)
     return inside, whole
 
 
 @kernel
-def _gains(
-    spans: np.ndarray, members: np.ndarray, inside: np.ndarray, whole: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """`members` and `spans` are sorted by start, and among members a parent comes before its children."""
-    outside, classes = len(members), len(weights)
-    own, parents = np.zeros((outside + 1, 2, classes)), np.full(outside + 1, outside)
-    _add(own[outside], whole, 1.0)
-    for k in range(outside):
-        parent = k - 1 if k else outside
-        while parent != outside and spans[members[parent], 1] <= spans[members[k], 0]:
-            parent = parents[parent]
-        parents[k] = parent
-        _add(own[k], inside[members[k]], 1.0)
-        _add(own[parent], inside[members[k]], -1.0)
+def _sum_class(
+    counts: np.ndarray,
+    missing: np.ndarray,
+    bias: np.ndarray,
+    decay: np.ndarray,
+    near: int,
+    k: int,
+    spans: np.ndarray,
+    running: np.ndarray,
+    inside: np.ndarray,
+    whole: np.ndarray,
+) -> None:
+    for d in range(near, near + len(counts)):
+        if decay[d] == 0:
+            continue
+        excesses = cells = shared = pairs = squares = singles = 0.0
+        excess_1 = excess_2 = expected_1 = expected_2 = 0.0
+        for i in range(len(bias) - d):
+            expected = 0.0 if len(missing) and missing[d - near, i] else bias[i] * bias[i + d]
+            excess = counts[d - near, i] / decay[d] - expected if expected else 0.0
+            excesses, shared, squares = excesses + excess, shared + excess * excess_2, squares + excess * excess
+            cells, pairs, singles = cells + expected, pairs + expected * expected_2, singles + expected * expected
+            running[i + 1, 0], running[i + 1, 1] = excesses, cells
+            excess_1, excess_2, expected_1, expected_2 = excess, excess_1, expected, expected_1
+        for part, total in enumerate((excesses, cells, shared, pairs, squares, singles)):
+            whole[part, k] += total
+        for span in range(len(spans)):
+            start, end = spans[span, 0], spans[span, 1] - d
+            if end > start:
+                inside[span, 0, k] += running[end, 0] - running[start, 0]
+                inside[span, 1, k] += running[end, 1] - running[start, 1]
 
-    gains, taken, after = np.full(len(spans), np.nan), np.zeros((2, classes)), 0
+
+@kernel
+def _find_gains(
+    spans: np.ndarray,
+    inside: np.ndarray,
+    members: np.ndarray,
+    parents: np.ndarray,
+    own: np.ndarray,
+    weights: np.ndarray,
+    taken: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """`members` and `spans` are sorted by start, and a parent comes before its children. `taken` is room for a span."""
+    outside, classes, after = len(members), len(weights), 0
     for span in range(len(spans)):
         start, end = spans[span, 0], spans[span, 1]
         while after < outside and spans[members[after], 0] < start:
@@ -127,8 +146,8 @@ def _gains(
         while parent != outside and spans[members[parent], 1] <= start:
             parent = parents[parent]
         crosses, covered = parent != outside and spans[members[parent], 1] < end, start
-        taken[:] = 0
-        _add(taken, inside[span], 1.0)
+        for c in range(classes):
+            taken[0, c], taken[1, c] = inside[span, 0, c], inside[span, 1, c]
         for k in range(after, outside):
             first, last = spans[members[k], 0], spans[members[k], 1]
             if crosses or first >= end:
@@ -137,7 +156,9 @@ def _gains(
                 crosses, parent = first > start, k
             elif first >= covered:
                 covered = last
-                _add(taken, inside[members[k]], -1.0)
+                for c in range(classes):
+                    taken[0, c] -= inside[members[k], 0, c]
+                    taken[1, c] -= inside[members[k], 1, c]
         if not crosses:
             gains[span] = 0
             for c in range(classes):
@@ -146,15 +167,6 @@ def _gains(
                 if min(taken[1, c], rest) >= 1:
                     contrast = taken[0, c] / taken[1, c] - (excess - taken[0, c]) / rest
                     gains[span] += weights[c] * contrast * abs(contrast) * taken[1, c] * rest / cells
-    return gains
-
-
-@kernel
-def _add(total: np.ndarray, values: np.ndarray, factor: float) -> None:
-    """Loops compile in a fraction of the time that array arithmetic takes."""
-    for part in range(2):
-        for c in range(total.shape[1]):
-            total[part, c] += factor * values[part, c]
 
 
 ALIKE = 0.92
@@ -245,12 +257,13 @@ class Assembly:
 
 def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Mark the sorted spans that are all but the same as a domain with a higher score. Other spans have NaN."""
-    return _copies(spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], ALIKE)
+    copies = np.zeros(len(spans), dtype=bool)
+    _mark_copies(spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], ALIKE, copies)
+    return copies
 
 
 @kernel
-def _copies(spans: np.ndarray, best_first: np.ndarray, alike: float) -> np.ndarray:
-    copies = np.zeros(len(spans), dtype=np.bool_)
+def _mark_copies(spans: np.ndarray, best_first: np.ndarray, alike: float, copies: np.ndarray) -> None:
     for domain in best_first:
         if copies[domain]:
             continue
@@ -261,7 +274,6 @@ def _copies(spans: np.ndarray, best_first: np.ndarray, alike: float) -> np.ndarr
                 first, last = spans[other, 0], spans[other, 1]
                 copies[other] |= min(end, last) - max(start, first) >= alike * (max(end, last) - min(start, first))
                 other += step
-    return copies
 
 
 def nested_set(spans: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -276,41 +288,40 @@ def nested_set(spans: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return chosen
 
 
-@kernel
 def best_nested(gains: np.ndarray) -> np.ndarray:
     """Mark the spans, no two crossing, whose gains have the highest sum.
 
     `gains[i, k]` belongs to the span from boundary `i` to boundary `i + k`. Exact, by dynamic programming.
     """
-    n, reach = gains.shape
-    best = np.zeros((n, reach))
-    cut = np.zeros((n, reach), dtype=np.int64)
+    cut, visited = np.zeros(gains.shape, dtype=np.int64), np.zeros(gains.shape, dtype=bool)
+    _visit_best(gains.clip(0), cut, np.zeros(len(gains)), np.ones(len(gains), dtype=np.int64), visited)
+    return visited & (gains > 0)
+
+
+@kernel
+def _visit_best(best: np.ndarray, cut: np.ndarray, upto: np.ndarray, last: np.ndarray, visited: np.ndarray) -> None:
+    """Each span's gain in `best` grows by that of its best `cut` in two. `upto` and `last` are per boundary."""
+    n, reach = best.shape
     for i in range(n - 1, -1, -1):
         for k in range(1, min(reach, n - i)):
+            parts = 0.0
             for left in range(1, k):
                 total = best[i, left] + best[i + left, k - left]
-                if total > best[i, k]:
-                    best[i, k], cut[i, k] = total, left
-            best[i, k] += max(gains[i, k], 0.0)
+                if total > parts:
+                    parts, cut[i, k] = total, left
+            best[i, k] += parts
 
-    upto = np.zeros(n)
-    last = np.ones(n, dtype=np.int64)
     for j in range(1, n):
         for k in range(1, min(reach, j + 1)):
             if upto[j - k] + best[j - k, k] > upto[j]:
                 upto[j], last[j] = upto[j - k] + best[j - k, k], k
 
     # Trace back. A span's parts are shorter than it is, so going from long to short meets each one in time.
-    visited = np.zeros((n, reach), dtype=np.bool_)
-    chosen = np.zeros((n, reach), dtype=np.bool_)
     j = n - 1
     while j > 0:
         visited[j - last[j], last[j]] = True
         j -= last[j]
     for k in range(reach - 1, 0, -1):
         for i in range(n - k):
-            if visited[i, k]:
-                chosen[i, k] = gains[i, k] > 0
-                if cut[i, k]:
-                    visited[i, cut[i, k]] = visited[i + cut[i, k], k - cut[i, k]] = True
-    return chosen
+            if visited[i, k] and cut[i, k]:
+                visited[i, cut[i, k]] = visited[i + cut[i, k], k - cut[i, k]] = True

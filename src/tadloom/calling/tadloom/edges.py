@@ -56,6 +56,7 @@ STEPS = (32, 16, 8, 4, 2, 1)
 _LIMITS = np.unique(np.outer(DISTANCES, STEPS))
 _TELLING = np.searchsorted(DISTANCES, [2, 12])
 """The limits of the distances at which a band's structure is measured."""
+_CELLS_AT_ONCE = 2**16
 _BIAS_STEPS = 12
 """A step's bias is taken relative to that of this many steps either side."""
 
@@ -79,9 +80,13 @@ class Profiles:
     @classmethod
     def of(cls, prepared: Prepared) -> "Profiles":
         background, band = prepared.background, prepared.band
-        missing = np.zeros((0, 0), dtype=bool) if band.missing is None else band.missing
         limits = _LIMITS[: np.searchsorted(_LIMITS, band.width) + 1]
-        contacts = _running_totals(band.counts, missing, background.bias, background.decay, limits) / prepared.unit
+        contacts = np.zeros((band.n_bins + 1, 2, 2, len(limits)))
+        for start in range(0, band.n_bins, length := _CELLS_AT_ONCE // band.width):
+            for kind, cells in enumerate(background.cells(start, min(start + length, band.n_bins))):
+                _sum_by_distance(cells, start, limits, kind, contacts)
+        np.cumsum(np.cumsum(contacts, axis=3, out=contacts), axis=0, out=contacts)
+        contacts /= prepared.unit
         per_bin = np.column_stack([background.measurable, np.log(np.where(background.measurable, background.bias, 1))])
         bins = np.cumsum(np.vstack([np.zeros(2), per_bin]), axis=0)
         structure = {step: _structure(contacts, _places(len(limits), step)[_TELLING], step) for step in STEPS}
@@ -93,7 +98,8 @@ class Profiles:
         It holds log observed over expected in each distance class, upstream and then downstream; the contacts that
         are expected near and far; the share of measurable bins; their bias; and the band's structure.
         """
-        values = _step_sums(self.contacts, self.bins, _places(self.contacts.shape[3], step), step, start, stop)
+        values = np.ones((stop - start, INPUTS), dtype=np.float32)
+        _sum_steps(self.contacts, self.bins, _places(self.contacts.shape[3], step), step, start, values)
         np.log(values, out=values)
         values[:, : 2 * CLASSES] = compressed(values[:, : 2 * CLASSES])
         values[:, -1] = 2 * self.structure[step]
@@ -106,24 +112,16 @@ def _places(n_limits: int, step: int) -> np.ndarray:
     return np.searchsorted(_LIMITS, DISTANCES * step).clip(max=n_limits - 1)
 
 
-@kernel
 def _structure(contacts: np.ndarray, limits: np.ndarray, step: int) -> float:
     """The correlation between neighbouring steps of their preference for up- or downstream, which noise leaves at 0.
 
     A few reads near one edge cannot tell a shallow map of domains from one that has none; the whole band can.
     """
-    near, far = limits[0], limits[1]
-    preference, sums, together, squares = np.zeros(len(contacts)), np.zeros((2, 2)), 0.0, 1.0
-    for i in range(len(contacts) - step):
-        for kind in range(2):
-            for side in range(2):
-                first, last = contacts[i, kind, side], contacts[i + step, kind, side]
-                sums[kind, side] = (last[far] - last[near]) - (first[far] - first[near])
-        if min(sums[1, 0], sums[1, 1]) > 1e-6:
-            preference[i] = np.log((sums[0, 0] + 1) / (sums[1, 0] + 1) * (sums[1, 1] + 1) / (sums[0, 1] + 1))
-        squares += preference[i] ** 2
-        together += preference[i] * preference[i - step] if i >= step else 0.0
-    return max(together / squares, 0.0)
+    between = contacts[..., limits[1]] - contacts[..., limits[0]]
+    sums = between[step:] - between[:-step]
+    rates = np.log((sums[:, 0] + 1) / (sums[:, 1] + 1))
+    preference = (rates[:, 0] - rates[:, 1]) * (np.minimum(*sums[:, 1].T) > 1e-6)
+    return max(preference[step:] @ preference[:-step] / (1 + preference @ preference), 0.0)
 
 
 def compressed(log_ratio: np.ndarray) -> np.ndarray:
@@ -132,46 +130,26 @@ def compressed(log_ratio: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _running_totals(
-    counts: np.ndarray, missing: np.ndarray, bias: np.ndarray, decay: np.ndarray, limits: np.ndarray
-) -> np.ndarray:
-    n, width = counts.shape
-    totals = np.zeros((n + 1, 2, 2, len(limits)))
-    upstream = np.zeros((len(limits), 2, n + width), dtype=np.float32)
-    observed, expected = np.zeros(width, dtype=np.float32), np.zeros(width, dtype=np.float32)
-    for i in range(n):
-        stop = min(width, n - i)
-        for d in range(stop):
-            expected[d] = bias[i] * bias[i + d] * decay[d]
-            observed[d] = counts[i, d] if expected[d] > 0 else 0
-        if len(missing):
-            for d in range(stop):
-                if missing[i, d]:
-                    expected[d] = 0
-        right_observed = right_expected = left_observed = left_expected = 0.0
+def _sum_by_distance(cells: np.ndarray, start: int, limits: np.ndarray, kind: int, sums: np.ndarray) -> None:
+    """Add the rows of a band from `start` on to the sums of their two bins, between each limit and the one before."""
+    for row in range(len(cells)):
+        i = start + row
+        stop = min(cells.shape[1], len(sums) - 1 - i)
         for k in range(1, len(limits)):
+            downstream = 0.0
             for d in range(limits[k - 1], min(limits[k], stop)):
-                right_observed += observed[d]
-                right_expected += expected[d]
-                upstream[k, 0, i + d] += observed[d]
-                upstream[k, 1, i + d] += expected[d]
-            left_observed += upstream[k, 0, i]
-            left_expected += upstream[k, 1, i]
-            totals[i + 1, 0, 0, k] = totals[i, 0, 0, k] + left_observed
-            totals[i + 1, 1, 0, k] = totals[i, 1, 0, k] + left_expected
-            totals[i + 1, 0, 1, k] = totals[i, 0, 1, k] + right_observed
-            totals[i + 1, 1, 1, k] = totals[i, 1, 1, k] + right_expected
-    return totals
+                downstream += cells[row, d]
+                sums[i + d + 1, kind, 0, k] += cells[row, d]
+            sums[i + 1, kind, 1, k] = downstream
 
 
 @kernel
-def _step_sums(
-    contacts: np.ndarray, bins: np.ndarray, limits: np.ndarray, step: int, start: int, stop: int
-) -> np.ndarray:
-    """The inputs before their logarithm is taken: all 1 for a step that has no measurable bin."""
+def _sum_steps(
+    contacts: np.ndarray, bins: np.ndarray, limits: np.ndarray, step: int, start: int, values: np.ndarray
+) -> None:
+    """The inputs before their logarithm is taken. They stay 1 for a step that has no measurable bin."""
     n = len(bins) - 1
-    values = np.ones((stop - start, INPUTS), dtype=np.float32)
-    for row in range(stop - start):
+    for row in range(len(values)):
         first, last = min(max(start + row, 0), n), min(max(start + row + step, 0), n)
         present = bins[last, 0] - bins[first, 0]
         if present == 0:
@@ -196,7 +174,6 @@ def _step_sums(
         before, after = max(start + row - _BIAS_STEPS * step, 0), min(start + row + (_BIAS_STEPS + 1) * step, n)
         around = (bins[after, 1] - bins[before, 1]) / (bins[after, 0] - bins[before, 0])
         values[row, -2] = np.exp((bins[last, 1] - bins[first, 1]) / present - around)
-    return values
 
 
 TAPS = 8
@@ -239,10 +216,12 @@ class EdgeReader:
             first = last
 
     def _refine(self, coarser: np.ndarray, inputs: np.ndarray, step: int) -> np.ndarray:
-        n = len(coarser)
-        read = _relu(_side_by_side(np.ascontiguousarray(inputs), n, 0, TAPS, step), self.read)
-        joined = _relu(np.hstack([read, _side_by_side(coarser, n, -step, 3, step)]), self.join)
-        return joined + _relu(_side_by_side(joined, n, -2 * step, 5, step), self.compare)
+        n, padded = len(coarser), np.zeros((len(coarser) + 4 * step, self.units), dtype=np.float32)
+        read = _relu(_side_by_side(np.ascontiguousarray(inputs), TAPS, step).reshape(n, -1), self.read)
+        padded[2 * step : -2 * step] = coarser
+        joined = _relu(np.hstack([read, *_side_by_side(padded[step:-step], 3, step).swapaxes(0, 1)]), self.join)
+        padded[2 * step : -2 * step] = joined
+        return joined + _relu(_side_by_side(padded, 5, step).reshape(n, -1), self.compare)
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,15 +255,7 @@ def _relu(values: np.ndarray, layer: Layer) -> np.ndarray:
     return np.maximum(values, 0, out=values)
 
 
-@kernel
-def _side_by_side(values: np.ndarray, n: int, offset: int, taps: int, step: int) -> np.ndarray:
-    """Row `i` joins the rows `i + offset`, `i + offset + step` and so on; those that do not exist are 0."""
-    rows, columns = values.shape
-    joined = np.zeros((n, taps, columns), dtype=np.float32)
-    for i in range(n):
-        for tap in range(taps):
-            row = i + offset + tap * step
-            if 0 <= row < rows:
-                for column in range(columns):
-                    joined[i, tap, column] = values[row, column]
-    return joined.reshape(n, taps * columns)
+def _side_by_side(values: np.ndarray, taps: int, step: int) -> np.ndarray:
+    """A view as (row, tap, column), whose row `i` has the rows `i`, `i + step` and so on."""
+    shape, (row, column) = (len(values) - (taps - 1) * step, taps, values.shape[1]), values.strides
+    return np.ndarray(shape, values.dtype, values, strides=(row, step * row, column))

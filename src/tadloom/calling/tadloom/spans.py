@@ -23,28 +23,27 @@ def candidate_edges(prepared: Prepared, log_odds: np.ndarray) -> np.ndarray:
     return np.union1d(peaks, np.ravel(prepared.stretches)).astype(np.int64)
 
 
-@kernel
 def prominences(values: np.ndarray) -> np.ndarray:
     """For each place, how far one must descend from it to reach higher ground; 0 on a slope. Ties go to the left.
 
     scipy.signal has this too, but importing it takes longer than calling a chromosome.
     """
-    n = len(values)
-    drops = np.full(n, np.inf)
-    for direction in (1, -1):
-        peaks, valleys, depth = np.zeros(n, dtype=np.int64), np.zeros(n), 0
-        for i in range(n) if direction == 1 else range(n - 1, -1, -1):
-            lowest = values[i]
-            while depth and (
-                values[peaks[depth - 1]] < values[i] if direction == 1 else values[peaks[depth - 1]] <= values[i]
-            ):
-                depth -= 1
-                lowest = min(lowest, valleys[depth])
-            if depth:
-                drops[i] = min(drops[i], values[i] - lowest)
-            peaks[depth], valleys[depth] = i, lowest
-            depth += 1
-    return drops
+    drops, higher = np.zeros((2, len(values))), np.zeros(len(values), dtype=np.int64)
+    for backward, each in enumerate((values, values[::-1].copy())):
+        _drops_to_the_left(each, bool(backward), higher, drops[backward])
+        drops[backward, higher < 0] = np.inf
+    return np.minimum(drops[0], drops[1, ::-1])
+
+
+@kernel
+def _drops_to_the_left(values: np.ndarray, past_ties: bool, higher: np.ndarray, drops: np.ndarray) -> None:
+    """`higher` is the nearest higher place to the left of each, or -1."""
+    for i in range(len(values)):
+        lowest, other = values[i], i - 1
+        while other >= 0 and (values[other] < values[i] or (past_ties and values[other] == values[i])):
+            lowest, other = min(lowest, values[other] - drops[other]), higher[other]
+        higher[i] = other
+        drops[i] = values[i] - lowest
 
 
 def candidate_spans(prepared: Prepared, edges: np.ndarray) -> np.ndarray:
@@ -113,12 +112,16 @@ def _enrichment(observed: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray,
 def edge_context(edges: np.ndarray, log_odds: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """`[span, start or end]`: the score of that end, and those of the candidate `edges` near it and inside the span."""
     clipped = np.clip(log_odds[edges], WEAKEST, STRONGEST)
-    return _edge_context(edges, clipped, expit(clipped), np.searchsorted(edges, spans))
+    context = np.zeros((len(spans), 2, 8), dtype=np.float32)
+    _sum_context(edges, clipped, expit(clipped), np.searchsorted(edges, spans), context)
+    context[..., [4, 7]] = np.log1p(context[..., [4, 7]])
+    return context
 
 
 @kernel
-def _edge_context(edges: np.ndarray, log_odds: np.ndarray, probabilities: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    context = np.zeros((len(ends), 2, 8), dtype=np.float32)
+def _sum_context(
+    edges: np.ndarray, log_odds: np.ndarray, probabilities: np.ndarray, ends: np.ndarray, context: np.ndarray
+) -> None:
     for span in range(len(ends)):
         size = edges[ends[span, 1]] - edges[ends[span, 0]]
         for side, inward in ((0, 1), (1, -1)):
@@ -132,27 +135,25 @@ def _edge_context(edges: np.ndarray, log_odds: np.ndarray, probabilities: np.nda
                     values[first + 1] = max(values[first + 1], (log_odds[other] - WEAKEST) / 4)
                     values[first + 2] += probabilities[other]
                     other += direction
-                values[first + 2] = np.log1p(values[first + 2])
-    return context
 
 
 def rival_inputs(spans: np.ndarray, log_odds: np.ndarray, edge_log_odds: np.ndarray) -> np.ndarray:
     """A span's first score and those of its ends, and other spans' summed probabilities, by how they lie to it."""
-    sums = np.sqrt(_rivals(spans, expit(log_odds), int((spans[:, 1] - spans[:, 0]).max(initial=0))))
+    sums, earliest = np.zeros((len(spans), 2, 10)), np.searchsorted(np.maximum.accumulate(spans[:, 1]), spans[:, 0])
+    _sum_rivals(spans, expit(log_odds), earliest, sums)
     ends = np.clip(edge_log_odds[spans], WEAKEST, STRONGEST)[:, :, None] / 2
-    sides = np.concatenate([sums, ends], axis=2)
+    sides = np.concatenate([np.sqrt(sums), ends], axis=2)
     shared = np.column_stack([log_odds / 2, np.log(spans[:, 1] - spans[:, 0]) / 2])
     return np.hstack([sides[:, 0], sides[:, 1], shared], dtype=np.float32)
 
 
 @kernel
-def _rivals(spans: np.ndarray, probabilities: np.ndarray, longest: int) -> np.ndarray:
-    """`[span, start or end]`, for sorted spans."""
-    sums = np.zeros((len(spans), 2, 10))
+def _sum_rivals(spans: np.ndarray, probabilities: np.ndarray, earliest: np.ndarray, sums: np.ndarray) -> None:
+    """`[span, start or end]`, for sorted spans. `earliest` is the first that reaches each."""
     for one in range(len(spans)):
-        start, end = spans[one]
-        for other in range(np.searchsorted(spans[:, 0], start - longest), len(spans)):
-            first, last = spans[other]
+        start, end = spans[one, 0], spans[one, 1]
+        for other in range(earliest[one], len(spans)):
+            first, last = spans[other, 0], spans[other, 1]
             if first > end:
                 break
             if last < start or other == one:
@@ -177,4 +178,3 @@ def _rivals(spans: np.ndarray, probabilities: np.ndarray, longest: int) -> np.nd
                     sums[one, side, kind + 5] += probabilities[other] * alike
                 elif kind > 3:
                     sums[one, side, 9] += probabilities[other] * alike
-    return sums
