@@ -94,19 +94,24 @@ def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:
     background = _distant_background(whole, unit)
     if len(bins := np.flatnonzero(background.measurable)) < FEWEST_BINS:
         return Eigenvector(value, variance, SHORT)
+    from scipy.linalg.blas import ssymv
     from scipy.ndimage import gaussian_filter1d
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    excess, weights = _weighted_excess(background, bins)
-    if np.abs(excess).max() < FAINTEST:
+    excess, weights = _weighted_excess(background)
+    if max(excess.max(), -excess.min()) < FAINTEST:
         return Eigenvector(value, variance, NOISE)
+
+    def times(upper: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """The symmetric matrix of the measurable bins, times a vector."""
+        return ssymv(1, upper.T, np.bincount(bins, vector, len(upper)), lower=True)[bins]
 
     def centred(vector: np.ndarray) -> np.ndarray:
         """A bin in a compact domain has fewer distant contacts with all others. Centring takes that out."""
-        product = excess @ (vector - vector.mean())
+        product = times(excess, vector - vector.mean())
         return product - product.mean()
 
-    operator, start = LinearOperator(excess.shape, centred, dtype=np.float32), np.cos(bins, dtype=np.float32)
+    operator, start = LinearOperator((len(bins),) * 2, centred, dtype=np.float32), np.cos(bins, dtype=np.float32)
     sizes, vectors = eigsh(operator, CANDIDATES, which="LA", v0=start, tol=1e-3)
     vectors *= np.sqrt(sizes.clip(0))
     # Of all mixtures of those, the checkerboard is the one that varies most over short stretches.
@@ -114,14 +119,14 @@ def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:
     mixture = np.linalg.svd(fine, full_matrices=False)[2][0]
     pattern, signs = vectors @ mixture, np.sign(fine @ mixture)
     # In noise, no pattern of signs reaches 0.77 of the edge of Wigner's semicircle (Parisi 1980).
-    noise = 0.8 * 2 * np.sqrt(len(bins)) * np.linalg.norm(excess)
-    if signs @ centred(signs) <= max(noise, FAINTEST * weights.sum()):
+    noise = 0.8 * 2 * np.sqrt(2 * len(bins)) * np.linalg.norm(excess)
+    if signs @ centred(signs) <= max(noise, FAINTEST * 2 * weights.sum()):
         return Eigenvector(value, variance, NOISE)
-    totals = weights @ pattern**2
-    scale = np.sqrt(totals @ pattern**2 / (pattern @ excess @ pattern)) / totals
-    value[bins] = excess @ pattern * scale
+    totals, product = times(weights, pattern**2), times(excess, pattern)
+    scale = np.sqrt(totals @ pattern**2 / (pattern @ product)) / totals
+    value[bins] = product * scale
     weights *= (1 - weights) / HALF_WEIGHT
-    variance[bins] = weights @ pattern**2 * scale**2
+    variance[bins] = times(weights, pattern**2) * scale**2
     return Eigenvector(value, variance)
 
 
@@ -133,20 +138,16 @@ def _distant_background(whole: Band, unit: float) -> Background:
     return Background(fitted.band, fitted.bias * sound, fitted.decay * (np.arange(whole.width) >= nearest))
 
 
-def _weighted_excess(background: Background, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Squares of the bins: observed over expected less 1, times the cell's weight; and that weight."""
-    observed, expected = background.cells(0, background.band.n_bins)
-    observed -= expected
-    observed /= expected + HALF_WEIGHT
-    expected /= expected + HALF_WEIGHT
-    return _square(observed.clip(max=2, out=observed), bins), _square(expected, bins)
+def _weighted_excess(background: Background) -> tuple[np.ndarray, np.ndarray]:
+    """Upper triangles of squares: observed over expected less 1, times the cell's weight; and that weight.
 
-
-def _square(cells: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """Of a band array with a diagonal more than it has bins: cut into shorter rows, each moves on by its number."""
-    n = len(cells)
-    upper = cells.ravel()[: n * n].reshape(n, n)[bins][:, bins]
-    return upper + upper.T
+    The band has a diagonal more than it has bins. Cut into shorter rows, each row moves on by its number.
+    """
+    observed, expected = background.cells(0, n := background.band.n_bins)
+    for seen, usual in zip(*(np.array_split(each, n // 32) for each in (observed, expected)), strict=True):
+        np.minimum((seen - usual) / (total := usual + HALF_WEIGHT), 2, out=seen)
+        usual /= total
+    return observed.ravel()[: n * n].reshape(n, n), expected.ravel()[: n * n].reshape(n, n)
 
 
 def coarse_edges(region: Region, size: int, count: int) -> np.ndarray:

@@ -53,13 +53,13 @@ class Background:
 
     def cells(self, start: int, stop: int, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected values of the band's rows `start` to `stop - 1`, on its first `width` diagonals."""
-        decay = self.decay[:width].astype(np.float32)
+        decay, band = self.decay[:width].astype(np.float32), self.band
         bias = self.bias[start : stop + len(decay)].astype(np.float32)
-        expected = partners(bias, len(decay))[: stop - start] * decay
-        expected *= bias[: stop - start, None]
-        if self.band.missing is not None:
-            expected[self.band.missing[start:stop, :width]] = 0
-        return self.band.counts[start:stop, :width] * (expected > 0), expected
+        observed, expected = (np.zeros((stop - start, len(decay)), dtype=np.float32) for _ in range(2))
+        _fill_cells(np.ascontiguousarray(band.counts[start:stop]), bias, decay, observed, expected)
+        if band.missing is not None:
+            expected[band.missing[start:stop, :width]] = 0
+        return observed, expected
 
     @cached_property
     def _all_cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -83,8 +83,7 @@ def fit_background(band: Band) -> Background:
     bias = (coverage > 0).astype(np.float64)
     if not bias.any():
         return Background(band, bias, np.zeros(band.width))
-    usable = bias.astype(np.float32)
-    per_diagonal = np.einsum("id,id,i->d", band.counts, partners(usable, band.width), usable, dtype=np.float64)
+    _sum_diagonals(band.counts, bias, per_diagonal := np.zeros(band.width))
     sums, measurable = _BiasSums(band), bias.sum()
     for iteration in range(ITERATIONS):
         if iteration % 4 == 0:
@@ -97,6 +96,25 @@ def fit_background(band: Band) -> Background:
 
 def _coverage(band: Band, usable: np.ndarray) -> np.ndarray:
     return usable * band_product(band.counts, usable, FIRST_DIAGONAL)
+
+
+@kernel
+def _sum_diagonals(counts: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(counts)):
+        own, others, row = weights[i], weights[i : i + len(sums)], counts[i]
+        for d in range(len(others)):
+            sums[d] += row[d] * others[d] * own
+
+
+@kernel
+def _fill_cells(
+    counts: np.ndarray, bias: np.ndarray, decay: np.ndarray, observed: np.ndarray, expected: np.ndarray
+) -> None:
+    for i in range(len(counts)):
+        own, others, row, seen, usual = bias[i], bias[i : i + len(decay)], counts[i], observed[i], expected[i]
+        for d in range(len(others)):
+            usual[d] = others[d] * decay[d] * own
+            seen[d] = row[d] if usual[d] > 0 else 0
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -178,7 +178,7 @@ def _sum_steps(
 
 TAPS = 8
 """The steps that an edge reads: four on either side."""
-_BATCH = 3000
+_BATCH, _ROWS_IN_CACHE = 2000, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,12 +216,13 @@ class EdgeReader:
             first = last
 
     def _refine(self, coarser: np.ndarray, inputs: np.ndarray, step: int) -> np.ndarray:
-        n, padded = len(coarser), np.zeros((len(coarser) + 4 * step, self.units), dtype=np.float32)
-        read = _relu(_side_by_side(np.ascontiguousarray(inputs), TAPS, step).reshape(n, -1), self.read)
+        padded = np.zeros((len(coarser) + 4 * step, self.units), dtype=np.float32)
+        read = _relu(_convolved(np.ascontiguousarray(inputs), self.read[0], step), self.read[1])
+        from_read, from_coarser = np.split(self.join[0], [read.shape[1]])
         padded[2 * step : -2 * step] = coarser
-        joined = _relu(np.hstack([read, *_side_by_side(padded[step:-step], 3, step).swapaxes(0, 1)]), self.join)
+        joined = _relu(read @ from_read + _convolved(padded[step:-step], from_coarser, step), self.join[1])
         padded[2 * step : -2 * step] = joined
-        return joined + _relu(_side_by_side(padded, 5, step).reshape(n, -1), self.compare)
+        return joined + _relu(_convolved(padded, self.compare[0], step), self.compare[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,13 +250,18 @@ class EdgeScorer:
         return log_odds
 
 
-def _relu(values: np.ndarray, layer: Layer) -> np.ndarray:
-    values = values @ layer[0]
-    values += layer[1]
-    return np.maximum(values, 0, out=values)
+def _relu(values: np.ndarray, biases: np.ndarray) -> np.ndarray:
+    values += biases
+    return np.maximum(values, np.zeros_like(biases), out=values)
 
 
-def _side_by_side(values: np.ndarray, taps: int, step: int) -> np.ndarray:
-    """A view as (row, tap, column), whose row `i` has the rows `i`, `i + step` and so on."""
-    shape, (row, column) = (len(values) - (taps - 1) * step, taps, values.shape[1]), values.strides
-    return np.ndarray(shape, values.dtype, values, strides=(row, step * row, column))
+def _convolved(values: np.ndarray, weights: np.ndarray, step: int) -> np.ndarray:
+    """Row `i` is the product of the weights with the rows `i`, `i + step` and so on, put side by side."""
+    taps, (row, column) = len(weights) // values.shape[1], values.strides
+    shape = len(values) - (taps - 1) * step, taps, values.shape[1]
+    joined = np.ndarray(shape, values.dtype, values, strides=(row, step * row, column))
+    products = np.empty((len(joined), weights.shape[1]), dtype=np.float32)
+    for start in range(0, len(joined), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        np.matmul(joined[rows].reshape(-1, len(weights)), weights, out=products[rows])
+    return products

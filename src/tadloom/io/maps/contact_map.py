@@ -144,13 +144,13 @@ class ContactMap:
 
     def band_and_whole(self, region: Region, width: int, size: int) -> tuple[Band, Band]:
         """From one reading: the band, and one in bins of `size` that has a diagonal more than it has bins."""
-        coarse = (np.arange(region.start, region.end, self.resolution) // size - region.start // size).astype(np.int32)
+        coarse = np.arange(region.start, region.end, self.resolution) // size - region.start // size
         n_bins = int(coarse[-1]) + 1
         whole = np.zeros((n_bins, n_bins + 1), dtype=np.float32)
 
         def near_pixels() -> Iterator[Pixels]:
             for row, col, value in self.pixels(region, None):
-                np.add.at(whole.ravel(), (coarse * n_bins)[row] + coarse[col], np.where(value < np.inf, value, 0))
+                np.add.at(whole.ravel(), coarse[row] * n_bins + coarse[col], np.where(value < np.inf, value, 0))
                 near = np.flatnonzero(col - row < width)
                 yield Pixels(row[near], col[near], value[near])
 
@@ -211,7 +211,7 @@ class ContactMap:
         for row, col, value in self.source.pixels(stored, first * factor, stored_last, width and width * factor):
             if factor > 1:
                 row, col = row // factor, col // factor
-            row, col = row.astype(np.int64) - first, col.astype(np.int64) - first
+            row, col = (np.subtract(each, first, dtype=np.int64) for each in (row, col))
             keep = (row >= 0) & (col >= row) & (col < (n_bins if width is None else np.minimum(row + width, n_bins)))
             with np.errstate(over="ignore"):
                 value = value.astype(np.float32, copy=False)  # The same numbers, however the format stored them.

@@ -87,13 +87,21 @@ def row_index(group: h5py.Group, name: str, n_bins: int, n_cells: int) -> np.nda
     return offsets
 
 
-def row_pieces(offsets: np.ndarray, first_row: int = 0) -> Iterator[tuple[np.ndarray, slice]]:
-    """For one run of whole rows after another, the row of each cell and the place of the cells."""
+def row_runs(offsets: np.ndarray, largest: int = _LARGEST_PIECE) -> Iterator[tuple[int, int]]:
+    """The first and the end of one run of whole rows after another."""
     at, size = 0, _FIRST_PIECE
     while at < len(offsets) - 1:
         to = max(at + 1, int(np.searchsorted(offsets, offsets[at] + size, side="right")) - 1)
+        yield at, to
+        at, size = to, min(4 * size, largest)
+
+
+def row_pieces(
+    offsets: np.ndarray, first_row: int = 0, largest: int = _LARGEST_PIECE
+) -> Iterator[tuple[np.ndarray, slice]]:
+    """For each such run, the row of each cell and the place of the cells."""
+    for at, to in row_runs(offsets, largest):
         yield np.repeat(np.arange(at, to) + first_row, np.diff(offsets[at : to + 1])), slice(offsets[at], offsets[to])
-        at, size = to, min(4 * size, _LARGEST_PIECE)
 
 
 def sparse_cells(offsets: np.ndarray, columns: h5py.Dataset, values: h5py.Dataset) -> Iterator[Pixels]:
