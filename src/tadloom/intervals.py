@@ -76,6 +76,23 @@ def in_regions(table: pd.DataFrame, regions: Sequence[Region], *, wholly: bool) 
     return table[keep]
 
 
+def inside(table: pd.DataFrame, regions: Sequence[Region]) -> pd.DataFrame:
+    """The points, intervals or pairs of anchors that lie wholly in one of the regions; all rows of any other table."""
+    if "chrom1" in table:
+        spans = table[["chrom1", "start1", "end2"]].set_axis(SPAN, axis=1)
+        return table.loc[in_regions(spans, regions, wholly=True).index]
+    return in_regions(table, regions, wholly=True) if "chrom" in table else table
+
+
+def clipped(table: pd.DataFrame, regions: Sequence[Region]) -> pd.DataFrame:
+    """The parts of the intervals that lie in the regions, in the table's order."""
+    rows = by_region(table, regions)
+    starts, ends = np.repeat([region[1:] for region in regions], list(map(len, rows)), axis=0).T
+    parts = table.iloc[order := np.concatenate(rows)]
+    parts = parts.assign(start=np.maximum(parts["start"], starts), end=np.minimum(parts["end"], ends))
+    return parts.iloc[np.argsort(order, kind="stable")]
+
+
 def intersection(first: Sequence[Region], second: Sequence[Region]) -> list[Region]:
     """The stretches that lie in both lists of regions, spelled as in the first."""
     others: dict[str, list[Region]] = {}

@@ -35,6 +35,7 @@ from tadloom.results.result import Result
 from tadloom.runs.arguments import refuse
 from tadloom.runs.study import MapOptions, Study, check_options, with_resolution
 from tadloom.signal.background import FIRST_DIAGONAL, Background, cut_distance, fit_background
+from tadloom.signal.breaks import BREAKPOINT, broken_diagonal
 from tadloom.signal.insulation import DEFAULT_WINDOW, balancing_width, directionality, insulation, window_in_bins
 from tadloom.signal.noise import COARSE, ENOUGH, Depth, Flaw, depth_of, flaws_of, shallow_warning
 from tadloom.signal.strength import Library, contacts, default_window, is_present, own_strengths
@@ -104,6 +105,8 @@ def call(
 
     source = map_or_cells(map, samples, options)
     study = Study.open([source], with_resolution(source, options))
+    if method == "tadloom":
+        study.add_surroundings()
     activity = Activity.read(genes, phasing_track, study.record)
     coarse = bin_size(study.maps[0].chromsizes, study.resolution) if compartments else None
     plan = Plan(caller, choice, window_in_bins(insulation_window, study.resolution), loops, coarse)
@@ -114,8 +117,8 @@ def call(
         tables = _with_sound_loops(study, tables, testable)
     if compartments:
         tables = _with_switches(study, tables, quality["without_compartments"], activity)
-    _announce(study, tables, choice, testable)
-    tables = with_cells(study, caller, choice, tables)
+    _announce(study, study.without_surroundings(tables), choice, testable)
+    tables = study.without_surroundings(with_cells(study, caller, choice, tables))
 
     parameters = caller.describe() | choice.describe() | {"insulation_window": plan.window * study.resolution}
     parameters |= {"loops": loops, "compartment_resolution": coarse} if method == "tadloom" else {}
@@ -183,6 +186,8 @@ def call_band(wide: Band, whole: Band | None, name: str, plan: Plan) -> Outcome:
         np.unique(np.c_[calls.starts, calls.ends], axis=0),
     )
     tables["boundaries"] |= {"strength": strength[kept], "standard_error": np.sqrt(variance[kept])}
+    broken = broken_diagonal(background, library.unit, calls.boundaries)
+    tables["boundaries"]["caution"] = np.array([None, BREAKPOINT])[broken.astype(int)]
     tables["domains"] |= {"strength": contacts(library, *spans.T).value}
     if plan.loops or plan.coarse:
         tables["domains"]["kind"] = kinds(spans)
@@ -256,6 +261,11 @@ def _announce(study: Study, tables: Tables, choice: DomainChoice, testable: bool
         study.record.warn("No domain of the wanted size or kind was found.")
     elif tables["domains"].empty and testable and study.record.facts["depth"] >= ENOUGH:
         study.record.warn(f"No domain was found, although the map is deep enough at {resolution}.")
+    if count := tables["boundaries"]["caution"].notna().sum():
+        study.record.warn(
+            f"At {count:,} of the boundaries the diagonal is broken, as at a rearrangement or a misassembly; "
+            "see the column `caution`."
+        )
     log.info("%s at %s%s.", *census(tables)[:1], resolution, "".join(f"; {each}" for each in census(tables)[1:]))
 
 

@@ -237,6 +237,7 @@ def one_by_one(maps: Sequence[Any]) -> list[Any]:
 
 
 def _result(study: Study, kind: str, tables: Tables, /, **parameters: Any) -> Result:
+    tables = study.without_surroundings(tables)
     best = best_lines(tables["changes"]) if "changes" in tables else []
     study.record.facts["findings"] = findings(tables, study.record.facts) + best
     return study.result(kind, tables, **parameters)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from tadloom.errors import InputError
 from tadloom.genome import Region, format_size
+from tadloom.intervals import clipped, inside, intersection
 from tadloom.io.maps.agreement import check_agreement, name_of, select_regions, spelled_alike, summary_of
 from tadloom.io.maps.contact_map import ContactMap, ReadOptions
 from tadloom.io.maps.opener import describe_map, open_map, open_maps, resolutions_of
@@ -25,6 +26,9 @@ from tadloom.signal.noise import ENOUGH, sample_depth
 log = logging.getLogger(__name__)
 
 
+WHOLE_BINS, MARGIN_BINS = 32_000, 8000
+"""A region's surroundings are its chromosome or, if that has more bins than the first, the second on either side."""
+_STRETCHES = ("gaps", "stretches", "compartments", "compartment_changes")
 READ_OPTIONS = tuple(ReadOptions.__annotations__)
 
 
@@ -32,8 +36,8 @@ class MapOptions(ReadOptions, total=False):
     """The options of every function that works through maps.
 
     Args:
-        region: Work on this only: chr2 or chr2:8,000,000-48Mb.
-        view: Work on the regions of this BED file only.
+        region: Only this: chr2 or chr2:8,000,000-48Mb.
+        view: Only the regions of this BED file.
         nproc: The number of processes. By default all cores are used.
         executor: In Python, any `concurrent.futures` executor or Dask client to run on.
         scheduler: Run on this Dask scheduler, such as tcp://node1:8786.
@@ -81,6 +85,8 @@ class Study:
     """A row for each map, with at least `sample`, `condition`, `time` and `batch`."""
     listed: list[ContactMap] | None = None
     """Where `maps` are sums: the maps as the user listed them. `samples` then has a row for each of these."""
+    wanted: list[Region] | None = None
+    """Where `regions` include surroundings: those that were asked for."""
 
     @classmethod
     def open(cls, sources: Sequence[Any], options: MapOptions, samples: pd.DataFrame | None = None) -> "Study":
@@ -101,6 +107,33 @@ class Study:
     @property
     def resolution(self) -> int:
         return self.maps[0].resolution
+
+    def add_surroundings(self) -> None:
+        """Work from now on with as much around each region as gives it the calls of its whole chromosome."""
+        widened: list[Region] = []
+        for chrom, start, end in self.regions:
+            size = self.chromsizes[chrom]
+            margin = size if size <= WHOLE_BINS * self.resolution else MARGIN_BINS * self.resolution
+            start, end = max(start - margin, 0), min(end + margin, size)
+            if widened and widened[-1].chrom == chrom and widened[-1].end >= start:
+                start = widened.pop().start
+            widened.append(Region(chrom, start, end))
+        if widened != self.regions:
+            self.wanted, self.regions = self.regions, widened
+
+    @property
+    def reported(self) -> list[Region]:
+        """The regions without their surroundings."""
+        return self.regions if self.wanted is None else intersection(self.wanted, self.regions)
+
+    def without_surroundings(self, tables: Tables) -> Tables:
+        """The rows that lie inside the regions asked for. Stretches that go beyond them are cut off, not left out."""
+        if self.wanted is None:
+            return tables
+        return {
+            name: (clipped if name in _STRETCHES else inside)(table, self.wanted).reset_index(drop=True)
+            for name, table in tables.items()
+        }
 
     def over_regions(self, function: Work, *arguments: Any, doing: str) -> Outcome:
         """Run `function(region, *arguments)` on every region, record what the tasks say, and join their outcomes.
@@ -135,7 +168,7 @@ class Study:
             "resolution": self.resolution,
             "assembly": next((each.assembly for each in self.maps if each.assembly), None),
             "chromsizes": {region.chrom: self.chromsizes[region.chrom] for region in self.regions},
-            "regions": [list(region) for region in self.regions],
+            "regions": [list(region) for region in self.reported],
             "masked_bins": sum(entry["bins"] for entry in self.record.facts["masked"]),
         }
         record = replace(self.record, inputs=self._inputs() + self.record.inputs, facts=facts | self.record.facts)

@@ -4,7 +4,6 @@ Each region is judged on its own, from the sums of the two conditions.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -13,9 +12,10 @@ from tadloom.band import row_sums
 from tadloom.comparing.design import Contrast
 from tadloom.comparing.tadloom.axis import Arrays
 from tadloom.comparing.tadloom.measuring import Summed
-from tadloom.signal.background import ratio, runs
+from tadloom.signal.background import runs
+from tadloom.signal.breaks import BREAKPOINT, FLANK, Break
 
-CAUTIONS = (None, "breakpoint", "coverage step")
+CAUTIONS = (None, BREAKPOINT, "coverage step")
 DISTANCES = (0, 2, 10, 40)
 """In bins: where the classes of distance begin. Copies change the contact in all; folding moves it between them."""
 COPY = 0.33
@@ -26,24 +26,11 @@ EVIDENCE = 0.5
 """The most that a bin counts for or against a stretch, in log2 beyond `COPY`."""
 SHORTEST_BINS, SHORTEST = 5, 100_000
 """A stretch needs the full evidence of so many bins, and so many base pairs."""
-FLANK = 5
-"""The bins beside an edge whose contacts and coverage are read."""
 STEP = 0.2
 """Copy number changes abruptly: coverage differs by at least this between the flanks of a stretch's ends."""
 WAVE_BINS, WAVE, WAVES = 20, 1_000_000, 2.5
 """Protocols and cell types differ in coverage by waves, which follow GC content and compartments. So a stretch must
 also exceed `WAVES` standard deviations of the difference between places a wave apart."""
-FALL_DISTANCES = (2, 5, 15, 40, 100)
-"""In bins: the limits of the ranges in which the fall in contact across an edge is read. A break shows in the first."""
-SEVERED, HALVED, LOWERED = 1.8, (0.7, 1.3), 0.6
-"""Falls in log2. Every copy is broken if the nearest contacts fall by the first. One of two is if they fall within the
-second at every distance, or by the last where the bins on both sides have new neighbours."""
-BLOCK = 3
-"""New neighbours are sought for blocks of so many bins."""
-JOINED, ENRICHED = 0.25, 2.5
-"""A new neighbour adds this share of the contact of adjacent blocks, and has so many times its expected contact."""
-ERRORS = 2
-"""A fall or an excess must be so many standard errors of counting."""
 
 
 def cautions(sums: Sequence[Summed], contrasts: Sequence[Contrast], edges: np.ndarray) -> Arrays:
@@ -57,7 +44,7 @@ def cautions(sums: Sequence[Summed], contrasts: Sequence[Contrast], edges: np.nd
         shown = classes * np.where(np.arange(len(classes)) < 2, 1, 2)[:, None]
         agreed = np.maximum(shown.min(axis=0), 0) + np.minimum(shown.max(axis=0), 0)
         flanks = _flanks(agreed)
-        broken = _Break(pair[0], pair[1], flanks).at(edges) | _Break(pair[1], pair[0], -flanks).at(edges)
+        broken = _breaks(pair[0], pair[1], flanks, edges) | _breaks(pair[1], pair[0], -flanks, edges)
         stretches = list(_stretches(agreed, classes.mean(axis=0), pair[0].background.band.resolution))
         ends = np.array([each[:2] for each in stretches]).ravel()
         on_step = (np.abs(edges[:, None] - ends) <= 2).any(axis=1)
@@ -70,6 +57,10 @@ def cautions(sums: Sequence[Summed], contrasts: Sequence[Contrast], edges: np.nd
         "stretch_changes": table[:, 2],
         "stretch_contrasts": table[:, 3].astype(np.int64),
     }
+
+
+def _breaks(intact: Summed, broken: Summed, flanks: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    return Break(intact.background, broken.background, (intact.library.unit, broken.library.unit), flanks).at(edges)
 
 
 def _coverage(summed: Summed) -> np.ndarray:
@@ -126,79 +117,3 @@ def best_runs(evidence: np.ndarray, price: float) -> np.ndarray:
     for continued, closed in choices[:0:-1]:
         marks.append(continued if marks[-1] else closed)
     return np.array(marks[::-1])
-
-
-class _Break:
-    """One condition's counts, and what the other, intact one leads us to expect of them.
-
-    A boundary lowers the contact across it somewhat, most at the size of domains. A break parts even the nearest
-    bins, and gives them new neighbours.
-    """
-
-    def __init__(self, intact: Summed, broken: Summed, flanks: np.ndarray) -> None:
-        self.intact, self.seen = intact.background.band.counts, broken.background.band.counts
-        self.units = intact.library.unit, broken.library.unit
-        self.usable, (self.n_bins, self.width) = (
-            intact.background.measurable & broken.background.measurable,
-            self.seen.shape,
-        )
-        self.decay = broken.background.decay / self.units[1]
-        self.scale = ratio(self.decay, intact.background.decay / self.units[0])
-        self.poorer, self.richer = flanks.min(axis=0), flanks.max(axis=0)
-        """Per edge: log2 of the coverage of its poorer and its richer flank, relative to the intact condition."""
-
-    def _cells(self, rows: np.ndarray, d: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The reads of the broken and of the intact condition."""
-        return self.seen[rows, d] * used / self.units[1], self.intact[rows, d] * used / self.units[0]
-
-    def at(self, edges: np.ndarray) -> np.ndarray:
-        """Mark the edges within a bin of a break."""
-        around = (edges[:, None] + np.arange(-1, 2)).clip(0, self.n_bins)
-        nearest, *farther = (range(near, min(far, self.width)) for near, far in pairwise(FALL_DISTANCES))
-        fall, error = self._fall(around, nearest)
-        best = np.arange(len(edges)), (fall - ERRORS * error).argmax(axis=1)
-        at, fall, margin = around[best], fall[best], ERRORS * error[best]
-        broken = fall + self.poorer[at] - margin > SEVERED
-        for n in np.flatnonzero(~broken & (fall + self.poorer[at] > np.maximum(LOWERED, margin))):
-            falls = [
-                [self._fall(at[n : n + 1], each, left)[0] for each in (nearest, *farther)] for left in (True, False)
-            ]
-            halved = (np.array(falls) + self.richer[at[n]] > HALVED[0]) & (
-                np.array(falls) + self.poorer[at[n]] < HALVED[1]
-            )
-            broken[n] = halved.all(axis=1).any() or self._is_inverted(at[n])
-        return broken
-
-    def _fall(self, edges: np.ndarray, diagonals: range, left: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """In log2, with its error: how far one flank's contact across edges is below expectation on some diagonals."""
-        step, d = np.array([(step, d) for d in diagonals for step in range(1, min(d, FLANK) + 1)]).T
-        rows = edges[..., None] - (step if left else d + 1 - step)
-        inside = (rows >= 0) & (rows + d < self.n_bins)
-        rows = rows * inside
-        seen, intact = self._cells(rows, d, inside & self.usable[rows] & self.usable[(rows + d) * inside])
-        expected, seen, intact = intact @ self.scale[d] + 0.5, seen.sum(axis=-1) + 0.5, intact.sum(axis=-1) + 0.5
-        return np.log2(expected / seen), np.sqrt(1 / seen + 1 / intact) / np.log(2)
-
-    def _is_inverted(self, edge: int) -> bool:
-        """Whether some other edge has swapped flanks with this one: left touches left, and right touches right.
-
-        A loop between two boundaries joins the right of one to the left of the other instead.
-        """
-        steps = np.arange(1, 2 * BLOCK)
-        adjacent = np.minimum(steps, 2 * BLOCK - steps) @ np.minimum(self.decay[steps], 2.5 * self.decay[2])
-        partners = np.arange(max(edge - self.width + BLOCK + 1, 0), min(edge + self.width - BLOCK - 1, self.n_bins))
-        joined, excess = [], []
-        for first in (edge - BLOCK, edge):
-            bins = np.arange(max(first, 0), min(first + BLOCK, self.n_bins))[:, None]
-            rows, d = np.minimum(bins, partners), np.abs(bins - partners)
-            seen, intact = self._cells(rows, d, (d > BLOCK) & self.usable[bins] & self.usable[partners])
-            seen, expected = (
-                np.convolve(cells.sum(axis=0), np.ones(BLOCK)) for cells in (seen, intact * self.scale[d])
-            )
-            beyond_noise = np.sqrt(seen) - np.sqrt(expected) > ERRORS * np.sqrt(1 + self.scale[2])
-            enough = seen - expected > JOINED * adjacent * 2 ** self.poorer[edge]
-            joined.append(beyond_noise & enough & (seen > ENRICHED * expected))
-            excess.append(seen - expected)
-        left, right = slice(None, -BLOCK), slice(BLOCK, None)
-        as_loop = 2 * np.maximum(excess[0][right], excess[1][left]) > excess[0][left] + excess[1][right]
-        return bool((joined[0][left] & joined[1][right] & ~as_loop).any())

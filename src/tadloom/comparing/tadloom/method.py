@@ -110,12 +110,14 @@ class Tadloom:
 
         tables = decisions.tables(boundaries)
         tables |= decisions.domain_tables(own, kinds if self.loops or self.compartments else None)
+        tables |= of_loops if self.loops else {}
+        tables = study.without_surroundings(tables)
         tables["changes"] = changes = ranked(
             account_for_all(tables["changes"], given, design, study.resolution), self.fdr
         )
         overall = [model.overall(*each.pair) for each in design.contrasts]
         tables["summary"] = summary_table(changes, design.pairs, overall)
-        tables |= (of_loops if self.loops else {}) | of_compartments | libraries.tables(decisions.strengths.weights)
+        tables |= of_compartments | libraries.tables(decisions.strengths.weights)
         tables |= with_switches(tables, study.resolution)
         _note(study, decisions, tables, libraries.doubt)
         if model.withheld:
@@ -135,7 +137,7 @@ class Tadloom:
         libraries.refuse_misfits()
         libraries.warn()
         warn_if_shallow(study, design, survey.table["depth"].to_numpy())
-        warn_if_empty(study, tables["boundaries"])
+        warn_if_empty(study, study.without_surroundings(tables)["boundaries"])
         people, no_terms = None if survey.untestable else design.individuals, np.ones((len(design.names), 1))
         tables = {name: table for name, table in tables.items() if name != "loops" or self.loops}
         tables |= with_switches(tables, study.resolution)
@@ -157,6 +159,7 @@ class Tadloom:
 
     def _surveyed(self, study: Study) -> tuple[Caller, Survey, Reading]:
         caller = make_caller("tadloom")
+        study.add_surroundings()
         study.record.facts["model"] = caller.describe()["model"]
         survey = Survey.of(study, width := caller.band_width(study.resolution))
         units = dict(zip((each.name for each in study.maps), survey.table["unit"], strict=True))
