@@ -1,6 +1,6 @@
 import numpy as np
 import pandas as pd
-import pyBigWig
+import pybigtools
 import pytest
 
 import tadloom
@@ -40,9 +40,7 @@ def test_every_tool_gives_the_same_switches(calls, save, name):
 
 def test_a_bigwig_does_too(calls, tmp_path):
     values = [("chr1", a, b, value) for a, b, value in BINS if np.isfinite(value)]
-    with pyBigWig.open(str(tmp_path / "cis.bw"), "w") as file:
-        file.addHeader([("chr1", 1_500_000)])
-        file.addEntries(*map(list, zip(*values, strict=True)))
+    pybigtools.open(str(tmp_path / "cis.bw"), "w").write({"chr1": 1_500_000}, values)
     assert marks(calls, tmp_path / "cis.bw") == EXPECTED
 
 

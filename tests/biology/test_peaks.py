@@ -3,7 +3,7 @@ import json
 import bioframe
 import numpy as np
 import pandas as pd
-import pyBigWig
+import pybigtools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -153,10 +153,8 @@ def bigwig(calls, tmp_path_factory):
             size,
         ]
         records += [(chrom[3:], int(cuts[at]), int(cuts[at + 1]), 1.0 + 2 * (at % 2)) for at in range(len(cuts) - 1)]
-    with pyBigWig.open(str(path), "w") as file:
-        file.addHeader([(chrom[3:], size) for chrom, size in calls.run["chromsizes"].items()])
-        chroms, starts, ends, values = map(list, zip(*records, strict=True))
-        file.addEntries(chroms, starts, ends, values)
+    sizes = {chrom[3:]: size for chrom, size in calls.run["chromsizes"].items()}
+    pybigtools.open(str(path), "w").write(sizes, [each for each in records if each[1] < each[2]])
     return path
 
 

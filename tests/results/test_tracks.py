@@ -9,7 +9,7 @@ import pytest
 from map_files import BIN, counts, write_cool
 
 import tadloom
-from tadloom.results.tracks import write_bigwig
+from tadloom.results.bigwig import write_bigwig
 
 
 @pytest.fixture(scope="module")

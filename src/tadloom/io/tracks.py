@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from tadloom.io.formats import Format, read_as
 from tadloom.io.intervals import BED_OR_TABLE, read_intervals
 from tadloom.io.numbers import why_unreadable
 from tadloom.io.tables import describe, find_column, numbers, numbers_in, read_fields
-from tadloom.io.text import corrupt, corrupt_on, first_bytes
+from tadloom.io.text import corrupt, first_bytes
 
 _MAGIC = bytes.fromhex("26fc8f88")
 _CHUNK = 2**22
@@ -29,16 +30,16 @@ class BigWig:
     """A local bigWig file. A base without a value counts as zero."""
 
     def __init__(self, path: str | Path) -> None:
-        import pyBigWig
+        import pybigtools
 
         self.path = path
-        with Path(path).open("rb") as file:  # pyBigWig may crash on a file that is cut short.
+        with Path(path).open("rb") as file:  # A file that has lost only its end would be read without a word.
             signature = file.read(4)
             file.seek(-4, os.SEEK_END)
             if file.read() != signature:
                 raise corrupt(path, "a bigWig ends as it begins")
-        with corrupt_on(path, RuntimeError):
-            self._file = pyBigWig.open(str(Path(path).absolute()))
+        with self._checked():
+            self._file = pybigtools.open(Path(path).open("rb"))  # noqa: SIM115 (the reader owns the handle)
             self.chromsizes: dict[str, int] = self._file.chroms()
 
     def sums_up_to(self, chrom: str, positions: np.ndarray) -> np.ndarray:
@@ -47,26 +48,39 @@ class BigWig:
         sums, total = np.zeros(len(positions)), 0.0
         for start in range(positions[0], positions[-1], _CHUNK):
             end = min(start + _CHUNK, positions[-1])
-            with corrupt_on(self.path, RuntimeError):
-                values = self._file.values(chrom, int(start), int(end), numpy=True)
-            running = total + np.nancumsum(values, dtype=np.float64)
+            running = total + np.cumsum(self._values(chrom, start, end))
             inside = slice(*np.searchsorted(positions, [start, end], side="right"))
             sums[inside], total = running[positions[inside] - start - 1], running[-1]
         return sums
 
     def intervals(self) -> pd.DataFrame:
         """Every stretch that has a value: `chrom`, `start`, `end` and `value`."""
-        with corrupt_on(self.path, RuntimeError):
-            rows = [(chrom, *row) for chrom in self.chromsizes for row in self._file.intervals(chrom) or ()]
+        with self._checked():
+            rows = [(chrom, *row) for chrom in self.chromsizes for row in self._file.records(chrom)]
         return pd.DataFrame(rows, columns=["chrom", "start", "end", "value"])
 
     def extent(self, chrom: str) -> tuple[int, int] | None:
         """Roughly where a chromosome's values start and end; None if it has none."""
         size, bins = self.chromsizes[chrom], min(self.chromsizes[chrom], 1000)
-        with corrupt_on(self.path, RuntimeError):
-            highest = np.array(self._file.stats(chrom, type="max", nBins=bins), dtype=float)
-        filled = np.flatnonzero(np.nan_to_num(highest))
+        filled = np.flatnonzero(self._values(chrom, 0, size, bins=bins, summary="max"))
         return (filled[0] * size // bins, (filled[-1] + 1) * size // bins) if len(filled) else None
+
+    def _values(self, chrom: str, start: int, end: int, **binning: object) -> np.ndarray:
+        span = int(start), int(end)
+        with self._checked():
+            return self._file.values(chrom, *span, fillna=0.0, **binning)
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        """The library has one error for a bad header, and panics on bad data. Its panic has no name to import."""
+        import pybigtools
+
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, pybigtools.BBIReadError | OSError) or type(error).__name__ == "PanicException":
+                raise corrupt(self.path, error) from None
+            raise
 
 
 def read_bedgraph(source: TableSource) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Browser tracks: BED for IGV and UCSC, BEDPE for Juicebox and HiGlass, bigWig for scores."""
 
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -11,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tadloom.intervals import EDGE, PAIR, SPAN
+from tadloom.results.bigwig import write_bigwig
 from tadloom.results.folder import safe_name
 
 Writers = dict[str, Callable[[Path], object]]
@@ -50,7 +49,7 @@ def _signal_ending(run: Mapping[str, Any]) -> str:
 
 
 def why_no_bigwig(chromsizes: Mapping[str, int]) -> str | None:
-    """bigWig counts positions in 32 bits, and pyBigWig takes about half a millisecond for each scaffold."""
+    """bigWig counts positions in 32 bits, and our writer's index holds 65,535 blocks, at least one a scaffold."""
     if max(chromsizes.values()) >= 2**32:
         return "bigWig cannot hold a chromosome of over 4.29 Gb"
     if len(chromsizes) > _MOST_IN_BIGWIG:
@@ -117,20 +116,6 @@ def _write_values(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path)
         write_bigwig(rows, chromsizes, path)
     else:
         rows.to_csv(path, sep="\t", header=False, index=False, lineterminator="\n", float_format="%.6g")
-
-
-def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) -> None:
-    """`rows` has `chrom`, `start`, `end` and `value`, is sorted, and has no overlaps."""
-    import pyBigWig
-
-    # pyBigWig takes only paths that are valid UTF-8, and crashes on a full disk. So it writes where room was tried.
-    with tempfile.TemporaryDirectory() as scratch:
-        (track := Path(scratch, "track.bw")).write_bytes(bytes(20 * len(rows) + 400 * len(chromsizes) + 2000))
-        with pyBigWig.open(str(track), "w") as file:
-            file.addHeader(sorted(chromsizes.items()), maxZooms=3)
-            chroms, starts, ends, values = (rows[name].tolist() for name in ("chrom", "start", "end", "value"))
-            file.addEntries(chroms, starts, ends=ends, values=values)
-        shutil.copyfile(track, path)
 
 
 def contrast_names(changes: pd.DataFrame) -> pd.Series:
