@@ -21,7 +21,6 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import islice
-from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from types import SimpleNamespace
@@ -413,9 +412,18 @@ def _on_processes(batches: Mapping[int, Batch], count: int) -> Finished:
     start = {"initializer": _start_worker, "initargs": (_worker_log(), os.getpid())}
     with _interrupts_held():
         pool = loky.get_reusable_executor(count, timeout=_IDLE_SECONDS, env=_ONE_THREAD, **start)
+    show_once, lines = cache(log.log), _worker_log()
+
+    def show_lines() -> None:
+        while not lines.empty():
+            show_once(*lines.get())
+
     try:
-        with _showing(_worker_log()):
-            yield from _on_executor(batches, SimpleNamespace(submit=_interrupts_held()(pool.submit)), at_once=count)
+        for finished in _on_executor(
+            batches, SimpleNamespace(submit=_interrupts_held()(pool.submit)), count, show_lines
+        ):
+            show_lines()
+            yield finished
     except BaseException:
         pool.shutdown(kill_workers=True)
         _worker_log.cache_clear()  # A killed worker may have left the queue locked.
@@ -427,7 +435,7 @@ def _worker_log() -> Any:
     """The queue through which workers send their log lines."""
     import loky
 
-    return loky.backend.get_context().Queue()
+    return loky.backend.get_context().SimpleQueue()
 
 
 def _start_worker(lines: Any, driver: int) -> None:
@@ -438,25 +446,13 @@ def _start_worker(lines: Any, driver: int) -> None:
             time.sleep(_WATCH_SECONDS)
         os._exit(1)
 
+    class Sender(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            lines.put((record.levelno, record.getMessage()))
+
     threading.Thread(target=follow_driver, daemon=True).start()
     logging.getLogger("tadloom").setLevel(logging.INFO)
-    logging.getLogger("tadloom").addHandler(QueueHandler(lines))
-
-
-@contextmanager
-def _showing(lines: Any) -> Iterator[None]:
-    """Show each of the workers' log lines once, as it comes."""
-    show = cache(log.log)
-
-    class Listener(QueueListener):
-        def handle(self, record: logging.LogRecord) -> None:
-            show(record.levelno, "%s", record.getMessage())
-
-    (listener := Listener(lines)).start()
-    try:
-        yield
-    finally:
-        listener.stop()
+    logging.getLogger("tadloom").addHandler(Sender())
 
 
 @contextmanager
