@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from tadloom.calling.network import Layer
+
 RATE, WEIGHT_DECAY = 4e-3, 0.05
 
 
-def descend(network: nn.Module, loss: Callable[[], torch.Tensor], updates: int) -> None:
+def descend(network: nn.Module, loss: Callable[[], torch.Tensor], updates: int) -> list[Layer]:
     """AdamW, with a rate that rises briefly and then falls to nothing. `loss` draws a new batch each time."""
     optimizer = torch.optim.AdamW(network.parameters(), RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, updates, pct_start=0.05, cycle_momentum=False)
@@ -23,10 +25,12 @@ def descend(network: nn.Module, loss: Callable[[], torch.Tensor], updates: int) 
         optimizer.step()
         schedule.step()
         losses.append(value.item())
-        if update % (updates // 5) == 0:
+        if update % max(updates // 5, 1) == 0:
             logging.info("Update %d: loss %.4f", update, np.mean(losses[-updates // 5 :]))
+    arrays = [values.numpy().T.copy() for values in network.state_dict().values()]
+    return list(zip(arrays[::2], arrays[1::2], strict=True))
 
 
-def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
-    """The weights, as (inputs, outputs), and the biases, by name."""
-    return {name: values.numpy().T.copy() for name, values in network.state_dict().items()}
+def disagreement(one: torch.Tensor, other: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Between the log odds for two draws of the reads. Its cost makes a network rely on what both draws show."""
+    return (weights * (one.sigmoid() - other.sigmoid()) ** 2).mean()

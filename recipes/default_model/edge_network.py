@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from descent import arrays_of, descend
+from descent import descend, disagreement
 from example import Example
 from torch import nn
 from torch.nn import functional
 
-from tadloom.calling.tadloom.edges import INPUTS, MIRRORED, TAPS, Prepared, Profiles, steps_for
+from tadloom.calling.network import Network
+from tadloom.calling.tadloom.edges import INPUTS, MIRRORED, TAPS, EdgeReader, EdgeScorer, Prepared, Profiles, steps_for
 
-READ_UNITS, STATE_UNITS = 96, 48
-UPDATES, EDGES_PER_UPDATE = 22_000, 4200
+READ_UNITS, STATE_UNITS = 80, 40
+UPDATES, EDGES_PER_UPDATE = 18_000, 2200
+STEADINESS = 2
+"""The weight of the disagreement between two draws of the reads."""
 COARSE_WEIGHT = 0.15
 """Of the loss at each step size but the finest."""
 EXACT_WEIGHT = 0.1
@@ -20,7 +23,7 @@ EXACT_WEIGHT = 0.1
 
 
 class EdgeExample(NamedTuple):
-    """The lists have an entry for each step size, coarsest first."""
+    """The lists have an entry for each step size, coarsest first. Each tensor has a row for each draw of the reads."""
 
     inputs: list[torch.Tensor]
     labels: list[torch.Tensor]
@@ -28,11 +31,15 @@ class EdgeExample(NamedTuple):
 
 
 def edge_example(example: Example) -> EdgeExample:
-    prepared, n = Prepared.of(example.band), example.band.n_bins
-    profiles, steps = Profiles.of(prepared), steps_for(example.band.width)
-    inputs = [torch.tensor(profiles.inputs(step, -4 * step, n + 3 * step + 1)).bfloat16() for step in steps]
-    labels = [torch.tensor(edge_labels(example, step)).float() for step in steps]
-    return EdgeExample(inputs, labels, torch.tensor(np.isin(np.arange(n + 1), prepared.edges)).float())
+    n, steps = example.band.n_bins, steps_for(example.band.width)
+    draws = [Prepared.of(band) for band in (example.band, example.again)]
+    profiles = list(map(Profiles.of, draws))
+    inputs = [np.array([each.inputs(step, -4 * step, n + 3 * step + 1) for each in profiles]) for step in steps]
+    return EdgeExample(
+        [torch.tensor(each).bfloat16() for each in inputs],
+        [torch.tensor(edge_labels(example, step)).float().expand(2, -1) for step in steps],
+        torch.tensor(np.array([np.isin(np.arange(n + 1), each.edges) for each in draws])).float(),
+    )
 
 
 def edge_labels(example: Example, step: int) -> np.ndarray:
@@ -65,7 +72,7 @@ class EdgeNetwork(nn.Module):
         for level, values in enumerate(inputs):
             step = 2 ** (len(inputs) - 1 - level)
             read = _convolve(values, self.read.weight, self.read.bias, step, 0).relu()
-            read = functional.dropout1d(read.mT, 0.05, self.training).mT
+            read = functional.dropout1d(read.mT, 0.05).mT
             joined = functional.linear(read, from_read) + _convolve(state, from_coarser, self.join.bias, step, step)
             joined = joined.relu()
             state = joined + _convolve(joined, self.compare.weight, self.compare.bias, step, 2 * step).relu()
@@ -80,28 +87,30 @@ def _convolve(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, st
     return functional.conv2d(planes, kernel, bias, dilation=(1, step), padding=(0, padding)).permute(0, 2, 3, 1)[:, 0]
 
 
-def train_edges(examples: list[EdgeExample], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train_edges(examples: list[EdgeExample], size: float, rng: np.random.Generator) -> EdgeScorer:
     by_length: dict[int, list[EdgeExample]] = {}
     for each in examples:
-        by_length.setdefault(len(each.scored), []).append(each)
+        by_length.setdefault(each.scored.shape[1], []).append(each)
     shares = np.array([length * len(group) for length, group in by_length.items()])
     network = EdgeNetwork()
 
     def loss() -> torch.Tensor:
         length = rng.choice(list(by_length), p=shares / shares.sum())
-        batch = [by_length[length][i] for i in rng.integers(len(by_length[length]), size=EDGES_PER_UPDATE // length)]
-        inputs, labels, scored = zip(*(_mirrored(each) if rng.random() < 0.5 else each for each in batch), strict=True)
-        outputs = network([torch.stack(level).float() for level in zip(*inputs, strict=True)])
-        losses = [
-            functional.binary_cross_entropy_with_logits(output, torch.stack(level), torch.stack(scored))
+        chosen = rng.integers(len(by_length[length]), size=round(EDGES_PER_UPDATE / length))
+        batch = [_mirrored(by_length[length][i]) if rng.random() < 0.5 else by_length[length][i] for i in chosen]
+        inputs, labels, scored = zip(*batch, strict=True)
+        outputs = network([torch.cat(level).float() for level in zip(*inputs, strict=True)])
+        *coarse, finest = (
+            functional.binary_cross_entropy_with_logits(output, torch.cat(level), torch.cat(scored))
             for output, level in zip(outputs, zip(*labels, strict=True), strict=True)
-        ]
-        return losses[-1] + COARSE_WEIGHT * sum(losses[:-1])
+        )
+        unsteady = disagreement(outputs[-1][::2], outputs[-1][1::2], torch.stack(scored).prod(dim=1))
+        return finest + COARSE_WEIGHT * sum(coarse) + STEADINESS * unsteady
 
-    descend(network, loss, UPDATES)
-    return arrays_of(network)
+    *layers, head = descend(network, loss, round(size * UPDATES))
+    return EdgeScorer(EdgeReader(*layers), Network([head[0]], [head[1]], {}))
 
 
 def _mirrored(example: EdgeExample) -> EdgeExample:
-    inputs = [values.flip(0)[:, MIRRORED] for values in example.inputs]
-    return EdgeExample(inputs, [values.flip(0) for values in example.labels], example.scored.flip(0))
+    inputs = [values.flip(1)[..., MIRRORED] for values in example.inputs]
+    return EdgeExample(inputs, [values.flip(1) for values in example.labels], example.scored.flip(1))

@@ -1,11 +1,11 @@
 """One training example, and the sequencing that turns a map of contact rates into its counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tadloom.band import Band
+from tadloom.band import Band, partners
 from tadloom.genome import Region
 
 
@@ -27,6 +27,8 @@ class Example:
     """Positions are in bins, and need not be whole."""
 
     band: Band
+    again: Band
+    """Another draw of the reads, or some of the same ones. The networks should give both the same answer."""
     sites: np.ndarray
     """Rows of position, weight (the sum at a sure boundary is 1) and the distance within which a call finds it."""
     domains: np.ndarray | None = None
@@ -49,11 +51,13 @@ def sometimes(probability: float, value: float, rng: np.random.Generator) -> flo
 
 def pairs(values: np.ndarray, width: int) -> np.ndarray:
     """The band array of the products of two bins' values."""
-    return values[:, None] * np.lib.stride_tricks.sliding_window_view(np.pad(values, (0, width)), width)[: len(values)]
+    return values[:, None] * partners(values, width)
 
 
-def sequence(rates: np.ndarray, resolution: int, depth: float, rng: np.random.Generator, rough: bool = True) -> Band:
-    """Counts of mean `depth` in the cells near the diagonal. A rough library has the faults of real ones."""
+def sequence(
+    rates: np.ndarray, resolution: int, depth: float, rng: np.random.Generator, rough: bool = True
+) -> list[Band]:
+    """Two draws of counts, the first of mean `depth` in the cells near the diagonal. A rough one has real faults."""
     n, width = rates.shape
     mean = rates * (depth / rates[:, 2:10].mean())
     if rough:
@@ -63,8 +67,7 @@ def sequence(rates: np.ndarray, resolution: int, depth: float, rng: np.random.Ge
         if rng.random() < 0.5:  # Restriction fragments make a bin's bias differ between near and far, and by side.
             near = np.exp(-np.arange(width) / log_uniform(0.7, 4, rng))
             one, other = rng.normal(0, rng.uniform(0, 0.35), (2, n))
-            partner = np.lib.stride_tricks.sliding_window_view(np.pad(other, (0, width)), width)[:n]
-            mean *= np.exp((one[:, None] + partner) * near)
+            mean *= np.exp((one[:, None] + partners(other, width)) * near)
         if rng.random() < 0.04:  # Capture: a contact is enriched if either end is a bait.
             unbaited = pairs(rng.random(n) > rng.uniform(0.02, 0.2), width)
             mean *= np.where(unbaited, log_uniform(0.03, 0.5, rng), 1)
@@ -74,4 +77,9 @@ def sequence(rates: np.ndarray, resolution: int, depth: float, rng: np.random.Ge
             mean *= rng.gamma(1 / dispersion, dispersion, mean.shape)
         if rng.random() < 0.15:
             mean[:, int(width * rng.uniform(0.3, 0.9)) :] = 0
-    return Band(Region("example", 0, n * resolution), resolution, rng.poisson(mean).astype(np.float32))
+    band = Band(Region("example", 0, n * resolution), resolution, rng.poisson(mean).astype(np.float32))
+    return [band, fewer_reads(band, rng) if rng.random() < 0.5 else replace(band, counts=np.float32(rng.poisson(mean)))]
+
+
+def fewer_reads(band: Band, rng: np.random.Generator) -> Band:
+    return band.thinned(log_uniform(0.1, 0.5, rng), rng)

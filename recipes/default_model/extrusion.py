@@ -56,9 +56,8 @@ def extruded(frame: Frame, rng: np.random.Generator) -> Example:
     rates = from_square(matrix, frame.width)
     sites = np.column_stack([position, (2.2 * hold).clip(max=1), np.full(len(hold), max(blur, 0.04 * spacing))])
     depth = log_uniform(1, 300, rng) * min(1, (10 / spacing) ** 0.5)
-    band = sequence(rates, frame.resolution, depth, rng)
     return Example(
-        band,
+        *sequence(rates, frame.resolution, depth, rng),
         sites,
         loops=_visible_loops(matrix, position, blur, frame.width),
         rates=rates,

@@ -32,9 +32,10 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
         return lambda rng: pick(rng).zoomed(frame, log_uniform(least, most, rng), rng)
 
     return {
-        "human 25 kb": (1200, native(25_000)),
-        "human 40 and 100 kb": (350, native(40_000, 100_000)),
-        "human, zoomed a little": (300, zoomed(25_000, COARSE, 0.5, 1.7)),
+        "human 25 kb": (1100, native(25_000)),
+        "human 40 to 75 kb": (300, native(40_000, 50_000, 75_000)),
+        "human 100 kb": (300, native(100_000)),
+        "human, zoomed a little": (150, zoomed(25_000, COARSE, 0.8, 1.7)),
         "human, zoomed to 10 kb": (400, zoomed(25_000, MEDIUM, 1.8, 3.2)),
         "human, zoomed to 5 kb": (120, zoomed(25_000, FINE, 4, 6)),
         "human loci": (350, zoomed(25_000, LOCUS, 2.3, 6)),
@@ -54,8 +55,7 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
     }
 
 
-def draw(chromosomes: list[RealChromosome], seed: int, share: float = 1, **shares: float) -> Iterator[Example]:
-    """That share of each kind of example. `shares` sets another for the kinds whose name starts with a word."""
-    for kind, (name, (number, source)) in enumerate(sources(chromosomes).items()):
-        for index in range(round(number * shares.get(name.split()[0].rstrip(","), share))):
-            yield source(np.random.default_rng([seed, kind, index]))
+def draw(chromosomes: list[RealChromosome], rng: np.random.Generator, share: float) -> Iterator[Example]:
+    """That share of each kind of example, and at least one."""
+    for number, source in sources(chromosomes).values():
+        yield from map(source, rng.spawn(max(round(number * share), 1)))

@@ -7,7 +7,7 @@ import numpy as np
 from example import COARSE, Example, Frame, log_uniform, sequence, sometimes
 from scipy.ndimage import gaussian_filter
 
-from tadloom.band import from_square, to_square
+from tadloom.band import Band, from_square, to_square
 from tadloom.domains import hierarchy
 from tadloom.simulation.chromosome import Chromosome, Style, draw_chromosome, rates
 
@@ -23,9 +23,15 @@ def featureless(frame: Frame, rng: np.random.Generator) -> Example:
     """A map with no domains or a few. Some are smoothed, as by imputation."""
     example = _sequenced(_empty, frame, rng)
     if rng.random() < 0.1:
-        square = gaussian_filter(to_square(example.band.counts, 0, frame.bins), rng.uniform(0.7, 2))
-        return replace(example, band=replace(example.band, counts=from_square(square, frame.width)))
+        spread = rng.uniform(0.7, 2)
+        return replace(example, band=_smoothed(example.band, spread), again=_smoothed(example.again, spread))
     return example
+
+
+def _smoothed(band: Band, spread: float) -> Band:
+    return replace(
+        band, counts=from_square(gaussian_filter(to_square(band.counts, 0, band.n_bins), spread), band.width)
+    )
 
 
 def _sequenced(kind: Callable[..., tuple[Chromosome, float]], frame: Frame, rng: np.random.Generator) -> Example:
@@ -38,7 +44,7 @@ def _sequenced(kind: Callable[..., tuple[Chromosome, float]], frame: Frame, rng:
     gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
     sites = np.column_stack([edges, np.ones(len(edges)), TOLERANCE * np.minimum(gaps[:-1], gaps[1:]).clip(max=300)])
     depth *= min(1, (30 / size) ** 0.5)
-    return Example(sequence(mean, frame.resolution, depth, rng, rough=rng.random() < 0.6), sites, domains)
+    return Example(*sequence(mean, frame.resolution, depth, rng, rough=rng.random() < 0.6), sites, domains)
 
 
 def _sizes(resolution: int, size: float, width: int, rng: np.random.Generator) -> dict[str, float]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from descent import arrays_of, descend
+from descent import descend
 from example import Example
 from scipy.special import expit
 from teacher import Teacher, nearest
@@ -61,9 +61,9 @@ def span_example(example: Example, edges: EdgeScorer) -> SpanExample | None:
     )
 
 
-def train_spans(examples: list[SpanExample]) -> tuple[Network, Network]:
+def train_spans(examples: list[SpanExample], size: float) -> tuple[Network, Network]:
     rows = [(each.inputs, each.labels, each.weight) for each in examples]
-    first = _train(rows, SPAN_MIRRORED, (128, 48), 24_000)
+    first = _train(rows, SPAN_MIRRORED, (128, 48), round(size * 14_000))
     rows = []
     for each in examples:
         log_odds = first.both_ways(each.inputs, SPAN_MIRRORED)
@@ -71,7 +71,7 @@ def train_spans(examples: list[SpanExample]) -> tuple[Network, Network]:
         rows.append(
             (rival_inputs(each.spans[kept], log_odds[kept], each.edge_log_odds), each.labels[kept], each.weight)
         )
-    return first, _train(rows, RIVALS_MIRRORED, (48, 24), 8000)
+    return first, _train(rows, RIVALS_MIRRORED, (48, 24), round(size * 6000))
 
 
 def _train(
@@ -89,6 +89,4 @@ def _train(
         log_odds = network(values[:, mirrored] if torch.rand(1) < 0.5 else values)[:, 0]
         return nn.functional.binary_cross_entropy_with_logits(log_odds, labels[batch], weights[batch])
 
-    descend(network, loss, updates)
-    arrays = list(arrays_of(network).values())
-    return Network(arrays[::2], arrays[1::2], {})
+    return Network(*map(list, zip(*descend(network, loss, updates), strict=True)), {})

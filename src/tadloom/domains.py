@@ -36,6 +36,9 @@ class Calls:
     """Rows of start and end: all that the method weighed as domains. Loops are sought at their corners."""
     likely_log_odds: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
     """For each of those: of its start and its end as boundaries, and of itself as a domain."""
+    loop_prior: np.ndarray = field(default_factory=lambda: np.zeros(4))
+    """The log odds that such a span is a loop rise by these, times the log odds of its ends and its own, its log size,
+    and the log contact on its arms."""
 
     @cached_property
     def boundaries(self) -> np.ndarray:

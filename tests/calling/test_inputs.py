@@ -7,7 +7,7 @@ import pytest
 
 from tadloom.band import to_square
 from tadloom.calling.tadloom import edges
-from tadloom.calling.tadloom.assembly import CLASSES, REACH, SCALE, Explained, nested_set
+from tadloom.calling.tadloom.assembly import CLASSES, REACH, Explained, nested_set
 from tadloom.calling.tadloom.caller import shipped_model
 from tadloom.calling.tadloom.edges import DISTANCES, PSEUDOCOUNT, Prepared, Profiles, compressed
 from tadloom.calling.tadloom.spans import (
@@ -92,9 +92,10 @@ def test_mirrored_orders_give_the_inputs_of_the_mirrored_map(prepared, candidate
 def test_gains_are_differences_in_the_variance_that_innermost_domains_explain(prepared, candidates):
     spans, rng = candidates[1], np.random.default_rng(4)
     sizes = spans[:, 1] - spans[:, 0]
-    explained = Explained.of(prepared, spans, np.ones(len(spans)))
+    thresholds = shipped_model().thresholds
+    explained = Explained.of(prepared, spans, np.ones(len(spans)), thresholds)
     observed, expected = (each / prepared.background.decay for each in prepared.background.cells(0, N))
-    farthest = min(int(REACH * SCALE * np.average(sizes, weights=sizes)), 100)
+    farthest = min(int(REACH * thresholds.scale * np.average(sizes, weights=sizes)), 100)
     limits = np.unique(np.geomspace(2, farthest, CLASSES + 1).round())
     rows, diagonals = np.indices(observed.shape)
     kind = np.searchsorted(limits, diagonals, side="right")

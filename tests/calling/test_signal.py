@@ -10,7 +10,7 @@ from tadloom.band import Band, from_square, row_sums, to_square
 from tadloom.fdr import qvalues
 from tadloom.genome import Region
 from tadloom.signal import blocks
-from tadloom.signal.background import _margins, _pair_sums, _partner_sums, balanced, fit_background, segments
+from tadloom.signal.background import _BiasSums, balanced, fit_background, segments
 from tadloom.signal.noise import ENOUGH, count_unit, depth_of, resolution_needed
 
 
@@ -33,15 +33,6 @@ def test_band_arrays_stand_for_a_symmetric_matrix():
     np.testing.assert_array_equal(to_square(band.mirrored().counts, 0, 30), square[::-1, ::-1])
 
 
-def test_margins_equal_numpy():
-    band, _ = featureless(n=40, width=15)
-    usable = np.arange(40) % 7 > 0
-    square = to_square(band.counts, 0, 40) * np.outer(usable, usable)
-    per_bin, per_diagonal = _margins(band.counts, usable)
-    np.testing.assert_allclose(per_bin, (np.triu(square, 2) + np.tril(square, -2)).sum(axis=1))
-    np.testing.assert_allclose(per_diagonal, [np.trace(square, d) for d in range(15)])
-
-
 @pytest.mark.parametrize(("n", "width"), [(40, 15), (12, 30)])
 def test_sums_of_biases_and_cells_equal_numpy(n, width):
     band, _ = featureless(n=n, width=width)
@@ -50,9 +41,10 @@ def test_sums_of_biases_and_cells_equal_numpy(n, width):
     background = fit_background(band_of(band.counts * ~missing, missing))
     bias, decay = background.bias, background.decay
     products = from_square(np.outer(bias, bias), width) * ~missing
-    np.testing.assert_allclose(_pair_sums(bias, width, *np.nonzero(missing)), products.sum(axis=0), 1e-5, 1e-9)
+    (sums := _BiasSums(background.band)).weigh(decay)
+    np.testing.assert_allclose(sums.per_diagonal(bias), products.sum(axis=0), 1e-5, 1e-9)
     weights = to_square(~missing * decay * (np.arange(width) >= 2), 0, n)
-    np.testing.assert_allclose(_partner_sums(bias, decay, *np.nonzero(missing)), weights @ bias)
+    np.testing.assert_allclose(sums.per_bin(bias), weights @ bias)
     np.testing.assert_allclose(background.cells(3, 9)[1], (products * decay)[3:9], rtol=1e-5)
     np.testing.assert_allclose(balanced(background), band.counts / np.where(products, products, np.nan), rtol=1e-5)
 

@@ -43,9 +43,6 @@ TYPICAL, SPREAD, DEGREES = 0.25, 0.15, 8
 """The mean rise of a dot at a corner and its standard deviation, and the degrees of freedom of Student's t."""
 SELECTED = 0.3
 """The standard errors that a cell gains by being the best of the four at a corner."""
-PRIOR = np.array([0.56, 0.21, -1.66, 1.6])
-"""The log odds that a span is a loop rise by these, times the log odds of its ends and its own, its log size, and the
-log contact on its arms. `recipes/default_model/loops.py` fits them."""
 EVIDENCE, FAINTEST = 3, 0.1
 """Corners count only if their dots together have this log likelihood ratio, and each at most this p-value."""
 _CELLS_AT_ONCE = 2**17
@@ -207,7 +204,7 @@ def _images(background: Background, unit: float) -> Iterator[_Image]:
 class Candidates(NamedTuple):
     spans: np.ndarray
     features: np.ndarray
-    """For each span, what `PRIOR` weighs."""
+    """For each span, what `Calls.loop_prior` weighs."""
     corners: Dots
     """The best of the four cells at each span's corner."""
     anywhere: Dots
@@ -276,7 +273,7 @@ def find_loops(background: Background, unit: float, calls: Calls) -> Loops:
     """`unit` is the value of one read. The false discovery rate holds for each band, and so for all together."""
     spans, features, corners, anywhere, tests = candidates(background, unit, calls)
     resolution, pvalue = background.band.resolution, special.ndtr(-corners.z(ROUGHNESS))
-    score = probabilities(features @ PRIOR, log_ratios(corners)) * (pvalue <= FAINTEST)
+    score = probabilities(features @ calls.loop_prior, log_ratios(corners)) * (pvalue <= FAINTEST)
     order = np.argsort(-score, kind="stable")
     qvalue = np.cumsum(1 - score[order]) / np.arange(1, len(order) + 1)
     anchors = (spans[order].repeat(2, axis=1) + np.array([-1, 1, -1, 1])).clip(0, background.band.n_bins)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tadloom.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).with_name("models")
 
 Arrays = dict[str, np.ndarray]
@@ -62,7 +62,7 @@ def identity(card: dict[str, Any], weights: Iterable[np.ndarray]) -> dict[str, s
 
 @dataclass(frozen=True, eq=False)
 class ModelFile:
-    """Format 1 holds one network. Format 2 holds all parts of the default method, each under a prefix."""
+    """Format 1 holds one network. Formats 2 and 3 hold all parts of the default method, each under a prefix."""
 
     path: Path
     version: int

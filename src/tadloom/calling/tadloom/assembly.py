@@ -17,14 +17,36 @@ from tadloom.compiled import kernel
 from tadloom.domains import best_flat, hierarchy
 from tadloom.signal.background import FIRST_DIAGONAL, Background, ratio
 
-CLASSES = 20
-"""The number of distance classes, which grow in equal ratios."""
-SCALE = 1.25
-"""A map's scale is this many times the mean size of its spans, weighted by their probabilities and sizes."""
-REACH = 2.5
-"""Diagonals beyond this many times the scale have next to no weight, and are left out."""
-LEAST_SHARED = 0.02
-"""At least this share of the variance counts as shared, or the noise of a map without domains would be blown up."""
+CLASSES, REACH = 20, 2.5
+"""So many distance classes, which grow in equal ratios, reach so many times the map's scale. They bound the work."""
+
+
+class Thresholds(NamedTuple):
+    """The thresholds and weights that join the evidence. The recipe fits them, and the model file holds them."""
+
+    offset: float
+    """This is added to the log odds of every edge."""
+    gap_edge: float
+    """The log odds of a gap's edge or the map's end, where no boundary can be measured."""
+    support: float
+    """A domain adds this to the log odds of its ends, times the amount by which its score exceeds `supporting`."""
+    supporting: float
+    nested: float
+    """The least probability at which the networks alone make a domain that crosses no other."""
+    crossing: float
+    """The least probability of a domain that crosses another."""
+    fit: float
+    """The weight of the variance that a span explains, beyond `penalty` times what it would explain by chance."""
+    penalty: float
+    explaining: float
+    """The least score of a domain that is chosen for the variance that it explains."""
+    scale: float
+    """A map's scale is this many times the mean size of its spans, weighted by their probabilities and sizes."""
+    least_shared: float
+    """At least this share of the variance counts as shared, or the noise of a map without domains would be blown up."""
+    alike: float
+    near: float
+    """Of two spans that share `alike` of their union, or whose ends are at most `near` bins apart, one is a domain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +67,17 @@ class Explained:
     set against, and the background was fitted to its own cells."""
 
     @classmethod
-    def of(cls, prepared: Prepared, spans: np.ndarray, probabilities: np.ndarray) -> "Explained":
+    def of(
+        cls, prepared: Prepared, spans: np.ndarray, probabilities: np.ndarray, thresholds: Thresholds
+    ) -> "Explained":
         """Diagonals count equally up to the scale: a little over the size of the likely span that holds a bin."""
         sizes = spans[:, 1] - spans[:, 0]
-        scale = SCALE * np.average(sizes, weights=probabilities * sizes) if len(spans) else 1.0
+        scale = thresholds.scale * np.average(sizes, weights=probabilities * sizes) if len(spans) else 1.0
         background, band = prepared.background, prepared.band
         farthest = int(max(min(REACH * scale, band.width), FIRST_DIAGONAL))
         limits = _class_limits(farthest)
         inside, whole = _class_sums(background, limits, spans)
-        variance = np.maximum(ratio(whole[2], whole[3]), LEAST_SHARED * ratio(whole[4], whole[5]))
+        variance = np.maximum(ratio(whole[2], whole[3]), thresholds.least_shared * ratio(whole[4], whole[5]))
         shares = 1 / (1 + ((limits[:-1] + limits[1:] - 1) / (2 * scale)) ** 4) / scale**2
         outside = 1 - ratio(sizes, np.maximum(background.measurable.sum(), sizes)) ** 2
         return cls(spans, inside, whole[:2], ratio(shares, variance), (inside[:, 1] @ shares) ** 0.75, outside)
@@ -169,33 +193,6 @@ def _find_gains(
                     gains[span] += weights[c] * contrast * abs(contrast) * taken[1, c] * rest / cells
 
 
-ALIKE = 0.92
-"""Of two spans that share this much of their union, only one is a domain."""
-ROUNDS = 8
-"""Domains are added for the variance that they explain in at most this many rounds. Each can add one level."""
-
-
-class Thresholds(NamedTuple):
-    """The thresholds and weights that join the evidence. The recipe fits these nine, and the model file holds them."""
-
-    offset: float
-    """This is added to the log odds of every edge."""
-    gap_edge: float
-    """The log odds of a gap's edge or the map's end, where no boundary can be measured."""
-    support: float
-    """A domain adds this to the log odds of its ends, times the amount by which its score exceeds `supporting`."""
-    supporting: float
-    nested: float
-    """The least probability at which the networks alone make a domain that crosses no other."""
-    crossing: float
-    """The least probability of a domain that crosses another."""
-    fit: float
-    """The weight of the variance that a span explains, beyond `penalty` times what it would explain by chance."""
-    penalty: float
-    explaining: float
-    """The least score of a domain that is chosen for the variance that it explains."""
-
-
 @dataclass(frozen=True, eq=False)
 class Assembly:
     """Spans, with the networks' probability for each and the variance that it would explain."""
@@ -228,14 +225,17 @@ class Assembly:
                 sound = np.where(alone[spans] == NO_EVIDENCE, by_itself, allowed[spans])
             return sound[:, 0] & sound[:, 1]
 
+        def copies() -> np.ndarray:
+            return copies_of(spans, scores, thresholds.alike, thresholds.near)
+
         first = nested_set(spans, np.where(has_ends(self.probabilities), self.probabilities - thresholds.nested, 0))
         scores[first] = self.probabilities[first]
-        scores[copies_of(spans, scores)] = np.nan
-        for _ in range(ROUNDS):
+        scores[copies()] = np.nan
+        while True:  # Each round can add one level.
             beyond_chance = (
                 explained.outside * explained.gains(~np.isnan(scores)) - thresholds.penalty * explained.by_chance
             )
-            beyond_chance[copies_of(spans, scores)] = np.nan
+            beyond_chance[copies()] = np.nan
             offered = 1 - (1 - self.probabilities) * np.exp(-thresholds.fit * np.maximum(beyond_chance, 0))
             gains = np.where(
                 has_ends(offered) & (offered > thresholds.explaining),
@@ -247,7 +247,7 @@ class Assembly:
                 break
             scores[added] = offered[added]
         crossing = np.isnan(scores) & (self.probabilities >= thresholds.crossing) & has_ends(self.probabilities)
-        crossing &= ~copies_of(spans, scores)
+        crossing &= ~copies()
         return np.where(crossing, self.probabilities, scores)
 
     def _raised(self, alone: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -255,15 +255,17 @@ class Assembly:
         return own + self.thresholds.support * np.maximum(scores - self.thresholds.supporting, 0)
 
 
-def copies_of(spans: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def copies_of(spans: np.ndarray, scores: np.ndarray, alike: float, near: float = 0) -> np.ndarray:
     """Mark the sorted spans that are all but the same as a domain with a higher score. Other spans have NaN."""
     copies = np.zeros(len(spans), dtype=bool)
-    _mark_copies(spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], ALIKE, copies)
+    _mark_copies(
+        spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], float(alike), float(near), copies
+    )
     return copies
 
 
 @kernel
-def _mark_copies(spans: np.ndarray, best_first: np.ndarray, alike: float, copies: np.ndarray) -> None:
+def _mark_copies(spans: np.ndarray, best_first: np.ndarray, alike: float, near: float, copies: np.ndarray) -> None:
     for domain in best_first:
         if copies[domain]:
             continue
@@ -273,6 +275,7 @@ def _mark_copies(spans: np.ndarray, best_first: np.ndarray, alike: float, copies
             while 0 <= other < len(spans) and abs(spans[other, 0] - start) < end - start:
                 first, last = spans[other, 0], spans[other, 1]
                 copies[other] |= min(end, last) - max(start, first) >= alike * (max(end, last) - min(start, first))
+                copies[other] |= abs(first - start) <= near and abs(last - end) <= near
                 other += step
 
 

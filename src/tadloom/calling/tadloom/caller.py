@@ -32,6 +32,8 @@ from tadloom.signal.blocks import BlockSums, in_batches
 
 STORED_THRESHOLDS = "bars"
 """The name of the thresholds in a model file."""
+IMPLIED_BY_FORMAT_2 = [1.25, 0.02, 0.92, 0], [0.56, 0.21, -1.66, 1.6]
+"""The last four thresholds, and the prior for loops, which such a file does not hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +44,22 @@ class Model:
     rivals: Network
     """Scores it again, given the scores of the spans that compete with it."""
     thresholds: Thresholds
+    loop_prior: np.ndarray
+    """See `Calls`."""
     card: dict[str, Any]
 
     def identity(self) -> dict[str, str]:
         return identity(self.card, self._arrays().values())
 
     def save(self, path: Path) -> None:
-        ModelFile(path, 2, self.card, self._arrays()).write()
+        ModelFile(path, 3, self.card, self._arrays()).write()
 
     def _arrays(self) -> Arrays:
-        thresholds = {STORED_THRESHOLDS: np.array(self.thresholds, dtype=np.float32)}
-        return self.edges.arrays() | self.spans.arrays("spans_") | self.rivals.arrays("rivals_") | thresholds
+        numbers = {
+            STORED_THRESHOLDS: np.array(self.thresholds, np.float32),
+            "loop_prior": self.loop_prior.astype(np.float32),
+        }
+        return self.edges.arrays() | self.spans.arrays("spans_") | self.rivals.arrays("rivals_") | numbers
 
 
 def load_model(path: str | Path) -> Model:
@@ -61,8 +68,9 @@ def load_model(path: str | Path) -> Model:
     if file.version == 1:
         return replace(shipped_model(), edges=format_1.BlockScorer(file.network(format_1.INPUTS)), card=file.card)
     spans, rivals = file.network(len(SPAN_MIRRORED), "spans_"), file.network(len(RIVALS_MIRRORED), "rivals_")
-    thresholds = Thresholds(*file.array(STORED_THRESHOLDS, len(Thresholds._fields)).tolist())
-    return Model(EdgeScorer.stored_in(file), spans, rivals, thresholds, file.card)
+    implied, prior = IMPLIED_BY_FORMAT_2 if file.version == 2 else ([], file.array("loop_prior", 4).tolist())
+    stored = file.array(STORED_THRESHOLDS, len(Thresholds._fields) - len(implied)).tolist()
+    return Model(EdgeScorer.stored_in(file), spans, rivals, Thresholds(*stored, *implied), np.array(prior), file.card)
 
 
 @cache
@@ -191,7 +199,7 @@ def evidence(band: Band, model: Model, background: Background | None = None) -> 
     candidates = candidate_edges(prepared, log_odds)
     scored, edge_pvalues = score_spans(prepared, log_odds, candidates, model.spans)
     scored, probabilities = among_rivals(scored, log_odds, model.rivals)
-    explained = Explained.of(prepared, scored.spans, probabilities)
+    explained = Explained.of(prepared, scored.spans, probabilities, model.thresholds)
     return Evidence(prepared, log_odds, candidates, edge_pvalues, scored, probabilities, explained)
 
 
@@ -224,9 +232,8 @@ class TadloomCaller:
         scores = assembly.domains(alone)
         log_odds = assembly.edge_log_odds(alone, scores)
         sure = (log_odds >= logit(self.min_score)) & (log_odds != NO_EVIDENCE)
-        if (
-            self.min_score != MIN_SCORE
-        ):  # The edges keep their scores, so a higher threshold gives some of the same boundaries.
+        # The edges keep their scores, so a higher threshold gives some of the same boundaries.
+        if self.min_score != MIN_SCORE:
             scores = assembly.domains(alone, sure)
         chosen = ~np.isnan(scores)
         return Calls(
@@ -240,4 +247,5 @@ class TadloomCaller:
             sure_edges=found.candidates[sure[found.candidates]],
             likely_spans=scored.spans,
             likely_log_odds=np.column_stack([alone[scored.spans], logit(found.probabilities)]),
+            loop_prior=self._model.loop_prior,
         )

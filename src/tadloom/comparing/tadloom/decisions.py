@@ -26,6 +26,8 @@ from tadloom.signal.strength import Measured, is_present
 
 UNMEASURED = "at an end, or in or beside a gap of either condition"
 NO_BOUNDARY = "a boundary in neither condition"
+ALIKE = 0.92
+"""Two domains that share this much of their union are all but the same."""
 STRONG = 0.5
 """A domain is not said to be split or merged if it holds so strong a boundary that is unclear in one condition."""
 Pair = tuple[int, int]
@@ -298,7 +300,7 @@ class Decisions:
 
 def _has_like(spans: np.ndarray, held: np.ndarray) -> np.ndarray:
     """Mark the sorted spans that are `held`, or are all but the same as one that is."""
-    return held | copies_of(spans, np.where(held, 1.0, np.nan))
+    return held | copies_of(spans, np.where(held, 1.0, np.nan), ALIKE)
 
 
 def spans_of(table: pd.Series | pd.DataFrame) -> np.ndarray:
