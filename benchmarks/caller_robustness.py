@@ -1,11 +1,14 @@
 """The default caller as depth falls, on maps without domains, at fine resolutions, and on cropped or reversed maps."""
 
+import logging
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from common import parser, print_table, scorer
 
+import tadloom
 from tadloom.band import Band
 from tadloom.calling.tadloom import TadloomCaller
 from tadloom.genome import parse_region
@@ -106,7 +109,23 @@ def invariance(shared: Path, f1) -> None:
     print_table("Exact F1 after cropping the first third (beyond 50 bins from the cut), and after reversing", rows)
 
 
+def regions(shared: Path) -> None:
+    """The simulated chromosome is too long to be read whole for a region."""
+    rows, size = [], 3_000_000
+    with tempfile.TemporaryDirectory() as scratch:
+        long = tadloom.simulate(length="240Mb", resolution="5kb", contacts=3e7).write(scratch) / "map.cool"
+        for path, chrom, step in ((shared / "data/maps/GM12878.chr20.25kb.cool", "chr20", 6), (long, "chr1", 30)):
+            whole, equal, either = tadloom.call(path).domains, 0, 0
+            for start in range(size, whole.end.max() - size, step * 1_000_000):
+                inside = set(whole.id[(whole.start >= start) & (whole.end <= start + size)])
+                found = set(tadloom.call(path, region=f"{chrom}:{start}-{start + size}").domains.id)
+                equal, either = equal + len(inside & found), either + len(inside | found)
+            rows.append({"map": path.stem, "domains of either": either, "share in both": equal / either})
+    print_table("Regions of 3 Mb against the whole chromosome", rows)
+
+
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     shared = parser(__doc__).parse_args().shared
     f1, rng = scorer(shared).f1, np.random.default_rng(0)
     by_depth(shared, f1, rng)
@@ -114,3 +133,4 @@ if __name__ == "__main__":
     by_resolution(f1, rng)
     small_domains(f1, rng)
     invariance(shared, f1)
+    regions(shared)

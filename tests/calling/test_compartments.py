@@ -57,7 +57,7 @@ def test_the_checkerboard_is_taken_and_not_the_arms():
 @pytest.mark.parametrize(
     ("spoil", "options", "cause"),
     [
-        (lambda counts: counts, {"region": "chr1:0-4Mb"}, "too short"),
+        (lambda counts: counts[:80, :80], {}, "too short"),
         (lambda counts: np.tril(counts, 80), {}, "cut at a distance"),
         (lambda counts: drawn(coverage=0, compartments=0)[0], {}, "no checkerboard"),
     ],

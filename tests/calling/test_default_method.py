@@ -8,7 +8,9 @@ from tadloom.band import to_square
 from tadloom.calling.tadloom import TadloomCaller
 from tadloom.calling.tadloom.caller import span_tests
 from tadloom.calling.tadloom.edges import Prepared
+from tadloom.signal.background import fit_background
 from tadloom.signal.blocks import BlockSums
+from tadloom.signal.breaks import broken_diagonal
 from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
 
 CALLER = TadloomCaller()
@@ -90,6 +92,16 @@ def test_ligation_artefacts_on_the_first_diagonal_are_not_called():
     counts = band.counts.copy()
     counts[:, 1] = np.rint(counts[:, 1] * np.random.default_rng(0).lognormal(3, 0.7, len(counts)))
     assert f1(edges_of(spans_of(replace(band, counts=counts))), edges_of(truth)) > 0.9
+
+
+@pytest.mark.parametrize("inside_a_bin", [False, True])
+def test_a_broken_diagonal_is_told_from_boundaries(inside_a_bin):
+    band, truth = planted(gaps=False)
+    rows, diagonals = np.indices(band.counts.shape)
+    across = (rows < 600) & (rows + diagonals >= 600 + inside_a_bin)
+    counts = np.random.default_rng(0).binomial(band.counts.astype(int), np.where(across, 0.02, 1)).astype(np.float32)
+    edges = np.array([600, *(edge for edge in edges_of(truth) if abs(edge - 600) > 2)])
+    assert edges[broken_diagonal(fit_background(replace(band, counts=counts)), 1, edges)].tolist() == [600]
 
 
 def test_span_pvalue_is_binomial():

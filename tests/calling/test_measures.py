@@ -92,7 +92,9 @@ def test_the_window_changes_insulation_and_its_track_but_no_call(path, usual, tm
     assert usual.boundaries.insulation.mean() < -0.3
     row = usual.scores.iloc[100]
     track = pybigtools.open(str(usual.write(tmp_path / "out") / "insulation.bw"))
-    assert track.values(row.chrom, row.position, row.position + 1)[0] == pytest.approx(row.insulation, abs=1e-5)
+    assert track.values(row.chrom, row.position, row.position + 1, fillna=0)[0] == pytest.approx(
+        row.insulation, abs=1e-5
+    )
 
 
 def test_strength_is_that_of_a_comparison(path, usual):

@@ -51,3 +51,16 @@ def test_no_domain_fills_a_locus_across_its_strongest_boundary(shared):
     domains = tadloom.call(shared / "data/studies/sox2-PSC.cool", nproc=1).domains
     assert (domains.start == 34_650_000).any()
     assert not ((domains.start < 34_650_000) & (domains.end > 34_650_000)).any()
+
+
+def test_the_worms_broken_diagonal_is_cautioned_and_no_sound_map_is(shared):
+    worm = tadloom.call(shared / "data/panel/maps/worm.chrX.10kb.cool", nproc=1)
+    assert {11_790_000, 11_890_000} <= set(worm.boundaries.position[worm.boundaries.caution == "breakpoint"])
+    assert tadloom.call(shared / "data/maps/GM12878.chr20.25kb.cool", nproc=1).boundaries.caution.isna().all()
+
+
+@pytest.mark.parametrize("name", ["fly-Kc167.chrX.5kb", "yeast.2kb"])
+def test_no_domain_is_a_shell_of_another(shared, name):
+    called = tadloom.call(shared / f"data/panel/maps/{name}.cool", nproc=1)
+    pairs, near = called.domains.merge(called.domains, on="chrom").query("id_x != id_y"), 2 * called.run["resolution"]
+    assert not (((pairs.start_x - pairs.start_y).abs() <= near) & ((pairs.end_x - pairs.end_y).abs() <= near)).any()

@@ -158,6 +158,17 @@ def test_no_fault_of_the_cache_of_kernels_ends_a_run(tmp_path, monkeypatch):
     assert (run(), run()) == (b"42 0\n", b"42 1\n")
 
 
+def test_of_processes_that_start_together_one_compiles(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    save(tmp_path / "script.py", KERNELS)
+    wait = "import sys, tadloom.compiled; print(flush=True); sys.stdin.read(); import script"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    processes = [subprocess.Popen([sys.executable, "-c", wait], cwd=tmp_path, **pipes) for _ in range(2)]
+    for step in (lambda each: each.stdout.readline(), lambda each: each.stdin.close()):
+        list(map(step, processes))
+    assert sorted((each.stdout.read(), each.wait()) for each in processes) == [(b"42 0\n", 0), (b"42 1\n", 0)]
+
+
 def test_a_signal_ends_a_run_that_is_stuck_in_c_code():
     code = """
 import itertools, tadloom.cli

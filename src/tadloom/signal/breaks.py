@@ -33,7 +33,7 @@ def broken_diagonal(background: Background, unit: float, edges: np.ndarray) -> n
     around = (edges[:, None] + np.arange(-1, 2)).clip(0, band.n_bins)
     found = Break(unbroken, near, (1e-6 * unit, unit), np.zeros((2, band.n_bins + 1)))
     # A break inside a bin leaves that bin in contact with both sides.
-    falls = (found.fall(around, range(1 + skipped, band.width), skipped=skipped) for skipped in (0, 1))
+    falls = (found.fall(around, range(1 + skipped, 3 + skipped), skipped=skipped) for skipped in (0, 1))
     return np.any([fall - ERRORS * error > SEVERED_ALONE for fall, error in falls], axis=(0, 2))
 
 
