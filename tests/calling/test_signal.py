@@ -33,7 +33,7 @@ def test_band_arrays_stand_for_a_symmetric_matrix():
     np.testing.assert_array_equal(to_square(band.mirrored().counts, 0, 30), square[::-1, ::-1])
 
 
-@pytest.mark.parametrize(("n", "width"), [(40, 15), (12, 30)])
+@pytest.mark.parametrize(("n", "width"), [(40, 15), (12, 30), (1100, 20)])
 def test_sums_of_biases_and_cells_equal_numpy(n, width):
     band, _ = featureless(n=n, width=width)
     inside = np.add.outer(np.arange(n), np.arange(width)) < n
@@ -41,10 +41,10 @@ def test_sums_of_biases_and_cells_equal_numpy(n, width):
     background = fit_background(band_of(band.counts * ~missing, missing))
     bias, decay = background.bias, background.decay
     products = from_square(np.outer(bias, bias), width) * ~missing
-    (sums := _BiasSums(background.band)).weigh(decay)
+    sums = _BiasSums(background.band)
     np.testing.assert_allclose(sums.per_diagonal(bias), products.sum(axis=0), 1e-5, 1e-9)
     weights = to_square(~missing * decay * (np.arange(width) >= 2), 0, n)
-    np.testing.assert_allclose(sums.per_bin(bias), weights @ bias)
+    np.testing.assert_allclose(sums.per_bin(bias, decay * (np.arange(width) >= 2)), weights @ bias)
     np.testing.assert_allclose(background.cells(3, 9)[1], (products * decay)[3:9], rtol=1e-5)
     np.testing.assert_allclose(balanced(background), band.counts / np.where(products, products, np.nan), rtol=1e-5)
 

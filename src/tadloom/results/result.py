@@ -50,7 +50,7 @@ def write_tsv(table: pd.DataFrame, path: Path, rounded: bool = True) -> dict[str
         for first in range(0, len(table), _ROWS_AT_ONCE):
             rows = table.iloc[first : first + _ROWS_AT_ONCE]
             columns = [_cells(rows[name], kind, rounded) for name, kind in types.items()]
-            file.writelines("\t".join(cells) + "\n" for cells in zip(*columns, strict=True))
+            file.write("\n".join([*map("\t".join, zip(*columns, strict=True)), ""]))
     return {str(name): kind for name, kind in types.items()}
 
 
@@ -90,8 +90,9 @@ def _arrow_type(kind: str) -> pa.DataType:
 def _cells(column: pd.Series, kind: str, rounded: bool) -> list[str]:
     present = column.notna().to_numpy()
     if rounded and kind.lower().startswith("float"):
-        values = column.to_numpy(float, na_value=np.nan).tolist()
-        texts = [f"{value:.1f}" if 1e5 <= abs(value) < 1e16 else f"{value:.6}" for value in values]
+        values = column.to_numpy(float, na_value=np.nan)
+        forms = np.array([".6", ".1f"], dtype=object)[((np.abs(values) >= 1e5) & (np.abs(values) < 1e16)).astype(int)]
+        texts = list(map(float.__format__, values.tolist(), forms))
     elif kind == "float32":
         texts = column.to_numpy().astype(str).tolist()
     elif _NUMERIC.fullmatch(kind):

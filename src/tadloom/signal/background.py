@@ -87,9 +87,9 @@ def fit_background(band: Band) -> Background:
     sums, measurable = _BiasSums(band), bias.sum()
     for iteration in range(ITERATIONS):
         if iteration % 4 == 0:
-            sums.weigh(ratio(per_diagonal, sums.per_diagonal(bias)))
+            fitted = ratio(per_diagonal, sums.per_diagonal(bias)) * (np.arange(band.width) >= FIRST_DIAGONAL)
         # The geometric mean of the old and the new value: updating all bins at once would oscillate without it.
-        bias = np.sqrt(bias * coverage / np.maximum(sums.per_bin(bias), _NOTHING))
+        bias = np.sqrt(bias * coverage / np.maximum(sums.per_bin(bias, fitted), _NOTHING))
         bias *= measurable / bias.sum()
     return Background(band, bias, ratio(per_diagonal, sums.per_diagonal(bias)))
 
@@ -123,31 +123,35 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 
 
 class _BiasSums:
-    """Sums of the model over a band's cells: convolutions, by Fourier transform, less the missing cells."""
+    """Sums of the model over a band's cells: convolutions along the chromosome, less the missing cells."""
 
     def __init__(self, band: Band) -> None:
         self.n_bins, self.width = band.counts.shape
-        self.length = min(factor << ((self.n_bins + self.width) // factor).bit_length() for factor in (1, 3, 5))
         rows, distances = np.nonzero(band.missing_or_empty)
         inside = rows + distances < self.n_bins
         self.rows, self.distances, self.columns = rows[inside], distances[inside], (rows + distances)[inside]
 
     def per_diagonal(self, bias: np.ndarray) -> np.ndarray:
         """Of bias x bias."""
-        sums = np.fft.irfft(np.abs(np.fft.rfft(bias, self.length)) ** 2, self.length)[: self.width]
+        sums = np.zeros(self.width)
+        sums[: self.n_bins] = _convolved(bias, bias[::-1])[self.n_bins - 1 :][: self.width]
         return sums - np.bincount(self.distances, bias[self.rows] * bias[self.columns], self.width)
 
-    def weigh(self, decay: np.ndarray) -> None:
-        """Set the decay for `per_bin`."""
-        self.decay = decay * (np.arange(self.width) >= FIRST_DIAGONAL)
-        self.both_ways = 2 * np.fft.rfft(self.decay, self.length).real
-
-    def per_bin(self, bias: np.ndarray) -> np.ndarray:
-        """Of the partner's bias x decay."""
-        sums = np.fft.irfft(np.fft.rfft(bias, self.length) * self.both_ways, self.length)[: self.n_bins]
+    def per_bin(self, bias: np.ndarray, decay: np.ndarray) -> np.ndarray:
+        """Of the partner's bias x decay. The decay is 0 on the diagonals that do not count."""
+        near = decay[: self.n_bins]
+        sums = _convolved(bias, np.concatenate([near[:0:-1], near]))[len(near) - 1 :][: self.n_bins]
         for own, other in ((self.rows, self.columns), (self.columns, self.rows)) if len(self.rows) else ():
-            sums -= np.bincount(own, bias[other] * self.decay[self.distances], self.n_bins)
+            sums -= np.bincount(own, bias[other] * decay[self.distances], self.n_bins)
         return sums
+
+
+def _convolved(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """By Fourier transform where that is quicker, as in scipy.signal, which is slow to import."""
+    if (size := len(one) + len(other) - 1) < 1000:
+        return np.convolve(one, other)
+    length = min(factor << (size // factor).bit_length() for factor in (1, 3, 5))
+    return np.fft.irfft(np.fft.rfft(one, length) * np.fft.rfft(other, length), length)[:size]
 
 
 def runs(flags: np.ndarray) -> np.ndarray:
