@@ -8,7 +8,7 @@ import numpy as np
 from edge_network import edge_labels
 from example import Example
 from span_networks import planted_spans
-from teacher import Teacher, nearest
+from teacher import EVEN, Teacher, nearest
 
 from tadloom.calling.tadloom.assembly import Assembly, Explained, Thresholds, nested_set
 from tadloom.calling.tadloom.caller import Model, evidence
@@ -21,7 +21,7 @@ RANGES = Thresholds(
     support=(2, 12),
     supporting=(0.5, 0.9),
     nested=(0.15, 0.45),
-    crossing=(0.5, 0.9),
+    crossing=(0.6, 0.9),
     fit=(2, 18),
     penalty=(0.01, 0.15),
     explaining=(0.5, 0.9),
@@ -31,11 +31,12 @@ RANGES = Thresholds(
     near=(2, 2),
 )
 """`near` is no matter of fit: the eye does not tell two domains apart whose ends lie within two bins."""
-STABILITY_WEIGHT, PLANTED_WEIGHT = 0.1, 0.1
+STABILITY_WEIGHT, PLANTED_WEIGHT = 0.4, 0.1
 """Of the F1 between two draws of the reads, and of that against planted domains, beside what the teacher awards."""
-CAUTION = 0.1
-"""Taken off every boundary's label: a published boundary should be well more likely than not."""
-SWEEPS = 3
+CAUTION, EMPHASIS = 0.1, 2
+"""Taken off every boundary's label, as a published boundary should be well more likely than not; and the weight of
+boundaries beside that which they have for the teacher."""
+SWEEPS = 2
 
 
 class Trial:
@@ -48,7 +49,8 @@ class Trial:
         self.spans = self.answers[0].spans.spans
         if example.domains is None:
             self.teacher = Teacher(example, self.answers[0].prepared, self.spans)
-            self.labels = edge_labels(example, 1) * (self.answers[0].log_odds != NO_EVIDENCE)
+            labels = edge_labels(example, 1) * (self.answers[0].log_odds != NO_EVIDENCE)
+            self.labels = EVEN + EMPHASIS * (labels - CAUTION - EVEN)
         else:
             self.planted = planted_spans(example, self.spans)
 
@@ -66,7 +68,7 @@ class Trial:
         chosen = ~np.isnan(scores[0])
         if self.example.domains is not None:
             return np.array([0, 0, 0, 0, 2 * (chosen & self.planted).sum(), chosen.sum() + len(self.example.domains)])
-        earned = self.teacher.earned(nested_set(self.spans, np.nan_to_num(scores[0])), self.labels - CAUTION)
+        earned = self.teacher.earned(nested_set(self.spans, np.nan_to_num(scores[0])), self.labels)
         one, other = (each.spans.spans[~np.isnan(found)] for each, found in zip(self.answers, scores, strict=True))
         shared = nearest(one, other, max(1, self.example.scale / 100)).sum()
         return np.array(

@@ -19,6 +19,7 @@ from tadloom.biology.profiles import profile
 from tadloom.calling.call import Plan, call_band
 from tadloom.calling.compartments import read_bands
 from tadloom.calling.methods import make_caller
+from tadloom.calling.tadloom import TadloomCaller
 from tadloom.domains import Caller, DomainChoice
 from tadloom.drawing import figure_files
 from tadloom.errors import InputError
@@ -33,8 +34,8 @@ from tadloom.evaluation.summary import (
     side_by_side,
     summary_figure,
 )
-from tadloom.genome import Region, format_size, pair_chroms, parse_region
-from tadloom.intervals import EDGE, SPAN, intersection
+from tadloom.genome import Region, format_size, pair_chroms, parse_region, spellings_in
+from tadloom.intervals import EDGE, SPAN, inside, intersection
 from tadloom.io.intervals import read_intervals
 from tadloom.io.limits import MAX_POSITION
 from tadloom.io.maps.contact_map import ContactMap
@@ -47,7 +48,7 @@ from tadloom.runs.arguments import Inputs, as_list, by_name, refuse, size_option
 from tadloom.runs.matching import check_lengths, match_chroms, read_matching, respelled
 from tadloom.runs.record import Record
 from tadloom.runs.revisit import maps_for, result_maps
-from tadloom.runs.study import READ_OPTIONS, MapOptions, check_options, runner_of
+from tadloom.runs.study import READ_OPTIONS, MapOptions, check_options, runner_of, with_surroundings
 
 log = logging.getLogger(__name__)
 
@@ -195,12 +196,17 @@ def call_copies(
     runner: Runner,
 ) -> Tables:
     """The domains and boundaries of all thinned copies, with their `fraction` and the number of the `copy`."""
+    read, sizes = regions, contact_map.chromsizes
+    if isinstance(plan.caller, TadloomCaller):
+        sizes = {ours: sizes[own] for ours, own in spellings_in([each.chrom for each in regions], sizes).items()}
+        read = with_surroundings(sorted(regions), sizes, contact_map.resolution)
     tasks = {
         f"{each} at {share:g} of the reads": (each, contact_map.on(each.chrom), plan, share, repeats, seed)
-        for each in regions
+        for each in read
         for share, repeats in copies.items()
     }
-    return runner.join(_call_thinned, tasks, "Calling thinned maps").tables
+    tables = runner.join(_call_thinned, tasks, "Calling thinned maps").tables
+    return {name: inside(table, regions) for name, table in tables.items()}
 
 
 def _call_thinned(

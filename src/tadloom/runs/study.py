@@ -109,16 +109,8 @@ class Study:
         return self.maps[0].resolution
 
     def add_surroundings(self) -> None:
-        """Work from now on with as much around each region as gives it the calls of its whole chromosome."""
-        widened: list[Region] = []
-        for chrom, start, end in self.regions:
-            size = self.chromsizes[chrom]
-            margin = size if size <= WHOLE_BINS * self.resolution else MARGIN_BINS * self.resolution
-            start, end = max(start - margin, 0), min(end + margin, size)
-            if widened and widened[-1].chrom == chrom and widened[-1].end >= start:
-                start = widened.pop().start
-            widened.append(Region(chrom, start, end))
-        if widened != self.regions:
+        """Work from now on with the regions' surroundings too."""
+        if (widened := with_surroundings(self.regions, self.chromsizes, self.resolution)) != self.regions:
             self.wanted, self.regions = self.regions, widened
 
     @property
@@ -191,6 +183,18 @@ class Study:
         whole = {str(Region(chrom, 0, size)): chrom for chrom, size in self.chromsizes.items()}
         skipped = self.record.facts["skipped"]
         return summary_of([(whole.get(entry["region"], entry["region"]), entry["reason"]) for entry in skipped])
+
+
+def with_surroundings(regions: Sequence[Region], chromsizes: Mapping[str, int], resolution: int) -> list[Region]:
+    """Sorted regions, with as much around each as gives it the default method's calls of its whole chromosome."""
+    widened: list[Region] = []
+    for chrom, start, end in regions:
+        margin = size if (size := chromsizes[chrom]) <= WHOLE_BINS * resolution else MARGIN_BINS * resolution
+        start, end = max(start - margin, 0), min(end + margin, size)
+        if widened and widened[-1].chrom == chrom and widened[-1].end >= start:
+            start = widened.pop().start
+        widened.append(Region(chrom, start, end))
+    return widened
 
 
 def _skip(region: Region, reason: str) -> dict[str, str]:

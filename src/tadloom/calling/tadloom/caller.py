@@ -49,7 +49,11 @@ class Model:
     card: dict[str, Any]
 
     def identity(self) -> dict[str, str]:
-        return identity(self.card, self._arrays().values())
+        """What format 2 implies is left out, so that such a model has the digest that its stored results record."""
+        arrays = self._arrays()
+        if (list(self.thresholds[-4:]), self.loop_prior.tolist()) == IMPLIED_BY_FORMAT_2:
+            arrays |= {STORED_THRESHOLDS: arrays[STORED_THRESHOLDS][:-4], "loop_prior": np.zeros(0)}
+        return identity(self.card, arrays.values())
 
     def save(self, path: Path) -> None:
         ModelFile(path, 3, self.card, self._arrays()).write()
