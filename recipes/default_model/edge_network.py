@@ -13,7 +13,7 @@ from tadloom.calling.network import Network
 from tadloom.calling.tadloom.edges import INPUTS, MIRRORED, TAPS, EdgeReader, EdgeScorer, Prepared, Profiles, steps_for
 
 READ_UNITS, STATE_UNITS = 80, 40
-UPDATES, EDGES_PER_UPDATE = 18_000, 2200
+UPDATES, EDGES_PER_UPDATE = 16_000, 2200
 STEADINESS = 2
 """The weight of the disagreement between two draws of the reads."""
 COARSE_WEIGHT = 0.15

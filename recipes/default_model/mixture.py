@@ -16,7 +16,10 @@ Source = Callable[[np.random.Generator], Example]
 
 
 def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
-    """For each kind of example, its number and a function that draws one."""
+    """For each kind of example, its number and a function that draws one.
+
+    The fly has one small map, whose marks the network learns by heart from more examples.
+    """
 
     def among(*resolutions: int) -> Callable[[np.random.Generator], RealChromosome]:
         chosen = [each for each in chromosomes if each.band.resolution in resolutions]
@@ -39,8 +42,8 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
         "human, zoomed to 10 kb": (400, zoomed(25_000, MEDIUM, 1.8, 3.2)),
         "human, zoomed to 5 kb": (120, zoomed(25_000, FINE, 4, 6)),
         "human loci": (350, zoomed(25_000, LOCUS, 2.3, 6)),
-        "fly 20 kb": (160, native(20_000)),
-        "fly, zoomed": (160, zoomed(20_000, COARSE, 1.2, 4)),
+        "fly 20 kb": (50, native(20_000)),
+        "fly, zoomed": (70, zoomed(20_000, COARSE, 1.2, 4)),
         "extruded, coarse": (450, partial(extruded, COARSE)),
         "extruded, medium": (350, partial(extruded, MEDIUM)),
         "extruded, fine": (130, partial(extruded, FINE)),
