@@ -31,7 +31,7 @@ WIDTH = 160
 MARK_WEIGHTS = {"IMR90": 1 / 3, "K562": 1 / 3, "fly": 0.75}
 """A CTCF peak, a RAD21 peak and a loop anchor each count for a third. BEAF-32, the fly's one mark, is less telling
 than the three together."""
-CROWDING = 0.12
+CROWDING = 0.16
 """Most bins of a coarse map hold a mark by chance, so beyond 25 kb the weights fall by this power of the size."""
 
 

@@ -10,7 +10,7 @@ from example import Example
 from span_networks import planted_spans
 from teacher import EVEN, Teacher, nearest
 
-from tadloom.calling.tadloom.assembly import Assembly, Explained, Thresholds, nested_set
+from tadloom.calling.tadloom.assembly import Explained, Thresholds, nested_set
 from tadloom.calling.tadloom.caller import Model, evidence
 from tadloom.calling.tadloom.spans import NO_EVIDENCE
 from tadloom.signal.background import ratio
@@ -31,10 +31,10 @@ RANGES = Thresholds(
     near=(2, 2),
 )
 """`near` is no matter of fit: the eye does not tell two domains apart whose ends lie within two bins."""
-STABILITY_WEIGHT, PLANTED_WEIGHT = 0.4, 0.1
+STABILITY_WEIGHT, PLANTED_WEIGHT = 0.15, 0.1
 """Of the F1 between two draws of the reads, and of that against planted domains, beside what the teacher awards."""
-CAUTION, EMPHASIS = 0.1, 2
-"""Taken off every boundary's label, as a published boundary should be well more likely than not; and the weight of
+CAUTION, EMPHASIS = 0.05, 2
+"""Taken off every boundary's label, as a published boundary should be more likely than not; and the weight of
 boundaries beside that which they have for the teacher."""
 SWEEPS = 2
 
@@ -62,9 +62,7 @@ class Trial:
                 each._replace(explained=Explained.of(each.prepared, each.spans.spans, each.probabilities, thresholds))
                 for each in self.answers
             ]
-        scores = [
-            Assembly(each.explained, each.probabilities, thresholds).domains(each.log_odds) for each in self.answers
-        ]
+        scores = [each.assembly(thresholds).domains(each.log_odds) for each in self.answers]
         chosen = ~np.isnan(scores[0])
         if self.example.domains is not None:
             return np.array([0, 0, 0, 0, 2 * (chosen & self.planted).sum(), chosen.sum() + len(self.example.domains)])

@@ -184,6 +184,10 @@ def band_width(resolution: int) -> int:
     return min(max(4_000_000 // resolution, 160), 1500)
 
 
+DISTINCT = 50_000
+"""Ends this far apart are never near: in the human training maps they are anchors of different loops."""
+
+
 class Evidence(NamedTuple):
     """All that is measured on a band before any threshold is applied."""
 
@@ -195,6 +199,10 @@ class Evidence(NamedTuple):
     spans: ScoredSpans
     probabilities: np.ndarray
     explained: Explained
+
+    def assembly(self, thresholds: Thresholds) -> Assembly:
+        near = min(thresholds.near, (DISTINCT - 1) // self.prepared.band.resolution)
+        return Assembly(self.explained, self.probabilities, thresholds._replace(near=near))
 
 
 def evidence(band: Band, model: Model, background: Background | None = None) -> Evidence:
@@ -232,7 +240,7 @@ class TadloomCaller:
     def __call__(self, band: Band, background: Background | None = None) -> Calls:
         found = evidence(band, self._model, background)
         alone, scored = found.log_odds, found.spans
-        assembly = Assembly(found.explained, found.probabilities, self._model.thresholds)
+        assembly = found.assembly(self._model.thresholds)
         scores = assembly.domains(alone)
         log_odds = assembly.edge_log_odds(alone, scores)
         sure = (log_odds >= logit(self.min_score)) & (log_odds != NO_EVIDENCE)
