@@ -1,11 +1,13 @@
 """The edge network in PyTorch, and its training. `tadloom.calling.tadloom.edges` is its twin in NumPy."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from descent import descend, disagreement
 from example import Example
+from scipy.optimize import minimize
 from torch import nn
 from torch.nn import functional
 
@@ -13,7 +15,7 @@ from tadloom.calling.network import Network
 from tadloom.calling.tadloom.edges import INPUTS, MIRRORED, TAPS, EdgeReader, EdgeScorer, Prepared, Profiles, steps_for
 
 READ_UNITS, STATE_UNITS = 80, 40
-UPDATES, EDGES_PER_UPDATE = 16_000, 2200
+UPDATES, EDGES_PER_UPDATE = 18_000, 2200
 STEADINESS = 2
 """The weight of the disagreement between two draws of the reads."""
 COARSE_WEIGHT = 0.15
@@ -109,6 +111,22 @@ def train_edges(examples: list[EdgeExample], size: float, rng: np.random.Generat
 
     *layers, head = descend(network, loss, round(size * UPDATES))
     return EdgeScorer(EdgeReader(*layers), Network([head[0]], [head[1]], {}))
+
+
+def calibrated(scorer: EdgeScorer, examples: Iterable[Example]) -> EdgeScorer:
+    """With the slope and offset of log odds that fit the labels best. The cost of disagreement flattens them."""
+    pairs = []
+    for example in examples:
+        prepared = Prepared.of(example.band)
+        pairs.append([scorer.log_odds(prepared), edge_labels(example, 1)[prepared.edges]])
+    log_odds, labels = np.hstack(pairs)
+
+    def loss(line: np.ndarray) -> float:
+        return np.mean(np.logaddexp(0, fitted := np.polyval(line, log_odds)) - labels * fitted)
+
+    slope, offset = minimize(loss, [1, 0]).x.tolist()
+    (weights,), (biases,) = scorer.head.weights, scorer.head.biases
+    return EdgeScorer(scorer.reader, Network([slope * weights], [slope * biases + offset], {}))
 
 
 def _mirrored(example: EdgeExample) -> EdgeExample:

@@ -16,10 +16,7 @@ Source = Callable[[np.random.Generator], Example]
 
 
 def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
-    """For each kind of example, its number and a function that draws one.
-
-    The fly has one small map, whose marks the network learns by heart from more examples.
-    """
+    """For each kind of example, its number and a function that draws one."""
 
     def among(*resolutions: int) -> Callable[[np.random.Generator], RealChromosome]:
         chosen = [each for each in chromosomes if each.band.resolution in resolutions]
@@ -42,8 +39,8 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
         "human, zoomed to 10 kb": (400, zoomed(25_000, MEDIUM, 1.8, 3.2)),
         "human, zoomed to 5 kb": (120, zoomed(25_000, FINE, 4, 6)),
         "human loci": (350, zoomed(25_000, LOCUS, 2.3, 6)),
-        "fly 20 kb": (50, native(20_000)),
-        "fly, zoomed": (70, zoomed(20_000, COARSE, 1.2, 4)),
+        "fly 20 kb": (160, native(20_000)),
+        "fly, zoomed": (160, zoomed(20_000, COARSE, 1.2, 4)),
         "extruded, coarse": (450, partial(extruded, COARSE)),
         "extruded, medium": (350, partial(extruded, MEDIUM)),
         "extruded, fine": (130, partial(extruded, FINE)),
@@ -58,7 +55,9 @@ def sources(chromosomes: list[RealChromosome]) -> dict[str, tuple[int, Source]]:
     }
 
 
-def draw(chromosomes: list[RealChromosome], rng: np.random.Generator, share: float) -> Iterator[Example]:
-    """That share of each kind of example, and at least one."""
-    for number, source in sources(chromosomes).values():
-        yield from map(source, rng.spawn(max(round(number * share), 1)))
+def draw(
+    chromosomes: list[RealChromosome], rng: np.random.Generator, share: float, human: float = 1
+) -> Iterator[Example]:
+    """That share of each kind of example, and at least one. For human maps, the share is multiplied by `human`."""
+    for name, (number, source) in sources(chromosomes).items():
+        yield from map(source, rng.spawn(max(round(number * share * (human if name.startswith("human") else 1)), 1)))

@@ -63,7 +63,7 @@ def span_example(example: Example, edges: EdgeScorer) -> SpanExample | None:
 
 def train_spans(examples: list[SpanExample], size: float) -> tuple[Network, Network]:
     rows = [(each.inputs, each.labels, each.weight) for each in examples]
-    first = _train(rows, SPAN_MIRRORED, (128, 48), round(size * 14_000))
+    first = _train(rows, SPAN_MIRRORED, (128, 48), round(size * 25_000))
     rows = []
     for each in examples:
         log_odds = first.both_ways(each.inputs, SPAN_MIRRORED)
@@ -71,7 +71,7 @@ def train_spans(examples: list[SpanExample], size: float) -> tuple[Network, Netw
         rows.append(
             (rival_inputs(each.spans[kept], log_odds[kept], each.edge_log_odds), each.labels[kept], each.weight)
         )
-    return first, _train(rows, RIVALS_MIRRORED, (48, 24), round(size * 6000))
+    return first, _train(rows, RIVALS_MIRRORED, (48, 24), round(size * 11_000))
 
 
 def _train(

@@ -36,6 +36,8 @@ STABILITY_WEIGHT, PLANTED_WEIGHT = 0.15, 0.1
 CAUTION, EMPHASIS = 0.05, 2
 """Taken off every boundary's label, as a published boundary should be more likely than not; and the weight of
 boundaries beside that which they have for the teacher."""
+SURCHARGE = 0.004
+"""Added to the teacher's price of a domain: one that adds little to its parent clutters the figure."""
 SWEEPS = 2
 
 
@@ -67,6 +69,7 @@ class Trial:
         if self.example.domains is not None:
             return np.array([0, 0, 0, 0, 2 * (chosen & self.planted).sum(), chosen.sum() + len(self.example.domains)])
         earned = self.teacher.earned(nested_set(self.spans, np.nan_to_num(scores[0])), self.labels)
+        earned -= SURCHARGE * chosen.sum()
         one, other = (each.spans.spans[~np.isnan(found)] for each, found in zip(self.answers, scores, strict=True))
         shared = nearest(one, other, max(1, self.example.scale / 100)).sum()
         return np.array(

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from edge_network import edge_example, train_edges
+from edge_network import calibrated, edge_example, train_edges
 from loops import CHIA_PET, fit_prior, loop_examples
 from mixture import HELD_OUT, draw
 from real import LOOPS, MAPS, PEAKS, read_training_maps
@@ -28,8 +28,10 @@ from tadloom.calling.tadloom.caller import Model
 
 FILES = sorted([*MAPS, *(name for names in PEAKS.values() for name in names), *LOOPS.values(), CHIA_PET])
 PACKAGES = ("numba", "numpy", "pandas", "scipy", "torch")
-SPAN_SHARE, THRESHOLD_SHARE = 0.35, 0.12
+CALIBRATION_SHARE, SPAN_SHARE, THRESHOLD_SHARE = 0.04, 0.7, 0.12
 """Of the number of examples that the edge network learns from."""
+HUMAN_SPANS = 0.43
+"""The span networks get fewer of the human examples, which repeat the same few chromosomes and are slow to label."""
 
 
 def provenance(data: Path, seed: int, size: float) -> dict[str, Any]:
@@ -56,7 +58,10 @@ def train(data: Path, seed: int, size: float) -> Model:
 
     rng = stage(0, "edges")
     edges = train_edges([edge_example(each) for each in draw(chromosomes, rng, size)], size, rng)
-    examples = (span_example(each, edges) for each in draw(chromosomes, stage(1, "spans"), size * SPAN_SHARE))
+    edges = calibrated(edges, draw(chromosomes, rng, size * CALIBRATION_SHARE))
+    examples = (
+        span_example(each, edges) for each in draw(chromosomes, stage(1, "spans"), size * SPAN_SHARE, HUMAN_SPANS)
+    )
     spans, rivals = train_spans([each for each in examples if each], size)
     model = Model(edges, spans, rivals, middle_thresholds(), np.zeros(4), card)
     trials = draw(chromosomes, stage(2, "thresholds"), size * THRESHOLD_SHARE)
