@@ -1,7 +1,7 @@
 """A and B compartments: the eigenvector of distant contacts that is the checkerboard, and what it explains."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from tadloom.band import Band
+from tadloom.compiled import kernel
 from tadloom.domains import COMPARTMENT, LOOP, PLAIN
 from tadloom.genome import Region
 from tadloom.intervals import SPAN, by_chrom, by_region
 from tadloom.io.intervals import read_genes, read_intervals
 from tadloom.io.maps.agreement import summary_of
-from tadloom.io.maps.contact_map import ContactMap
+from tadloom.io.maps.contact_map import ContactMap, Pixels
 from tadloom.io.tables import TableSource
 from tadloom.io.text import listing
 from tadloom.io.tracks import BigWig, is_bigwig, read_bedgraph, sums_up_to
@@ -78,10 +79,38 @@ class Eigenvector(NamedTuple):
 
 
 def read_bands(contact_map: ContactMap, region: Region, width: int, size: int | None) -> tuple[Band, Band | None]:
-    """A region's band and, if it is long enough for compartments in bins of that size, its coarse whole."""
+    """From one reading, a region's band and, if it is long enough for compartments in bins of that size, its whole.
+
+    The whole has a diagonal more than it has bins.
+    """
     if size is None or region.end - region.start < FEWEST_BINS * size:
         return contact_map.band(region, width), None
-    return contact_map.band_and_whole(region, width, size)
+    coarse = coarse_bins(region, contact_map.resolution, size)
+    whole = np.zeros((coarse[-1] + 1, coarse[-1] + 2), dtype=np.float32)
+
+    def near_pixels() -> Iterator[Pixels]:
+        for pixels in contact_map.pixels(region, None):
+            row, col, value = (np.array(each) for each in pixels)
+            near = _add_and_keep_near(row, col, value, coarse, whole, width)
+            yield Pixels(row[:near], col[:near], value[:near])
+
+    on_grid = region._replace(start=region.start // size * size)
+    return contact_map.band_of(near_pixels(), region, width), Band(on_grid, size, whole)
+
+
+@kernel
+def _add_and_keep_near(
+    row: np.ndarray, col: np.ndarray, value: np.ndarray, coarse: np.ndarray, whole: np.ndarray, width: int
+) -> int:
+    """Add the pixels to the coarse whole. Move those of the first `width` diagonals to the front, and count them."""
+    near = 0
+    for k in range(len(row)):
+        i, j, count = row[k], col[k], value[k]
+        if 0 < count < np.inf:
+            whole[coarse[i], coarse[j] - coarse[i]] += count
+        row[near], col[near], value[near] = i, j, count
+        near += j - i < width
+    return near
 
 
 def find_eigenvector(whole: Band | None, unit: float = 1.0) -> Eigenvector:

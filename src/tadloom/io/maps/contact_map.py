@@ -140,24 +140,10 @@ class ContactMap:
 
     def band(self, region: Region, width: int) -> Band:
         """The first `width` diagonals of a region."""
-        return self._band_of(self.pixels(region, width), region, width)
+        return self.band_of(self.pixels(region, width), region, width)
 
-    def band_and_whole(self, region: Region, width: int, size: int) -> tuple[Band, Band]:
-        """From one reading: the band, and one in bins of `size` that has a diagonal more than it has bins."""
-        coarse = np.arange(region.start, region.end, self.resolution) // size - region.start // size
-        n_bins = int(coarse[-1]) + 1
-        whole = np.zeros((n_bins, n_bins + 1), dtype=np.float32)
-
-        def near_pixels() -> Iterator[Pixels]:
-            for row, col, value in self.pixels(region, None):
-                np.add.at(whole.ravel(), coarse[row] * n_bins + coarse[col], np.where(value < np.inf, value, 0))
-                near = np.flatnonzero(col - row < width)
-                yield Pixels(row[near], col[near], value[near])
-
-        on_grid = region._replace(start=region.start // size * size)
-        return self._band_of(near_pixels(), region, width), Band(on_grid, size, whole)
-
-    def _band_of(self, pixels: Iterable[Pixels], region: Region, width: int) -> Band:
+    def band_of(self, pixels: Iterable[Pixels], region: Region, width: int) -> Band:
+        """From the region's `pixels` on the first `width` diagonals."""
         check_band(region, self.resolution, width)
         counts = np.zeros((self._n_bins(region), width), dtype=np.float32)
         missing = None

@@ -59,7 +59,8 @@ class _Cooler(FileSource):
             columns, values = self._read(slice(offsets[at], offsets[to]), "pixels/bin2_id", self.values)
             for row, span in row_pieces(offsets[at : to + 1] - offsets[at], low + at, _IN_CACHE):
                 self._check(row, col := columns[span], offsets[at] + span.start)
-                keep = np.flatnonzero(col < (high if width is None else row + width))
+                near = col < (high if width is None else row + width)
+                keep = slice(None) if near.all() else np.flatnonzero(near)
                 yield Pixels(row[keep] - zero, col[keep] - np.int64(zero), values[span][keep])
 
     def _check(self, row: np.ndarray, col: np.ndarray, start: int) -> None:
