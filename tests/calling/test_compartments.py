@@ -6,6 +6,7 @@ import pytest
 
 import tadloom
 from tadloom.band import from_square, to_square
+from tadloom.calling.compartments import read_bands
 from tadloom.genome import Region
 from tadloom.io.maps.opener import open_map
 from tadloom.results.call_set import load_calls
@@ -103,7 +104,7 @@ def test_biology_counts_levels_without_compartments():
 def test_one_reading_gives_the_band_and_the_coarse_whole(board):
     counts, region = board[1], Region("chr1", 3 * RESOLUTION, 403 * RESOLUTION)
     contact_map = open_map(counts, resolution=RESOLUTION, chrom="chr1")
-    band, whole = contact_map.band_and_whole(region, 30, 2 * RESOLUTION)
+    band, whole = read_bands(contact_map, region, 30, 2 * RESOLUTION)
     np.testing.assert_array_equal(band.counts, contact_map.band(region, 30).counts)
     inside = np.pad(counts[3:403, 3:403], 1).reshape(201, 2, 201, 2).sum(axis=(1, 3))
     np.testing.assert_array_equal(whole.counts, from_square(inside, 202))

@@ -257,7 +257,7 @@ class Assembly:
 
 def copies_of(spans: np.ndarray, scores: np.ndarray, alike: float, near: float = 0) -> np.ndarray:
     """Mark the sorted spans that are all but the same as a domain with a higher score. Other spans have NaN."""
-    copies = np.zeros(len(spans), dtype=bool)
+    spans, copies = np.ascontiguousarray(spans, np.int64), np.zeros(len(spans), dtype=bool)
     _mark_copies(
         spans, np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()], float(alike), float(near), copies
     )
