@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tadloom.band import partners
 from tadloom.compiled import kernel
 from tadloom.errors import InputError
 
@@ -32,10 +33,10 @@ def _add_product(cells: np.ndarray, vector: np.ndarray, first: int, product: np.
     n, width = cells.shape
     for i in range(n):
         # Plain loops from 0 over slices, which the compiler turns into vector instructions.
-        row, partners, sums = cells[i, first:], vector[i + first : i + width], product[i + first : i + width]
+        row, others, sums = cells[i, first:], vector[i + first : i + width], product[i + first : i + width]
         own, total = vector[i], 0.0
-        for d in range(len(partners)):
-            total += row[d] * partners[d]
+        for d in range(len(others)):
+            total += row[d] * others[d]
             sums[d] += row[d] * own
         product[i] += total
 
@@ -132,6 +133,7 @@ def normalize(counts: np.ndarray, usable: np.ndarray, method: str) -> np.ndarray
     if weights.any():
         weights /= np.sqrt((weights * band_product(counts, weights, 0))[weights > 0].mean())
     width = counts.shape[1]
-    partners = np.lib.stride_tricks.sliding_window_view(np.pad(weights, (0, width - 1)), width)
     cells = np.empty_like(counts)
-    return np.einsum("id,i,id->id", counts, weights, partners, out=cells, dtype=np.float64, casting="same_kind")
+    return np.einsum(
+        "id,i,id->id", counts, weights, partners(weights, width), out=cells, dtype=np.float64, casting="same_kind"
+    )

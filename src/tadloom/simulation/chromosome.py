@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
-from tadloom.band import Band
+from tadloom.band import Band, partners
 from tadloom.genome import Region
 from tadloom.signal.background import segments
 
@@ -134,7 +133,7 @@ def rates(chromosome: Chromosome, width: int, start: int = 0, stop: int | None =
     style = chromosome.style
 
     def pairs(values: np.ndarray) -> np.ndarray:
-        return values[start:stop, None] * sliding_window_view(np.pad(values, (0, width)), width)[start:stop]
+        return values[start:stop, None] * partners(values, width)[start:stop]
 
     log_gain = style.compartments * pairs(chromosome.compartment)
     spread = max(style.peak_size / chromosome.resolution, 0.6)

@@ -58,7 +58,7 @@ def refuse_endless(stamp: FileStamp) -> None:
         atexit.register(reader.kill)
     assert reader.stdin and reader.stdout
     with suppress(BrokenPipeError):
-        reader.stdin.write(json.dumps(str(Path(stamp.path).resolve())).encode() + b"\n")
+        reader.stdin.write(json.dumps(stamp.path).encode() + b"\n")
     if reader.stdout.read(1):
         _idle_readers[os.getpid()].append(reader)
     elif -reader.wait() in (signal.SIGVTALRM, signal.SIGSEGV, signal.SIGABRT):
