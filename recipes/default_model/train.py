@@ -81,6 +81,6 @@ if __name__ == "__main__":
     if not arguments.output.parent.is_dir():
         parser.error(f"the folder {arguments.output.parent} does not exist")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    torch.set_num_threads(1)  # Sums are then taken in one order, so a machine gives the same model twice.
+    torch.set_num_threads(1)  # Sums are then taken in one order, whatever the number of cores.
     with threadpool_limits(1):
         train(arguments.data, arguments.seed, arguments.size).save(arguments.output)

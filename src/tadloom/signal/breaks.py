@@ -22,7 +22,7 @@ JOINED, ENRICHED = 0.25, 2.5
 ERRORS = 2
 """A fall or an excess must be so many standard errors of counting."""
 SEVERED_ALONE = 3
-"""As `SEVERED`, where no other map shows how much of the fall is a boundary's. None in the training maps reaches it."""
+"""As `SEVERED`, where no other map shows how much of the fall is a boundary's."""
 
 
 def broken_diagonal(background: Background, unit: float, edges: np.ndarray) -> np.ndarray:

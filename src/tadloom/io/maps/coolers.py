@@ -38,7 +38,7 @@ _ZOOM_LEVEL = re.compile(r"(?i)(^|/)(resolutions/)?(res[a-z]*_?)?\d+ ?[km]?(bp?)
 _SAMPLES, _SAMPLED_PIXELS = 8, 2**13
 """So many runs of pixels, spread over the file, are checked when it is opened and go into its checksum."""
 _IN_CACHE = 2**15
-"""Pixels are handed on in pieces that fit a processor's cache, which halves the time of the sums on them."""
+"""Pixels are handed on in pieces that fit a processor's cache."""
 _STRETCH, _FEW = 2**17, 2**14
 """A draft assembly's scaffolds, if of few pixels, are read from stretches of the file that a process keeps."""
 
