@@ -126,14 +126,16 @@ class Runner:
         """The outcomes of all tasks, joined. Those on small regions, such as a draft assembly's, run in batches."""
         regions = [next((each for each in own if isinstance(each, Region)), None) for own in tasks.values()]
         lengths = [region.end - region.start if region else np.inf for region in regions]
-        enough, filled, batches = sum(filter(np.isfinite, lengths)) / BATCHES, np.inf, []
+        enough, sizes, batches = sum(filter(np.isfinite, lengths)) / BATCHES, list[float](), list[Batch]()
         for (name, arguments), length in zip(tasks.items(), lengths, strict=True):
-            if max(filled, length) >= enough:
+            if not batches or max(sizes[-1], length) >= enough:
                 batches.append(Batch(function, {}))
-                filled = 0
+                sizes.append(0)
             batches[-1].tasks[name] = arguments
-            filled += length
-        return Outcome.joined(self._in_order(batches, doing))
+            sizes[-1] += length
+        order = np.argsort(np.negative(sizes), kind="stable")  # The longest start first, so that all end together.
+        outcomes = list(self._in_order([batches[index] for index in order], doing))
+        return Outcome.joined(outcomes[turn] for turn in np.argsort(order))
 
     def _in_order(self, batches: list["Batch"], doing: str) -> Iterator[Outcome]:
         ready: dict[int, Outcome] = {}

@@ -19,7 +19,7 @@ _SECTION, _BEDGRAPH = struct.Struct("<5IBBH"), 1
 _ROWS = 2048
 """In a compressed block."""
 _ZOOMS = (16, 128, 1024)
-"""Each level summarises windows of this many intervals."""
+"""Each level summarises windows of this many intervals. It is made from the one before."""
 _INTERVAL = [("start", "<u4"), ("end", "<u4"), ("value", "<f4")]
 _WINDOW = [(name, "<u4") for name in ("chrom", "start", "end", "bases")] + [
     (name, "<f4") for name in ("least", "most", "total", "squares")
@@ -29,10 +29,12 @@ _WINDOW = [(name, "<u4") for name in ("chrom", "start", "end", "bases")] + [
 def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) -> None:
     """`rows` has `chrom`, `start`, `end` and `value`; its intervals are of about one size and do not overlap."""
     names = sorted(chromsizes, key=str.encode)
-    rows = rows.assign(chrom=pd.Index(names).get_indexer(rows["chrom"])).sort_values(["chrom", "start"])
+    codes, present = pd.factorize(rows["chrom"])
+    rows = rows.assign(chrom=pd.Index(names).get_indexer(present)[codes])
+    rows = rows.iloc[np.lexsort((rows["start"], rows["chrom"]))]
     bases, values = rows["end"] - rows["start"], rows["value"]
     rows = rows.assign(bases=bases, least=values, most=values, total=values * bases, squares=values**2 * bases)
-    joining = {"start": "min", "end": "max", "least": "min", "most": "max"} | dict.fromkeys(
+    joining = {"chrom": "first", "start": "min", "end": "max", "least": "min", "most": "max"} | dict.fromkeys(
         ("bases", "total", "squares"), "sum"
     )
     sizes = [size for factor in _ZOOMS if (size := factor * int(bases.max())) < 2**32]
@@ -47,8 +49,8 @@ def write_bigwig(rows: pd.DataFrame, chromsizes: Mapping[str, int], path: Path) 
         data_at, index_at = _write_level(file, rows, zoomed=False)
         zooms = []
         for size in sizes:
-            windows = rows.groupby(["chrom", (rows["start"] // size).rename("window")]).agg(joining).reset_index()
-            zooms.append(_ZOOM.pack(size, 0, *_write_level(file, windows, zoomed=True)))
+            rows = rows.groupby(rows["chrom"] * 2**32 + rows["start"] // size).agg(joining).reset_index(drop=True)
+            zooms.append(_ZOOM.pack(size, 0, *_write_level(file, rows, zoomed=True)))
         file.write(struct.pack("<I", _FILE))
         file.seek(0)
         largest_block = _ROWS * np.dtype(_WINDOW).itemsize

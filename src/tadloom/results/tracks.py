@@ -104,7 +104,7 @@ def _write_loops(loops: pd.DataFrame, path: Path) -> None:
 
 def _write_signal(scores: pd.DataFrame, column: str, run: Mapping[str, Any], path: Path) -> None:
     """Each edge's score covers half a bin either side of it, as a boundary does."""
-    rows = scores.dropna(subset=column).drop_duplicates(["chrom", "position"]).sort_values(["chrom", "position"])
+    rows = scores[[*EDGE, column]].astype({"chrom": "category"}).dropna().drop_duplicates(EDGE).sort_values(EDGE)
     starts = rows["position"].to_numpy(np.int64) - run["resolution"] // 2
     ends = np.minimum(starts + run["resolution"], rows["chrom"].map(run["chromsizes"]).to_numpy(np.int64))
     rows = rows[["chrom"]].assign(start=starts.clip(0), end=ends, value=rows[column].astype(float))
