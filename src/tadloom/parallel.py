@@ -3,6 +3,8 @@
 A `Runner` packs its tasks into batches, looks each batch up in the `Checkpoint`, and hands the rest to an executor.
 """
 
+import atexit
+import gc
 import hashlib
 import io
 import json
@@ -452,6 +454,8 @@ def _start_worker(lines: Any, driver: int) -> None:
         def emit(self, record: logging.LogRecord) -> None:
             lines.put((record.levelno, record.getMessage()))
 
+    gc.set_threshold(50_000)  # As in `cli.main`: the libraries' objects need no search for garbage, now or at exit.
+    atexit.register(gc.freeze)
     threading.Thread(target=follow_driver, daemon=True).start()
     logging.getLogger("tadloom").setLevel(logging.INFO)
     logging.getLogger("tadloom").addHandler(Sender())

@@ -89,8 +89,7 @@ def read_bands(contact_map: ContactMap, region: Region, width: int, size: int | 
     whole = np.zeros((coarse[-1] + 1, coarse[-1] + 2), dtype=np.float32)
 
     def near_pixels() -> Iterator[Pixels]:
-        for pixels in contact_map.pixels(region, None):
-            row, col, value = (np.array(each) for each in pixels)
+        for row, col, value in contact_map.pixels(region, None):
             near = _add_and_keep_near(row, col, value, coarse, whole, width)
             yield Pixels(row[:near], col[:near], value[:near])
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from tadloom.band import Band
+from tadloom.compiled import kernel
 from tadloom.domains import Calls, domain_ids
 from tadloom.fdr import qvalues
 from tadloom.genome import format_size
@@ -151,9 +152,8 @@ class _Image:
         if self.step < _widest(self.resolution):  # Longer loops are left to the next step.
             near = smooth.reshape(2, -1, width)[..., : (2 * FEWEST_STEPS + 6) * step]
             smooth, width = np.pad(near, [(0, 0), (0, 0), (0, 6)]).reshape(2, -1), near.shape[2] + 6
-        usual = smooth[1] * _rate(_smoothed(smooth, 3 * step, width, 1) - smooth)
-        excess = smooth[0] - usual
-        rows, distances = np.divmod(np.flatnonzero((excess > usual / 2 + 4) & (excess**2 > 16 * usual)), width)
+        _mark_bright(smooth, _smoothed(smooth, 3 * step, width, 1), bright := np.empty(smooth.shape[1], dtype=bool))
+        rows, distances = np.divmod(np.flatnonzero(bright), width)
         cells = np.column_stack([rows, rows + distances]) * self.grid + self.rows.start - self.margin
         return cells[self.holds(cells)]
 
@@ -170,12 +170,29 @@ def _rise(core: np.ndarray, rate: np.ndarray, reads: np.ndarray) -> tuple[np.nda
 
 def _smoothed(values: np.ndarray, step: int, width: int, middle: int) -> np.ndarray:
     """Each cell times `middle`, plus those a step to either side: along the rows, and then along the columns."""
-    for offset in (step, step * (width - 1)):
-        sums = values * np.float32(middle)
-        sums[:, offset:] += values[:, :-offset]
-        sums[:, :-offset] += values[:, offset:]
-        values = sums
-    return values
+    along_rows, sums = np.empty_like(values[0]), np.empty_like(values)
+    for plane, smooth in zip(values, sums, strict=True):
+        _add_neighbours(plane, step, np.float32(middle), along_rows)
+        _add_neighbours(along_rows, step * (width - 1), np.float32(middle), smooth)
+    return sums
+
+
+@kernel
+def _add_neighbours(values: np.ndarray, offset: int, middle: np.float32, sums: np.ndarray) -> None:
+    """The places that lack a neighbour lie in the margin, and keep their values."""
+    inner, own, after = sums[offset:-offset], values[offset:], values[2 * offset :]
+    for k in range(len(inner)):
+        inner[k] = own[k] * middle + values[k] + after[k]
+    for k in range(offset):
+        sums[k], sums[-1 - k] = values[k], values[-1 - k]
+
+
+@kernel
+def _mark_bright(cells: np.ndarray, with_ring: np.ndarray, bright: np.ndarray) -> None:
+    for k in range(len(bright)):
+        usual = cells[1, k] * (with_ring[0, k] - cells[0, k] + 0.5) / (with_ring[1, k] - cells[1, k] + 0.5)
+        excess = cells[0, k] - usual
+        bright[k] = (excess > usual / 2 + 4) & (excess * excess > 16 * usual)
 
 
 def _images(background: Background, unit: float) -> Iterator[_Image]:
@@ -193,8 +210,8 @@ def _images(background: Background, unit: float) -> Iterator[_Image]:
         for step in (2**power for power in range(widest.bit_length())):
             if (grid := max(step // 4, 1)) > 1:  # The values are smooth enough by now to keep every second one.
                 sharp = sharp.reshape(2, -1, 2 * width // grid)[:, ::2, ::2].reshape(2, -1)
-            kernel = np.bartlett(4 * step + 1)
-            reads = float(kernel.sum() ** 2 / (kernel @ kernel)) ** 2
+            weights = np.bartlett(4 * step + 1)
+            reads = float(weights.sum() ** 2 / (weights @ weights)) ** 2
             smooth = _smoothed(sharp, step // grid, width // grid, 2)
             smooth *= np.float32(reads / gain / 16)
             yield _Image(rows, width // grid, margin, band.resolution, step, grid, sharp, smooth)

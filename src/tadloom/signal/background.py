@@ -1,6 +1,6 @@
 """The no-domain model of a band: expected count = bias of one bin x bias of the other x decay with distance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class Background:
     """Per bin: averages 1 over the measurable bins, and is 0 for the others."""
     decay: np.ndarray
     """Per diagonal: the expected count between two bins of bias 1."""
+    dispersions: dict[tuple, tuple[float, float, int]] = field(default_factory=dict, init=False, repr=False)
+    """What `noise.dispersion` has summed so far, as several stages ask for the same."""
 
     @property
     def measurable(self) -> np.ndarray:

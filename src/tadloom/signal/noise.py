@@ -53,12 +53,13 @@ def is_smoothed(background: Background) -> bool:
 
 def dispersion(background: Background, side: tuple[int, ...], diagonals: range, fewest: int = FEWEST_SQUARES) -> float:
     """The variance of a contrast over that of Poisson counts of the same values; NaN with too few squares to tell."""
-    band = background.band
-    used = np.array([d for d in diagonals if d + len(side) <= band.width and background.decay[d] > 0], dtype=np.int64)
-    weights = np.array(side, dtype=np.float64)
-    variance, mean, squares = _contrasts(
-        band.counts, band.missing_or_empty, background.bias, background.decay, weights, used
-    )
+    band, known = background.band, background.dispersions
+    if (side, diagonals) not in known:
+        used = np.array([d for d in diagonals if d + len(side) <= band.width and background.decay[d] > 0], np.int64)
+        known[side, diagonals] = _contrasts(
+            band.counts, band.missing_or_empty, background.bias, background.decay, np.array(side, np.float64), used
+        )
+    variance, mean, squares = known[side, diagonals]
     return variance / mean if squares >= fewest and mean > 0 else np.nan
 
 

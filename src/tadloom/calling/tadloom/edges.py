@@ -82,10 +82,10 @@ class Profiles:
         background, band = prepared.background, prepared.band
         limits = _LIMITS[: np.searchsorted(_LIMITS, band.width) + 1]
         contacts = np.zeros((band.n_bins + 1, 2, 2, len(limits)))
+        upstream = np.zeros((2, len(limits), band.n_bins))
         for start in range(0, band.n_bins, length := _CELLS_AT_ONCE // band.width):
             for kind, cells in enumerate(background.cells(start, min(start + length, band.n_bins))):
-                _sum_by_distance(cells, start, limits, kind, contacts)
-        np.cumsum(np.cumsum(contacts, axis=3, out=contacts), axis=0, out=contacts)
+                _sum_by_distance(cells, start, limits, kind, upstream[kind], contacts)
         contacts /= prepared.unit
         per_bin = np.column_stack([background.measurable, np.log(np.where(background.measurable, background.bias, 1))])
         bins = np.cumsum(np.vstack([np.zeros(2), per_bin]), axis=0)
@@ -130,17 +130,21 @@ def compressed(log_ratio: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _sum_by_distance(cells: np.ndarray, start: int, limits: np.ndarray, kind: int, sums: np.ndarray) -> None:
-    """Add the rows of a band from `start` on to the sums of their two bins, between each limit and the one before."""
+def _sum_by_distance(
+    cells: np.ndarray, start: int, limits: np.ndarray, kind: int, upstream: np.ndarray, totals: np.ndarray
+) -> None:
+    """Carry the totals on over the rows of a band from `start`. `upstream[limit, bin]` collects for the later bins."""
     for row in range(len(cells)):
-        i = start + row
-        stop = min(cells.shape[1], len(sums) - 1 - i)
+        i, up, down = start + row, 0.0, 0.0
         for k in range(1, len(limits)):
-            downstream = 0.0
-            for d in range(limits[k - 1], min(limits[k], stop)):
-                downstream += cells[row, d]
-                sums[i + d + 1, kind, 0, k] += cells[row, d]
-            sums[i + 1, kind, 1, k] = downstream
+            own, later = cells[row, limits[k - 1] : limits[k]], upstream[k, i + limits[k - 1] :]
+            between = 0.0
+            for d in range(min(len(own), len(later))):
+                between += own[d]
+                later[d] += own[d]
+            up, down = up + upstream[k, i], down + between
+            totals[i + 1, kind, 0, k] = totals[i, kind, 0, k] + up
+            totals[i + 1, kind, 1, k] = totals[i, kind, 1, k] + down
 
 
 @kernel
@@ -217,12 +221,14 @@ class EdgeReader:
 
     def _refine(self, coarser: np.ndarray, inputs: np.ndarray, step: int) -> np.ndarray:
         padded = np.zeros((len(coarser) + 4 * step, self.units), dtype=np.float32)
-        read = _relu(_convolved(np.ascontiguousarray(inputs), self.read[0], step), self.read[1])
+        _relu(read := _convolved(np.ascontiguousarray(inputs), self.read[0], step), self.read[1])
         from_read, from_coarser = np.split(self.join[0], [read.shape[1]])
-        padded[2 * step : -2 * step] = coarser
-        joined = _relu(read @ from_read + _convolved(padded[step:-step], from_coarser, step), self.join[1])
-        padded[2 * step : -2 * step] = joined
-        return joined + _relu(_convolved(padded, self.compare[0], step), self.compare[1])
+        joined = padded[2 * step : -2 * step]
+        joined[:] = coarser
+        np.add(read @ from_read, _convolved(padded[step:-step], from_coarser, step), out=joined)
+        _relu(joined, self.join[1])
+        _relu(compared := _convolved(padded, self.compare[0], step), self.compare[1])
+        return np.add(joined, compared, out=compared)
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,9 +256,11 @@ class EdgeScorer:
         return log_odds
 
 
-def _relu(values: np.ndarray, biases: np.ndarray) -> np.ndarray:
-    values += biases
-    return np.maximum(values, np.zeros_like(biases), out=values)
+@kernel
+def _relu(values: np.ndarray, biases: np.ndarray) -> None:
+    for row in range(len(values)):
+        for unit in range(len(biases)):
+            values[row, unit] = max(values[row, unit] + biases[unit], np.float32(0))
 
 
 def _convolved(values: np.ndarray, weights: np.ndarray, step: int) -> np.ndarray:

@@ -185,7 +185,7 @@ class ContactMap:
         return any(((value > 0) & (value < np.inf) & (row != col)).any() for row, col, value in pieces)
 
     def pixels(self, region: Region, width: int | None) -> Iterator[Pixels]:
-        """Exactly the region's cells on the first `width` diagonals, at this resolution, from its first bin as 0."""
+        """Copies of the region's cells on the first `width` diagonals, at this resolution, from its first bin as 0."""
         if (chrom := find_chrom(region.chrom, self.chromsizes)) is None:
             raise InputError(f"{self} has no chromosome {region.chrom!r}.")
         factor = self.resolution // self.source.resolution
@@ -200,7 +200,7 @@ class ContactMap:
             row, col = (np.subtract(each, first, dtype=np.int64) for each in (row, col))
             keep = (row >= 0) & (col >= row) & (col < (n_bins if width is None else np.minimum(row + width, n_bins)))
             with np.errstate(over="ignore"):
-                value = value.astype(np.float32, copy=False)  # The same numbers, however the format stored them.
+                value = value.astype(np.float32)  # The same numbers, however the format stored them.
             pixels = Pixels(row, col, value) if keep.all() else Pixels(row[keep], col[keep], value[keep])
             if (unusable := unusable_counts(pixels.value)).any():
                 position = region.start + int(pixels.row[at := unusable.argmax()]) * self.resolution
