@@ -132,7 +132,10 @@ class Decisions:
         pair, tested, edges = list(contrast.pair), self.tests[contrast.pair], self.features.edges
         presence, changed = self.presence[:, pair], tested.verdict == CHANGED
         change = np.select([np.isnan(tested.pvalue), changed], ["untested", "strength"], "unchanged").astype(object)
-        one_sided, shared = presence.prod(axis=1) == PRESENT * ABSENT, (presence == PRESENT).all(axis=1)
+        one_sided, present = presence.prod(axis=1) == PRESENT * ABSENT, presence == PRESENT
+        # Two conditions may place a weak boundary a few bins apart, without a shift that can be shown.
+        near = np.all([snap(edges, edges[side & ~changed], self.shift) >= 0 for side in present.T], axis=0)
+        shared = present.all(axis=1) | present.any(axis=1) & ~one_sided & near
         predicted = self.boards[contrast.condition].strengths - self.boards[contrast.reference].strengths
         flipped = changed & (predicted * tested.change >= EXPLAINED * tested.change**2)
         gain_or_loss = np.where(changed & one_sided & ~flipped & (not contrast.interaction), presence[:, 1], 0)
