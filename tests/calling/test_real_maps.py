@@ -1,12 +1,10 @@
 """The default method on public maps. The full figures are in `benchmarks/caller_panel.py`."""
 
 import runpy
-from dataclasses import replace
 
 import pytest
 
 import tadloom
-from tadloom.calling.tadloom.caller import shipped_model
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +60,7 @@ def test_the_worms_broken_diagonal_is_cautioned_and_no_sound_map_is(shared):
 
 
 @pytest.mark.parametrize("name", ["fly-Kc167.chrX.5kb", "yeast.2kb"])
-def test_near_leaves_no_domain_that_is_a_shell_of_another(shared, name):
-    model = replace(shipped_model(), thresholds=shipped_model().thresholds._replace(near=2))
-    called = tadloom.call(shared / f"data/panel/maps/{name}.cool", model=model, nproc=1)
+def test_no_domain_is_a_shell_of_another(shared, name):
+    called = tadloom.call(shared / f"data/panel/maps/{name}.cool", nproc=1)
     pairs, near = called.domains.merge(called.domains, on="chrom").query("id_x != id_y"), 2 * called.run["resolution"]
     assert not (((pairs.start_x - pairs.start_y).abs() <= near) & ((pairs.end_x - pairs.end_y).abs() <= near)).any()

@@ -1,4 +1,4 @@
-"""The recipe for the default method's model."""
+"""The recipe of the shipped model."""
 
 import hashlib
 import re
@@ -10,9 +10,22 @@ from pathlib import Path
 import pytest
 
 import tadloom
-from tadloom.calling.tadloom.caller import load_model
+from tadloom.calling.tadloom.caller import load_model, shipped_model
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_the_shipped_model_is_the_recipes_at_full_size_from_a_commit():
+    card, project = shipped_model().card, tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert re.fullmatch("[0-9a-f]{40}", card["commit"]) and card["size"] == 1
+    assert f"torch=={card['versions']['torch'].partition('+')[0]}" in project["dependency-groups"]["recipe"]
+
+
+def test_its_data_are_the_public_files(shared):
+    digests = shipped_model().card["data_sha256"]
+    assert len(digests) > 10
+    for name, digest in digests.items():
+        assert hashlib.sha256((shared / "data" / name).read_bytes()).hexdigest() == digest
 
 
 def test_at_toy_size_it_writes_a_model_that_finds_boundaries(shared, tmp_path):
@@ -20,11 +33,7 @@ def test_at_toy_size_it_writes_a_model_that_finds_boundaries(shared, tmp_path):
     options = ["--data", shared / "data", "--output", tmp_path / "toy.npz", "--size", "0.005", "--seed", "7"]
     subprocess.run([sys.executable, ROOT / "recipes/default_model/train.py", *options], check=True)
     card = load_model(tmp_path / "toy.npz").card
-    assert card["seed"] == 7 and re.fullmatch("[0-9a-f]{40}(-dirty)?", card["commit"]) and len(card["data_sha256"]) > 10
-    for name, digest in card["data_sha256"].items():
-        assert hashlib.sha256((shared / "data" / name).read_bytes()).hexdigest() == digest
-    locked = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["recipe"]
-    assert f"torch=={card['versions']['torch'].partition('+')[0]}" in locked
+    assert (card["seed"], card["data_sha256"]) == (7, shipped_model().card["data_sha256"])
     toy, full = (
         tadloom.call(shared / "data/maps/GM12878.chr20.25kb.cool", model=model, nproc=1).scores.score
         for model in (tmp_path / "toy.npz", None)
