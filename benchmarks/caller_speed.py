@@ -22,6 +22,8 @@ for chrom in file.chromosomes():
     file.fetch(chrom, count_type="float64", diagonal_band_width=300).to_coo()
 """
 BINS = 303_500
+ROUNDS = 5
+"""A machine's speed drifts, so the jobs on the genome take turns, and the fastest run of each counts."""
 DOMAINS_ALONE = "--no-loops", "--no-compartments"
 
 
@@ -49,6 +51,14 @@ def beside_cooltools(path: Path, resolution: int, title: str, with_balancing: bo
     print_table(title, rows(costs, "tadloom"))
 
 
+def genome_round(genome: Path) -> dict[str, Cost]:
+    return {
+        "hictkpy reading the band": measure("python", "-c", READ_BANDS, genome),
+        "tadloom, 2 processes": tadloom_call(genome, "-p", 2),
+        "domains alone": tadloom_call(genome, "-p", 2, *DOMAINS_ALONE),
+    }
+
+
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--genome", type=Path, help="a simulated human genome at 10 kb (default: make one)")
@@ -60,11 +70,10 @@ if __name__ == "__main__":
         beside_cooltools(real, 25_000, "GM12878 chr20 at 25 kb", with_balancing=True)
 
         genome = options.genome or simulated(Path(scratch, "genome"), "10kb", 1e9, "human")
-        costs = {"hictkpy reading the band": measure("python", "-c", READ_BANDS, genome)}
-        costs["tadloom, 2 processes"] = cost = tadloom_call(genome, "-p", 2)
-        costs["domains alone"] = tadloom_call(genome, "-p", 2, *DOMAINS_ALONE)
+        rounds = [genome_round(genome) for _ in range(ROUNDS)]
+        costs = {name: min(each[name] for each in rounds) for name in rounds[0]}
         print_table("A genome at 10 kb with a billion contacts", rows(costs, "hictkpy reading the band"))
-        print(f"\n{1000 * cost.cpu_s / BINS:.3f} ms of CPU a bin")
+        print(f"\n{1000 * costs['tadloom, 2 processes'].cpu_s / BINS:.3f} ms of CPU a bin")
 
         cost = tadloom_call(simulated(Path(scratch, "fine"), "1kb", 8e7, "249Mb"))
         print(f"\nChromosome 1 at 1 kb: {cost.wall_s:.0f} s, {cost.peak_mb:.0f} MB")
