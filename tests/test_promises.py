@@ -176,15 +176,9 @@ def test_a_stored_result_is_reported_with_its_tables(folder, tmp_path):
 @each_release
 @pytest.mark.parametrize("method", ["tadloom", "binder"])
 def test_a_stored_model_gives_its_scores(release, method):
-    frozen = pd.read_table(release / f"{method}-scores.tsv", index_col=["chrom", "position"]).score
-
-    def scores(model):
-        called = tadloom.call(release / "results" / MAP, method=method, model=model, nproc=1)
-        return called.scores.set_index(["chrom", "position"]).score
-
-    own = scores(model := release / f"{method}.npz")
+    model, stored = release / f"{method}.npz", release / f"{method}-scores.tsv"
     if method == "tadloom" and np.load(model)["format_version"] == 1:
-        # Such a model scores only edges, and the shipped model's domains then move its scores.
-        assert frozen.corr(own) > max(0.9, frozen.corr(scores(None)))
-    else:
-        pd.testing.assert_series_equal(own, frozen, atol=1e-4)
+        stored = FROZEN.with_name("format-1-scores.tsv")  # By release b0c18ff, in which domains raise their ends.
+    called = tadloom.call(release / "results" / MAP, method=method, model=model, nproc=1)
+    frozen = pd.read_table(stored, index_col=["chrom", "position"]).score
+    pd.testing.assert_series_equal(called.scores.set_index(["chrom", "position"]).score, frozen, atol=1e-4)

@@ -1,7 +1,7 @@
 """The default method: its model, its tests, and its stages, which `evidence` and `TadloomCaller` list in order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,14 +67,15 @@ class Model:
 
 
 def load_model(path: str | Path) -> Model:
-    """A model in format 1 scores only edges; the rest is then the shipped model's."""
-    file = ModelFile.read(path, "tadloom")
-    if file.version == 1:
-        return replace(shipped_model(), edges=format_1.BlockScorer(file.network(format_1.INPUTS)), card=file.card)
+    """A model in format 1 scores only edges. It is completed by a file that never changes, so it keeps its scores."""
+    file = own = ModelFile.read(path, "tadloom")
+    edges = format_1.BlockScorer(own.network(format_1.INPUTS)) if own.version == 1 else EdgeScorer.stored_in(own)
+    if own.version == 1:
+        file = ModelFile.read(SHIPPED / "format-1-domains.npz", "tadloom")
     spans, rivals = file.network(len(SPAN_MIRRORED), "spans_"), file.network(len(RIVALS_MIRRORED), "rivals_")
     implied, prior = IMPLIED_BY_FORMAT_2 if file.version == 2 else ([], file.array("loop_prior", 4).tolist())
     stored = file.array(STORED_THRESHOLDS, len(Thresholds._fields) - len(implied)).tolist()
-    return Model(EdgeScorer.stored_in(file), spans, rivals, Thresholds(*stored, *implied), np.array(prior), file.card)
+    return Model(edges, spans, rivals, Thresholds(*stored, *implied), np.array(prior), own.card)
 
 
 @cache
