@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -11,10 +12,12 @@ import pybigtools
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 import tadloom
 from tadloom.drawing import short_labels
 from tadloom.genome import Region
+from tadloom.intervals import PAIR
 from tadloom.io.maps.opener import open_map
 from tadloom.plots.tracks import pack_domains, pack_genes
 from tadloom.signal.contacts import log_ratio, read_window
@@ -394,6 +397,15 @@ def test_files_of_loops_go_to_the_maps_that_they_name(study, tmp_path):
     maps = {"wt": study.maps[0], "ko": study.maps[1]}
     ax = tadloom.plot(maps, region=WINDOW, loops=sorted(tmp_path.iterdir())).axes[0]
     assert [each.get_offsets()[0, 1] for each in ax.collections] == [500_000, -1_500_000]
+
+
+def test_loops_above_the_picture_are_not_in_its_legend(study):
+    result = study.results["call"]
+    loop = pd.DataFrame([("chr1", 2e6, 2.025e6, "chr1", 3e6, 3.025e6)], columns=PAIR)
+    result = replace(result, tables=result.tables | {"loops": loop})
+    for distance, listed in (("1.5Mb", True), ("500kb", False)):
+        (legend,) = tadloom.plot(result, region=WINDOW, max_distance=distance).findobj(Legend)
+        assert ("loop" in [text.get_text() for text in legend.texts]) == listed
 
 
 def test_a_map_of_other_counts_is_labelled_so(study):

@@ -124,14 +124,14 @@ def _view(scene: Scene, kind: str, window: Region, extras: Extras, look: Look) -
     distance = look.max_distance or max(
         _usual_distance(scene, window), int(1.06 * np.ptp(predicted, axis=1).max(initial=0))
     )
+    distance = span if kind == "square" else distance
     loops = [tracks.loops_in(window, source) for source in _in_order(extras.loops, scene)]
     if not loops and "loops" not in look.hidden:
         # Like the outlines of small domains, the rings of loops that are short for the window would hide it.
-        own = [
-            touching(layer.own("loops"), window).query(f"end - start >= {span / MOST_ACROSS}") for layer in scene.layers
-        ]
+        shown = f"{span / MOST_ACROSS} <= end - start <= {distance}"
+        own = [touching(layer.own("loops"), window).query(shown) for layer in scene.layers]
         loops = [each[["start", "end"]].to_numpy() for each in own] if any(map(len, own)) else []
-    view = View(scene, window, span if kind == "square" else distance, look, loops, predicted)
+    view = View(scene, window, distance, look, loops, predicted)
     middle = slice(*((edge - view.contacts.start) // view.contacts.resolution for edge in window[1:]))
     for layer, cells in zip(scene.layers, view.contacts.cells, strict=True):
         if not np.isfinite(cells[middle]).any():
