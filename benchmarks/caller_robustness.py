@@ -1,10 +1,11 @@
-"""The default caller as depth falls, on maps without domains, at fine resolutions, and on cropped or reversed maps."""
+"""The default caller as depth falls, without domains, at fine resolutions, and on cropped, reversed or broken maps."""
 
 import logging
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import cooler
 import numpy as np
 from common import parser, print_table, scorer
 
@@ -18,6 +19,7 @@ from tadloom.simulation.chromosome import Style, draw_chromosome, sample_band
 
 CALLER = TadloomCaller()
 REAL = {"GM12878.chr20.25kb": "chr20", "GM12878-replicate.chr22.50kb": "chr22", "IMR90.100kb": "chr1"}
+TRAINING = {"IMR90.chr16-19.25kb": "chr17", "K562.chr16-19.25kb": "chr17", "fly-Kc167.chr3.20kb": "chr3R"}
 
 
 def read(shared: Path, name: str) -> Band:
@@ -124,6 +126,26 @@ def regions(shared: Path) -> None:
     print_table("Regions of 3 Mb against the whole chromosome", rows)
 
 
+def broken_diagonals(shared: Path) -> None:
+    """Sequence that the assembly lacks leaves a junction between two bins; here 25 bins are cut out of a real map."""
+    rows, missing = [], 25
+    for name, chrom in TRAINING.items():
+        source = cooler.Cooler(str(shared / f"data/panel/training/{name}.cool"))
+        whole, step = np.triu(source.matrix(balance=False).fetch(chrom)), source.binsize
+        junctions = np.arange(100, len(whole) - 200, 150)
+        junctions = junctions[[whole.diagonal(1)[at - 5 : at + missing + 5].all() for at in junctions]]
+        kept = np.delete(np.arange(len(whole)), (junctions[:, None] + np.arange(missing)).ravel())
+        intact, cut = (
+            tadloom.call(each, resolution=step, chrom=chrom, nproc=1).boundaries
+            for each in (whole, whole[np.ix_(kept, kept)])
+        )
+        marked = cut.position[cut.caution.notna()].to_numpy() // step
+        found = (np.abs(np.searchsorted(kept, junctions)[:, None] - marked) <= 1).any(axis=1)
+        real = {"real boundaries": len(intact), "of them marked": intact.caution.count()}
+        rows.append({"map": name} | real | {"junctions": len(junctions), "marked": found.sum()})
+    print_table("Cautions of a broken diagonal", rows)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     shared = parser(__doc__).parse_args().shared
@@ -134,3 +156,4 @@ if __name__ == "__main__":
     small_domains(f1, rng)
     invariance(shared, f1)
     regions(shared)
+    broken_diagonals(shared)
