@@ -68,14 +68,19 @@ class Model:
 
 def load_model(path: str | Path) -> Model:
     """A model in format 1 scores only edges. It is completed by a file that never changes, so it keeps its scores."""
-    file = own = ModelFile.read(path, "tadloom")
-    edges = format_1.BlockScorer(own.network(format_1.INPUTS)) if own.version == 1 else EdgeScorer.stored_in(own)
-    if own.version == 1:
-        file = ModelFile.read(SHIPPED / "format-1-domains.npz", "tadloom")
+    file = ModelFile.read(path, "tadloom")
+    if file.version == 1:
+        rest = ModelFile.read(SHIPPED / "format-1-domains.npz", "tadloom")
+        return _completed(format_1.BlockScorer(file.network(format_1.INPUTS)), rest, file.card)
+    return _completed(EdgeScorer.stored_in(file), file, file.card)
+
+
+def _completed(edges: EdgeScorer | format_1.BlockScorer, file: ModelFile, card: dict[str, Any]) -> Model:
+    """With the file's span networks, thresholds and prior for loops."""
     spans, rivals = file.network(len(SPAN_MIRRORED), "spans_"), file.network(len(RIVALS_MIRRORED), "rivals_")
     implied, prior = IMPLIED_BY_FORMAT_2 if file.version == 2 else ([], file.array("loop_prior", 4).tolist())
     stored = file.array(STORED_THRESHOLDS, len(Thresholds._fields) - len(implied)).tolist()
-    return Model(edges, spans, rivals, Thresholds(*stored, *implied), np.array(prior), own.card)
+    return Model(edges, spans, rivals, Thresholds(*stored, *implied), np.array(prior), card)
 
 
 @cache
