@@ -176,9 +176,16 @@ def test_a_stored_result_is_reported_with_its_tables(folder, tmp_path):
 @each_release
 @pytest.mark.parametrize("method", ["tadloom", "binder"])
 def test_a_stored_model_gives_its_scores(release, method):
-    model, stored = release / f"{method}.npz", release / f"{method}-scores.tsv"
+    def stored(path):
+        return pd.read_table(path, index_col=["chrom", "position"]).score
+
+    def scores(model):
+        called = tadloom.call(release / "results" / MAP, method=method, model=model, nproc=1)
+        return called.scores.set_index(["chrom", "position"]).score
+
+    frozen, own = stored(release / f"{method}-scores.tsv"), scores(model := release / f"{method}.npz")
     if method == "tadloom" and np.load(model)["format_version"] == 1:
-        stored = FROZEN.with_name("format-1-scores.tsv")  # By release b0c18ff, in which domains raise their ends.
-    called = tadloom.call(release / "results" / MAP, method=method, model=model, nproc=1)
-    frozen = pd.read_table(stored, index_col=["chrom", "position"]).score
-    pd.testing.assert_series_equal(called.scores.set_index(["chrom", "position"]).score, frozen, atol=1e-4)
+        # Such a model scores only edges. Domains then move its scores, to those of release b0c18ff.
+        assert frozen.corr(own) > max(0.9, frozen.corr(scores(None)))
+        frozen = stored(FROZEN.with_name("format-1-scores.tsv"))
+    pd.testing.assert_series_equal(own, frozen, atol=1e-4)

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import tadloom
 from tadloom.band import to_square
-from tadloom.calling.loops import enrichments, same_dots
+from tadloom.calling.loops import _mark_bright, enrichments, same_dots
 from tadloom.signal.background import fit_background
 from tadloom.simulation.chromosome import Style, draw_chromosome, rates, sample_band
 
@@ -80,6 +80,17 @@ def test_a_map_that_cannot_show_loops_says_so(options, cause, caplog):
         called = planted(peak=2, **options)[0]
     assert called.loops.empty and "loop" not in set(called.domains.kind)
     assert cause in called.run["without_loops"] and sum(cause in line for line in caplog.messages) == 1
+
+
+def test_bright_cells_exceed_their_ring_by_a_half_and_by_four_standard_errors():
+    rng = np.random.default_rng(0)
+    expected = rng.integers(1, 200, 2000) * np.array([[1], [8]])
+    observed = rng.poisson(expected * rng.uniform(0.5, 2, expected.shape))
+    cells, ring = np.stack([observed, expected], axis=1).astype(np.float32)
+    _mark_bright(cells, cells + ring, bright := np.empty(2000, dtype=bool))
+    usual = expected[0] * (observed[1] + 0.5) / (expected[1] + 0.5)
+    assert 0.1 < bright.mean() < 0.5
+    np.testing.assert_array_equal(bright, observed[0] - usual > np.maximum(usual / 2 + 4, 4 * np.sqrt(usual)))
 
 
 def test_enrichment_is_that_of_smoothed_squares():

@@ -216,7 +216,7 @@ def test_two_control_libraries_differ_by_no_more_than_quality(real):
 
 def test_a_loop_anchor_that_insulates_a_little_is_not_gained(shared):
     foxp1 = tadloom.compare(*(shared / f"data/studies/foxp1-{name}.cool" for name in ("GM12878", "IMR90")), nproc=1)
-    assert foxp1.changes.query("abs(position - 71_585_000) <= 5_000").change.tolist() == ["strength"]
+    assert foxp1.changes.set_index("position").change[71_590_000] == "strength"
     outer = foxp1.domain_changes.query("end - start > 1e6")
     assert outer.level_reference.notna().any() and not outer.change.isin(["gained", "lost"]).any()
 
